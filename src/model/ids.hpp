@@ -1,0 +1,54 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+
+#include "model/describe.hpp"
+
+namespace weir {
+
+/// A positive number that is given out once, in rising order. Ids of different kinds do not mix.
+template <class Kind>
+struct Id {
+  std::int64_t value = 0;
+
+  auto operator<=>(const Id&) const = default;
+};
+
+/// One accepted request: a single job, or a whole array.
+using SubmissionId = Id<struct SubmissionKind>;
+/// Unique across jobs, so that it alone names an attempt to an agent.
+using AttemptId = Id<struct AttemptKind>;
+/// A node's name can be used again once the node is gone. Its id cannot.
+using NodeId = Id<struct NodeKind>;
+/// One connection of an agent. Not stored: it means something only to the server process that gave it out.
+using ConnectionId = Id<struct ConnectionKind>;
+
+/// "42", or "42.7" for an element of an array. Older jobs sort first.
+struct JobId {
+  SubmissionId submission;
+  std::optional<int> index;
+
+  auto operator<=>(const JobId&) const = default;
+};
+
+Result<std::int64_t> parse_id(std::string_view text);
+
+template <class Kind>
+struct TextForm<Id<Kind>> {
+  static constexpr std::string_view kName = "id";
+  static constexpr std::string_view kExample = "42";
+  static Result<Id<Kind>> parse(std::string_view text) { return Id<Kind>{WEIR_TRY(parse_id(text))}; }
+  static std::string print(Id<Kind> id) { return std::to_string(id.value); }
+};
+
+template <>
+struct TextForm<JobId> {
+  static constexpr std::string_view kName = "job id";
+  static constexpr std::string_view kExample = "42.7";
+  static Result<JobId> parse(std::string_view text);
+  static std::string print(const JobId& id);
+};
+
+}  // namespace weir

@@ -1,0 +1,226 @@
+#pragma once
+
+// What server and agent say to each other. `protocol/` puts these on the wire.
+//
+// Within one connection messages arrive in order. A connection can end at any point, and each new one starts
+// from Hello and Welcome, which bring both sides up to date. Any message may arrive twice.
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/hardware.hpp"
+#include "model/ids.hpp"
+
+namespace weir {
+
+using Environment = std::map<std::string, std::string>;
+
+/// The signals that can warn a job. They go by name, since their numbers differ between architectures.
+enum class Signal : std::uint8_t { Term, Int, Hup, Quit, Usr1, Usr2 };
+constexpr auto names(Signal /*tag*/) {
+  return words("TERM", "INT", "HUP", "QUIT", "USR1", "USR2");
+}
+
+/// How an attempt ended, as its node saw it. In every case all of its processes are gone.
+enum class Ending : std::uint8_t {
+  Exited,       ///< By itself, or by a signal that was not Weir's.
+  TimeLimit,    ///< After the warning for its time limit.
+  Stopped,      ///< After it was asked to stop.
+  StartFailed,  ///< Its command never ran.
+  Lost,         ///< Its supervisor died, or the node restarted, so there is no exit status.
+};
+constexpr auto names(Ending /*tag*/) {
+  return words("exited", "timeLimit", "stopped", "startFailed", "lost");
+}
+
+struct Outcome {
+  Ending ending = Ending::Lost;
+  /// As a shell reports it: 128 plus the signal's number, 127 for a missing command, 126 for one that cannot
+  /// run.
+  std::optional<int> exit_code;
+  /// More about the ending, if there is more to say.
+  std::string message;
+
+  bool operator==(const Outcome&) const = default;
+  static void describe(auto& field) {
+    field("ending", &Outcome::ending);
+    field("exitCode", &Outcome::exit_code);
+    field("message", &Outcome::message);
+  }
+};
+
+namespace message {
+
+/// The agent's first message. Its credentials came with the request that opened the connection.
+struct Hello {
+  static constexpr std::string_view kType = "hello";
+  int protocol = 0;
+  std::string agent_version;
+  std::string name;
+  std::string group;
+  /// Differs for each run of the agent. Only the run that holds a connection may replace it.
+  std::string session;
+  /// Differs for each boot of the node. Within one boot an agent never forgets an attempt untold, so the
+  /// server knows that an attempt missing from `attempts` never arrived, and agents need no fsync.
+  std::string boot;
+  Inventory inventory;
+  /// Every attempt that the agent has recorded and not been told to forget, running or not.
+  std::vector<AttemptId> attempts;
+
+  static void describe(auto& field) {
+    field("protocol", &Hello::protocol);
+    field("agentVersion", &Hello::agent_version);
+    field("name", &Hello::name);
+    field("group", &Hello::group);
+    field("session", &Hello::session);
+    field("boot", &Hello::boot);
+    field("inventory", &Hello::inventory);
+    field("attempts", &Hello::attempts);
+  }
+};
+
+/// The attempt's command runs. Times are relative to sending, so the node's clock need not be right.
+struct Started {
+  static constexpr std::string_view kType = "started";
+  AttemptId attempt;
+  Duration ago{};
+
+  static void describe(auto& field) {
+    field("attempt", &Started::attempt);
+    field("ago", &Started::ago);
+  }
+};
+
+/// Part of an attempt's output, as raw bytes. Chunks are sent in order, without gaps.
+struct LogChunk {
+  AttemptId attempt;
+  std::int64_t offset = 0;
+  std::string data;
+};
+
+/// Sent after the attempt's last LogChunk, and again on each connection until the server says Forget.
+struct Ended {
+  static constexpr std::string_view kType = "ended";
+  AttemptId attempt;
+  Outcome outcome;
+  std::optional<Duration> started_ago;
+  Duration ended_ago{};
+
+  static void describe(auto& field) {
+    field("attempt", &Ended::attempt);
+    field("outcome", &Ended::outcome);
+    field("startedAgo", &Ended::started_ago);
+    field("endedAgo", &Ended::ended_ago);
+  }
+};
+
+/// An attempt that goes on from an earlier connection.
+struct Resumed {
+  AttemptId attempt;
+  /// How much of its log the server has. The agent sends from here.
+  std::int64_t log_offset = 0;
+
+  static void describe(auto& field) {
+    field("attempt", &Resumed::attempt);
+    field("logOffset", &Resumed::log_offset);
+  }
+};
+
+/// The answer to an accepted Hello. An attempt of the Hello that is not resumed is a stray: the agent kills
+/// it without grace, sends none of its log, and reports Ended. The node gets no new work until then.
+struct Welcome {
+  static constexpr std::string_view kType = "welcome";
+  std::string installation;
+  /// Rises each time a server takes over the store. An agent that has seen a higher one hangs up.
+  std::int64_t epoch = 0;
+  std::vector<Resumed> attempts;
+
+  static void describe(auto& field) {
+    field("installation", &Welcome::installation);
+    field("epoch", &Welcome::epoch);
+    field("attempts", &Welcome::attempts);
+  }
+};
+
+/// The server's last word on a connection.
+struct Refused {
+  static constexpr std::string_view kType = "refused";
+  std::string reason;
+  /// If false, trying again cannot help, and the agent ends with `reason` as its error.
+  bool retry = false;
+
+  static void describe(auto& field) {
+    field("reason", &Refused::reason);
+    field("retry", &Refused::retry);
+  }
+};
+
+/// Starts come in rising order of attempt on each connection, so an agent ignores one that is not above the
+/// last.
+struct Start {
+  static constexpr std::string_view kType = "start";
+  AttemptId attempt;
+  std::vector<std::string> command;
+  /// The Unix account to run as.
+  std::string account;
+  /// Entered after dropping root. Empty for the account's home.
+  std::string directory;
+  /// A secret, never written to the node's disk. Where it lacks them, the agent adds HOME, SHELL and PATH; it
+  /// always sets USER and LOGNAME.
+  Environment environment;
+  /// Sent to all of the job's processes on Stop and at `warn_after`. What is left `grace` later is killed.
+  Signal signal = Signal::Term;
+  Duration grace{};
+  /// From the command's start. Enforced on the node, with or without server and agent.
+  std::optional<Duration> warn_after;
+  /// The log never grows past this. Of longer output it keeps the start and the end.
+  Bytes log_limit;
+
+  static void describe(auto& field) {
+    field("attempt", &Start::attempt);
+    field("command", &Start::command);
+    field("account", &Start::account);
+    field("directory", &Start::directory);
+    field("environment", &Start::environment);
+    field("signal", &Start::signal);
+    field("grace", &Start::grace);
+    field("warnAfter", &Start::warn_after);
+    field("logLimit", &Start::log_limit);
+  }
+};
+
+/// Warn the attempt, and kill it after its grace. Repeating this does not extend the grace.
+struct Stop {
+  static constexpr std::string_view kType = "stop";
+  AttemptId attempt;
+
+  static void describe(auto& field) { field("attempt", &Stop::attempt); }
+};
+
+/// The attempt's log is written up to `offset`. Agents keep only a bounded amount unacknowledged.
+struct LogStored {
+  static constexpr std::string_view kType = "logStored";
+  AttemptId attempt;
+  std::int64_t offset = 0;
+
+  static void describe(auto& field) {
+    field("attempt", &LogStored::attempt);
+    field("offset", &LogStored::offset);
+  }
+};
+
+/// The attempt's result and log are committed, or of no interest. The agent may delete them.
+struct Forget {
+  static constexpr std::string_view kType = "forget";
+  AttemptId attempt;
+
+  static void describe(auto& field) { field("attempt", &Forget::attempt); }
+};
+
+using FromAgent = std::variant<Hello, Started, LogChunk, Ended>;
+using FromServer = std::variant<Welcome, Refused, Start, Stop, LogStored, Forget>;
+
+}  // namespace message
+}  // namespace weir

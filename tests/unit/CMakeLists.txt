@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, which tests the layer of the same name.
+file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
+list(REMOVE_ITEM folders CMakeLists.txt support)
+foreach(layer IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}_test ${sources})
+  # Test code is compiled far more often than it is hot.
+  target_compile_options(${layer}_test PRIVATE -O0)
+  target_include_directories(${layer}_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${layer}_test PRIVATE weir_${layer} weir_manifest weir_auth weir_os GTest::gmock_main)
+  add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+endforeach()
