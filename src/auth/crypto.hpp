@@ -1,0 +1,29 @@
+#pragma once
+
+// All of these are thread-safe, and none pays for OpenSSL's start-up. Hex is lower case.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weir::auth {
+
+/// From the kernel's generator.
+std::string random_bytes(std::size_t count);
+/// `bytes` random bytes, as twice as many digits.
+std::string random_hex(std::size_t bytes);
+
+std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view hex);
+
+std::string sha256_hex(std::string_view text);
+
+/// The raw 32 bytes, for use as another key.
+std::string hmac_sha256(std::string_view key, std::string_view text);
+std::string hmac_sha256_hex(std::string_view key, std::string_view text);
+
+/// Takes a time that depends only on the lengths.
+bool constant_time_equal(std::string_view left, std::string_view right);
+
+}  // namespace weir::auth
