@@ -1,0 +1,45 @@
+#pragma once
+
+// The program on each node: it runs what the server sends, and reports what became of it.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "model/hardware.hpp"
+
+namespace weir::agent {
+
+struct Options {
+  std::string state_dir;
+  std::string server_url;
+  /// Needed only until the node has joined.
+  std::string join_token_file;
+  std::string group;
+  /// Empty for the short hostname, in lower case.
+  std::string name;
+  std::optional<Gpus> simulate_gpus;
+  /// What to offer instead of all that the machine has.
+  std::optional<Cpus> cpus;
+  std::optional<Bytes> memory;
+  /// Certificates to trust for the server, instead of the join token's pin.
+  std::string ca_file;
+  /// The agent ends once it has had neither a server nor a running attempt for this long.
+  Timeout orphan_after;
+};
+
+/// Runs the agent in the foreground. SIGTERM and SIGINT end it with success, and leave its jobs running for
+/// the next agent on the same state directory.
+Result<> run(const Options& options);
+
+/// The agent starts each attempt by running its own program with this as the first argument. `main` must then
+/// return `supervise` of the remaining arguments, before it does anything else.
+inline constexpr std::string_view kSuperviseCommand = "supervise";
+int supervise(std::span<char* const> arguments);
+
+/// Does to a node what powering it off would: kills its agent, supervisors and jobs, and returns once all are
+/// gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill.
+Result<> halt(const std::string& state_dir);
+
+}  // namespace weir::agent

@@ -1,0 +1,172 @@
+#pragma once
+
+// Every decision that an agent makes, with no I/O and no clock. The caller reports what happened, and
+// performs the returned actions in order before it reports anything else.
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/messages.hpp"
+
+namespace weir::agent {
+
+/// The newest server that an agent has obeyed.
+struct Authority {
+  std::string installation;
+  std::int64_t epoch = 0;
+
+  bool operator==(const Authority&) const = default;
+  static void describe(auto& field) {
+    field("installation", &Authority::installation);
+    field("epoch", &Authority::epoch);
+  }
+};
+
+struct End {
+  Outcome outcome;
+  Time at;
+};
+
+/// All that a node knows of an attempt. It only ever grows, and is final once there is an `end`.
+struct Progress {
+  std::optional<Time> started_at;
+  std::int64_t log_size = 0;
+  std::optional<End> end;
+};
+
+namespace action {
+
+/// Never a LogChunk.
+struct Send {
+  message::FromAgent message;
+};
+
+/// Send exactly this part of the attempt's log, as one LogChunk.
+struct SendLog {
+  AttemptId attempt;
+  std::int64_t offset = 0;
+  std::int64_t length = 0;
+};
+
+/// Record the attempt, then run it. Whatever goes wrong, its end must be observed.
+struct Launch {
+  message::Start start;
+};
+
+/// Warn the attempt, and kill it after its grace. A repeat must not extend the grace.
+struct Stop {
+  AttemptId attempt;
+};
+
+/// Kill the attempt now.
+struct Kill {
+  AttemptId attempt;
+};
+
+/// Delete the record and log of an attempt that has ended.
+struct Forget {
+  AttemptId attempt;
+};
+
+/// Store this durably, for the next run of the agent.
+struct StoreAuthority {
+  Authority authority;
+};
+
+/// Close the connection and dial again. The reconciler already counts it as closed.
+struct HangUp {
+  std::string reason;
+};
+
+/// End the agent. No attempt is running.
+struct Exit {
+  Error error;
+};
+
+}  // namespace action
+
+using Action = std::variant<action::Send, action::SendLog, action::Launch, action::Stop, action::Kill,
+                            action::Forget, action::StoreAuthority, action::HangUp, action::Exit>;
+using Actions = std::vector<Action>;
+
+class Reconciler {
+ public:
+  struct Setup {
+    /// Its `protocol` and `attempts` are filled in for each connection.
+    message::Hello hello;
+    Timeout orphan_after;
+    /// What earlier runs of the agent left on disk.
+    std::optional<Authority> authority;
+    std::map<AttemptId, Progress> attempts;
+  };
+
+  Reconciler(Setup setup, Time now);
+
+  /// A new connection is open, and replaces any other.
+  [[nodiscard]] Actions connected(Time now);
+  /// Harmless without a connection.
+  void disconnected(Time now);
+  /// A Refused counts without a connection too, and so can stand for a dial that was turned away.
+  [[nodiscard]] Actions received(message::FromServer message, Time now);
+
+  /// An attempt started, its log grew, or it ended. Stale news, and news of unknown attempts, change nothing.
+  [[nodiscard]] Actions observed(AttemptId id, const Progress& progress, Time now);
+
+  /// When `time_passed` next has something to do. Any other call can change it.
+  std::optional<Time> deadline() const;
+  [[nodiscard]] Actions time_passed(Time now) const;
+
+  bool is_welcomed() const { return link_ == Link::Welcomed; }
+
+ private:
+  enum class Link : std::uint8_t { Closed, Greeting, Welcomed };
+
+  /// What the server has been told of an attempt on the present connection.
+  struct Told {
+    bool stray = false;
+    bool started = false;
+    bool ended = false;
+    std::int64_t log_sent = 0;
+    std::int64_t log_stored = 0;
+  };
+
+  struct Attempt {
+    Progress progress;
+    Told told;
+
+    bool is_running() const { return !progress.end; }
+    std::int64_t log_unsent() const;
+  };
+
+  Actions handle(const message::Welcome& welcome, Time now);
+  Actions handle(const message::Refused& refused, Time now);
+  Actions handle(message::Start start, Time now);
+  Actions handle(const message::Stop& stop, Time now);
+  Actions handle(const message::LogStored& stored, Time now);
+  Actions handle(const message::Forget& forget, Time now);
+
+  Actions hang_up(std::string reason, Time now);
+  void report(AttemptId id, Attempt& attempt, Time now, Actions& actions);
+  void send_logs(Time now, Actions& actions);
+
+  message::Hello hello_;
+  Timeout orphan_after_;
+  std::optional<Authority> authority_;
+  std::map<AttemptId, Attempt> attempts_;
+  int running_ = 0;
+  /// When the agent last had a server or a running attempt.
+  Time last_needed_;
+
+  Link link_ = Link::Closed;
+  std::optional<AttemptId> last_start_;
+  std::int64_t log_in_flight_ = 0;
+  /// The attempts with log to send, each once, in the order of their turns.
+  std::deque<AttemptId> log_turns_;
+};
+
+}  // namespace weir::agent

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "model/units.hpp"
+
+namespace weir::os {
+
+/// Where this program was when it started, even if it has been replaced since.
+Result<std::string> executable_path();
+
+std::string hostname();
+
+/// Differs for each boot of this machine.
+Result<std::string> boot_id();
+
+/// The CPUs that this process may run on.
+Cpus machine_cpus();
+Bytes machine_memory();
+
+}  // namespace weir::os

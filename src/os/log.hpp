@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace weir::os {
+
+/// Writes the time, `level` and `text` to standard error as one line, which no text can break or forge. Safe
+/// from any thread.
+void log_line(std::string_view level, std::string_view text);
+
+template <class... Args>
+void log_info(fmt::format_string<Args...> text, Args&&... args) {
+  log_line("info", fmt::format(text, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void log_warning(fmt::format_string<Args...> text, Args&&... args) {
+  log_line("warning", fmt::format(text, std::forward<Args>(args)...));
+}
+
+}  // namespace weir::os
