@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -87,6 +88,17 @@ std::string join_some(std::span<const std::string> parts) {
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string wrapped(std::string_view text, std::size_t indent) {
+  constexpr std::size_t kWidth = 100;
+  std::string lines;
+  std::string line;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!line.empty() && line.size() + word.size() >= kWidth) lines += std::exchange(line, {}) + '\n';
+    line.append(line.empty() ? indent : 1, ' ').append(word);
+  }
+  return lines + line + '\n';
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -30,6 +30,9 @@ std::string join_some(std::span<const std::string> parts);
 /// "1 node", "2 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
 
+/// `text` broken into indented lines that suit a terminal, each ending in a newline.
+std::string wrapped(std::string_view text, std::size_t indent);
+
 /// A whole decimal number and nothing else.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
