@@ -6,6 +6,9 @@
 
 namespace weir::os {
 
+/// Executes as the very program that is running, even if its file has been replaced.
+inline constexpr const char* kOwnProgram = "/proc/self/exe";
+
 /// Where this program was when it started, even if it has been replaced since.
 Result<std::string> executable_path();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -41,5 +42,6 @@ Result<> end_process(int pid, int signal, Duration timeout);
 
 /// Raises this process's limit on open files as far as it may. Its children still get the original limit.
 void raise_open_files_limit();
+std::uint64_t original_open_files_limit();
 
 }  // namespace weir::os
