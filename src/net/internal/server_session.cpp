@@ -1,0 +1,159 @@
+#include "net/internal/server_session.hpp"
+
+#include <algorithm>
+
+#include "net/internal/http_writer.hpp"
+#include "net/internal/websocket_session.hpp"
+
+namespace weir::net {
+namespace {
+
+using Progress = HttpMessage::Progress;
+
+/// How long a client past the cap on connections has to ask, and to take its answer.
+constexpr Duration kTimeToTurnAway = 2s;
+
+Result<Request> decode_request(HttpMessage message, const Address& peer) {
+  if (!message.target.starts_with('/'))
+    return fail(ErrorCode::Invalid, "the request's path must start with /");
+  Request request{.method = std::move(message.method),
+                  .target = std::move(message.target),
+                  .headers = std::move(message.headers),
+                  .body = std::move(message.body),
+                  .peer = peer};
+  const std::string_view target = request.target;
+  const std::size_t question = target.find('?');
+  request.path = WEIR_TRY(parse_path(target.substr(0, question)));
+  if (question != std::string_view::npos) request.query = WEIR_TRY(Query::parse(target.substr(question + 1)));
+  return request;
+}
+
+}  // namespace
+
+ServerSession::ServerSession(Host& host, std::unique_ptr<Connection> connection, Address peer,
+                             Admission admission)
+    : host_(host), connection_(std::move(connection)), peer_(std::move(peer)), admission_(admission) {
+  connection_->set_listener(this);
+  start_reading();
+}
+
+void ServerSession::respond(Response response) {
+  response.headers.add("Connection", keep_alive_ ? "keep-alive" : "close");
+  connection_->send(response_head(response));
+  if (!is_head_ && status_allows_body(response.status)) connection_->send(response.body);
+  phase_ = keep_alive_ ? Phase::Writing : Phase::Closing;
+  if (!keep_alive_) connection_->finish();
+  close_after(host_.limits.write_timeout);
+}
+
+void ServerSession::accept_websocket(WebSocketOptions options, Responder::OnWebSocket on_open) {
+  if (!websocket_key_) {
+    return respond(error_response({ErrorCode::Invalid, "this path serves only WebSockets, of version 13"}));
+  }
+  connection_->send(response_head(websocket_acceptance(*websocket_key_)));
+  auto websocket = make_websocket(host_.loop, std::move(connection_), Role::Server, options);
+  close();
+  on_open(std::move(websocket));
+}
+
+void ServerSession::on_input() {
+  if (phase_ == Phase::Idle) start_reading();
+  if (phase_ == Phase::Reading) return read_request();
+  // Reading goes on behind a request, to notice a client that leaves, but later requests must wait.
+  if (connection_->input().size() > host_.limits.largest_header) connection_->pause_reading();
+}
+
+void ServerSession::on_sent() {
+  if (phase_ != Phase::Writing && phase_ != Phase::Closing) return;
+  if (connection_->backlog() > 0) return close_after(host_.limits.write_timeout);
+  // A refused client may still be sending its body, and will read the answer only afterwards.
+  if (phase_ == Phase::Closing) return close_after(read_timeout());
+
+  phase_ = Phase::Idle;
+  is_head_ = false;
+  close_after(host_.limits.idle_timeout);
+  connection_->resume_reading();
+  if (!connection_->input().empty()) on_input();
+}
+
+void ServerSession::on_end(Ending /*ending*/) {
+  close();
+}
+
+void ServerSession::start_reading() {
+  phase_ = Phase::Reading;
+  parser_ = HttpParser::for_request({.head = host_.limits.largest_header, .body = host_.limits.largest_body});
+  deadline_ = host_.loop.after(read_timeout(), [this] {
+    if (parser_->message().progress == Progress::Head && connection_->input().empty()) return close();
+    const std::string limit = TextForm<Duration>::print(read_timeout());
+    refuse({ErrorCode::Invalid, fmt::format("the request did not arrive in full within {}", limit)}, 408);
+  });
+}
+
+void ServerSession::read_request() {
+  if (const auto reason = reason_to_turn_away()) return refuse(*reason);
+
+  HttpMessage& message = parser_->message();
+  const Progress before = message.progress;
+  const auto used = parser_->feed(connection_->input());
+  if (!used) {
+    // Beast weighs a stated length before it reports the head as read, but after it has reported the method.
+    const bool head_too_large = used.error().code == ErrorCode::TooLarge && message.method.empty();
+    return refuse(used.error(), head_too_large ? std::optional(431) : std::nullopt);
+  }
+  connection_->consume(*used);
+
+  if (message.progress == Progress::Done) return dispatch(std::move(message));
+  if (message.progress != before && message.headers.lists("Expect", "100-continue")) {
+    connection_->send(response_head({.status = 100}));
+  }
+}
+
+std::optional<Error> ServerSession::reason_to_turn_away() const {
+  if (host_.tls_only && !connection_->is_tls()) {
+    return Error{ErrorCode::Invalid, "this server speaks only TLS; use https:// instead of http://"};
+  }
+  if (admission_ == Admission::TurnAway) {
+    return Error{ErrorCode::Unavailable,
+                 fmt::format("the server is at its limit of {} connections; try again shortly",
+                             host_.limits.most_connections)};
+  }
+  return std::nullopt;
+}
+
+void ServerSession::dispatch(HttpMessage message) {
+  parser_.reset();
+  deadline_.cancel();
+  phase_ = Phase::Handling;
+  keep_alive_ = message.keep_alive;
+  is_head_ = message.method == "HEAD";
+
+  auto request = decode_request(std::move(message), peer_);
+  if (!request) return respond(error_response(request.error()));
+  websocket_key_ = offered_websocket_key(*request);
+  request->wants_websocket = websocket_key_.has_value();
+  host_.handler(*std::move(request), Responder(host_.loop.mailbox(), weak_from_this()));
+}
+
+void ServerSession::refuse(const Error& error, std::optional<int> status) {
+  Response response = error_response(error);
+  response.status = status.value_or(response.status);
+  parser_.reset();
+  keep_alive_ = false;
+  respond(std::move(response));
+}
+
+void ServerSession::close_after(Duration delay) {
+  deadline_ = host_.loop.after(delay, [this] { close(); });
+}
+
+void ServerSession::close() {
+  host_.remove(shared_from_this());
+}
+
+Duration ServerSession::read_timeout() const {
+  const Duration usual = host_.limits.read_timeout;
+  return admission_ == Admission::Serve ? usual : std::min(usual, kTimeToTurnAway);
+}
+
+}  // namespace weir::net
