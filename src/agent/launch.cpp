@@ -1,0 +1,89 @@
+#include "agent/launch.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/agent.hpp"
+#include "manifest/codec.hpp"
+#include "model/text.hpp"
+#include "os/host.hpp"
+#include "os/local_socket.hpp"
+
+namespace weir::agent {
+namespace {
+
+Result<Order> order_for(const StateDirectory& state, message::Start start, const os::Account& account) {
+  const bool is_root = ::geteuid() == 0;
+  if (!is_root && account.uid != ::geteuid()) {
+    return fail(ErrorCode::Forbidden,
+                "cannot become the account {}: this node's agent is not root, so it runs only its own "
+                "account's jobs; start the agent as root",
+                in_quotes(start.account));
+  }
+
+  Environment& environment = start.environment;
+  environment.try_emplace("HOME", account.home);
+  environment.try_emplace("SHELL", account.shell);
+  environment.try_emplace("PATH", os::kDefaultPath);
+  environment["USER"] = account.name;
+  environment["LOGNAME"] = account.name;
+  environment[std::string(kMarkVariable)] = state.mark_of(start.attempt);
+
+  const std::string home = account.home.starts_with('/') ? account.home : '/' + account.home;
+  if (start.directory.empty()) start.directory = home;
+  if (!start.directory.starts_with('/')) start.directory = home + '/' + start.directory;
+
+  return Order{.start = std::move(start),
+               .account = is_root ? std::optional(account) : std::nullopt,
+               .record = {.boot = state.boot(), .directory = state.key()}};
+}
+
+Result<os::Fd> memory_file_of(std::string_view content) {
+  constexpr std::string_view kName = "the supervisor's order";
+  os::Fd file(::memfd_create("order", MFD_CLOEXEC));
+  if (!file) return os::fail_errno("create", kName);
+  WEIR_TRY(os::write_all(file.get(), content, kName));
+  if (::lseek(file.get(), 0, SEEK_SET) < 0) return os::fail_errno("rewind", kName);
+  return file;
+}
+
+/// Outside the agent's own cgroup, all of which systemd kills with the agent. Empty if it cannot be made.
+os::Fd supervisors_cgroup(const os::Cgroup& node) {
+  const os::Cgroup supervisors = node.child("supervisors");
+  Result<os::Fd> opened = supervisors.open();
+  if (!opened && node.open()) opened = supervisors.open();
+  return std::move(opened).value_or(os::Fd());
+}
+
+}  // namespace
+
+Result<Launched> launch(const StateDirectory& state, message::Start start, const os::Account& account,
+                        Containment containment) {
+  const AttemptId id = start.attempt;
+  Order order = WEIR_TRY(order_for(state, std::move(start), account));
+  WEIR_TRY(write_record(state.path_of(id, AttemptFile::Record), order.record));
+
+  os::Fd cgroup;
+  if (const auto job = state.cgroup_of(id); job && containment == Containment::CgroupsIfPossible) {
+    cgroup = supervisors_cgroup(*state.cgroup());
+    order.cgroup = job->path();
+  }
+
+  const std::string socket_name = file_name(id, AttemptFile::Socket);
+  const os::Fd listener = WEIR_TRY(os::listen_at(state.attempts_directory(), socket_name));
+  std::optional<os::Fd> socket = WEIR_TRY(os::connect_at(state.attempts_directory(), socket_name));
+  if (!socket) return fail(ErrorCode::Internal, "another program removed the socket {}", socket_name);
+
+  const os::Fd input = WEIR_TRY(memory_file_of(manifest::to_json(order)));
+  const os::Fd null = WEIR_TRY(os::open_file("/dev/null", O_RDWR));
+  os::Child supervisor =
+      WEIR_TRY(os::Child::spawn({.command = {"weir", std::string(kSuperviseCommand), to_text(id)},
+                                 .program = os::kOwnProgram,
+                                 .descriptors = {input.get(), null.get(), null.get(), listener.get()},
+                                 .directory = state.attempts_path(),
+                                 .cgroup = std::move(cgroup)}));
+  return Launched{.supervisor = std::move(supervisor), .socket = *std::move(socket)};
+}
+
+}  // namespace weir::agent

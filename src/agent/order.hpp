@@ -1,0 +1,45 @@
+#pragma once
+
+// What passes between an agent and a supervisor.
+//
+// The supervisor starts in the directory of attempts, with its Order on standard input and a listening socket
+// as `kListenerDescriptor`. The agent connects before the supervisor exists, so a request waits in the kernel
+// until it can be read. The supervisor sends a byte, of any value, when its record or log has grown. It keeps
+// the socket open until it has nothing more to write, so no process id is needed to tell whether it lives.
+
+#include <string>
+
+#include "agent/record.hpp"
+#include "os/account.hpp"
+
+namespace weir::agent {
+
+inline constexpr int kListenerDescriptor = 3;
+
+struct Order {
+  /// With its environment and directory complete.
+  message::Start start;
+  /// The account to become, if the agent is root.
+  std::optional<os::Account> account;
+  /// The cgroup to make for the job, or empty.
+  std::string cgroup;
+  /// As the agent wrote it.
+  Record record;
+
+  static void describe(auto& field) {
+    field("start", &Order::start);
+    field("account", &Order::account);
+    field("cgroup", &Order::cgroup);
+    field("record", &Order::record);
+  }
+};
+
+/// Supervisors outlive upgrades, so these never change.
+enum class Request : char {
+  Stop = 's',
+  Kill = 'k',
+  /// Kill the job and leave no conclusion, as a power cut would.
+  Halt = 'h',
+};
+
+}  // namespace weir::agent

@@ -1,0 +1,47 @@
+#include "agent/remains.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <functional>
+
+namespace weir::agent {
+namespace {
+
+std::vector<os::Process> find_remains(std::string_view mark, const std::optional<Sighting>& command) {
+  std::vector<os::Process> table = os::all_processes();
+  std::set<int> pids;
+  for (const os::Process& process : table) {
+    if ((command && command->is_of(process)) || os::was_started_with(process, mark)) pids.insert(process.pid);
+  }
+
+  // The session's id may have been reused, so it counts only while a known process is in it.
+  const auto in_session = [&](const os::Process& process) {
+    return command && process.session == command->pid;
+  };
+  const auto is_known = [&](const os::Process& process) { return pids.contains(process.pid); };
+  if (std::ranges::any_of(table,
+                          [&](const auto& process) { return in_session(process) && is_known(process); })) {
+    for (const os::Process& process : table) {
+      if (in_session(process)) pids.insert(process.pid);
+    }
+  }
+  os::add_descendants(table, pids);
+  std::erase_if(table, std::not_fn(is_known));
+  return table;
+}
+
+}  // namespace
+
+bool kill_remains(const StateDirectory& state, AttemptId id, const Record& record) {
+  if (!record.boot.empty() && record.boot != state.boot()) return true;
+
+  const std::optional<os::Cgroup> cgroup = state.cgroup_of(id);
+  if (cgroup) cgroup->kill();
+  const std::vector<os::Process> remains =
+      find_remains(fmt::format("{}={}", kMarkVariable, state.mark_of(id)),
+                   record.directory == state.key() ? record.command : std::nullopt);
+  for (const os::Process& process : remains) os::send_signal(process, SIGKILL);
+  return remains.empty() && (!cgroup || cgroup->remove());
+}
+
+}  // namespace weir::agent

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "agent/record.hpp"
+#include "agent/state_directory.hpp"
+
+namespace weir::agent {
+
+/// Kills what is left of an attempt whose supervisor is gone. Returns true once nothing is; until then,
+/// repeat.
+///
+/// A cgroup holds everything. Without one, the job is its main process, whatever carries its mark, their
+/// descendants, and the rest of its session. A process that has left the session, cleared its environment and
+/// lost its parent cannot be told from a stranger, and is left alone.
+[[nodiscard]] bool kill_remains(const StateDirectory& state, AttemptId id, const Record& record);
+
+}  // namespace weir::agent

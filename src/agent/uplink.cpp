@@ -1,0 +1,90 @@
+#include "agent/uplink.hpp"
+
+#include "manifest/codec.hpp"
+#include "os/log.hpp"
+#include "protocol/wire.hpp"
+
+namespace weir::agent {
+namespace {
+
+/// Each pause is drawn from the upper half of a span that doubles between these.
+constexpr Duration kFirstPause = 100ms;
+constexpr Duration kLongestPause = 2s;
+constexpr Duration kConfirmTimeout = 60s;
+
+struct ErrorBody {
+  struct Detail {
+    std::string message;
+
+    static void describe(auto& field) { field("message", &Detail::message); }
+  };
+  Detail error;
+
+  static void describe(auto& field) { field("error", &ErrorBody::error); }
+};
+
+message::Refused refusal_from(const net::ClientError& error) {
+  if (!error.response) {
+    return {.reason = error.message, .retry = error.kind != net::ClientError::Kind::Untrusted};
+  }
+  const auto body = manifest::from_json<ErrorBody>(error.response->body);
+  const bool is_explained = body && !body->error.message.empty();
+  return {.reason = is_explained ? "the server refused this node: " + body->error.message : error.message,
+          .retry = error.response->status != 401 && error.response->status != 403};
+}
+
+}  // namespace
+
+Uplink::Uplink(net::EventLoop& loop, net::DialOptions options, Handlers handlers)
+    : loop_(loop), options_(std::move(options)), handlers_(std::move(handlers)) {}
+
+void Uplink::dial() {
+  pending_ = net::dial_websocket(loop_, options_, [this](auto dialled) { on_dialled(std::move(dialled)); });
+}
+
+void Uplink::send(const message::FromAgent& message) {
+  if (!socket_) return;
+  const protocol::Frame frame = protocol::encode(message);
+  socket_->send(frame.payload, frame.binary);
+}
+
+void Uplink::confirm() {
+  pending_.cancel();
+  failures_ = 0;
+  last_complaint_.clear();
+  os::log_info("connected to {}", options_.url.print());
+}
+
+void Uplink::hang_up(const std::string& reason) {
+  socket_.reset();
+  if (std::exchange(last_complaint_, reason) != reason) os::log_warning("{}; trying again", reason);
+  const Duration span = backoff(++failures_, kFirstPause, kLongestPause);
+  const Duration pause(std::uniform_int_distribution(span.count() / 2, span.count())(jitter_));
+  pending_ = loop_.after(pause, [this] { dial(); });
+}
+
+void Uplink::on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> dialled) {
+  if (!dialled) return handlers_.on_message(refusal_from(dialled.error()));
+
+  socket_ = *std::move(dialled);
+  socket_->start({
+      .on_message = [this](std::string payload, bool binary) { on_frame(std::move(payload), binary); },
+      .on_close = [this](const std::string& reason) { lose("lost the connection to the server: " + reason); },
+  });
+  pending_ =
+      loop_.after(kConfirmTimeout, [this] { lose("the server took the connection but does not answer"); });
+  handlers_.on_open();
+}
+
+void Uplink::on_frame(std::string payload, bool binary) {
+  auto message = protocol::decode_from_server({.payload = std::move(payload), .binary = binary});
+  if (!message) return lose("cannot read the server's message: " + message.error().message);
+  if (*message) handlers_.on_message(**std::move(message));
+}
+
+void Uplink::lose(const std::string& reason) {
+  hang_up(reason);
+  handlers_.on_close();
+}
+
+}  // namespace weir::agent

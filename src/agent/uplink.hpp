@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <random>
+#include <string>
+
+#include "model/messages.hpp"
+#include "net/websocket_dial.hpp"
+
+namespace weir::agent {
+
+/// The agent's connection to its server, which it dials again whenever it has none.
+class Uplink {
+ public:
+  /// Called from the loop, never from inside a method.
+  struct Handlers {
+    std::function<void()> on_open;
+    /// A failed dial arrives as a Refused. Answer each Refused with `hang_up`, or end.
+    std::function<void(message::FromServer)> on_message;
+    /// Not called for `hang_up`.
+    std::function<void()> on_close;
+  };
+
+  Uplink(net::EventLoop& loop, net::DialOptions options, Handlers handlers);
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+
+  void dial();
+  /// Does nothing without a connection.
+  void send(const message::FromAgent& message);
+  /// The server has accepted this connection. One that it never accepts is given up.
+  void confirm();
+  /// Drops the connection, if there is one, and dials again after a pause.
+  void hang_up(const std::string& reason);
+
+ private:
+  void on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> dialled);
+  void on_frame(std::string payload, bool binary);
+  void lose(const std::string& reason);
+
+  net::EventLoop& loop_;
+  net::DialOptions options_;
+  Handlers handlers_;
+  std::unique_ptr<net::WebSocket> socket_;
+  /// The pause, the dial or the wait to be confirmed.
+  net::Subscription pending_;
+  int failures_ = 0;
+  std::string last_complaint_;
+  std::minstd_rand jitter_{std::random_device()()};
+};
+
+}  // namespace weir::agent
