@@ -1,0 +1,50 @@
+BUILD := build/release
+# Debian's Python, which sees the packages below whatever comes first on PATH.
+PYTHON := /usr/bin/python3
+
+BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
+  libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps \
+  clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
+
+# With paths made relative, checkouts in different folders share what ccache has compiled.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+
+.PHONY: all demo test lint format bench clean build-packages test-packages configure-tests
+.NOTPARALLEL:
+
+# A tree that is already configured stays as it is, so going between this and `make test` rebuilds nothing.
+all: build-packages
+	@test -f $(BUILD)/build.ninja || cmake --preset release -DWEIR_TESTS=OFF
+	cmake --build $(BUILD) --target weir weir-server
+
+demo: all
+	scripts/demo.sh
+
+test: configure-tests
+	cmake --build $(BUILD)
+	scripts/lint.sh $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
+	$(PYTHON) -m pytest tests/scripts tests/e2e
+
+lint: configure-tests
+	scripts/lint.sh $(BUILD)
+
+format: test-packages
+	scripts/lint.sh --format
+
+bench: all
+	$(PYTHON) bench/throughput.py
+
+clean:
+	rm -rf build
+
+build-packages:
+	@scripts/install_packages.sh $(BUILD_PACKAGES)
+
+test-packages:
+	@scripts/install_packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+configure-tests: test-packages
+	cmake --preset release -DWEIR_TESTS=ON --log-level=WARNING
