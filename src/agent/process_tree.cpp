@@ -32,7 +32,7 @@ std::optional<int> ProcessTree::reap() {
 
     // A process that keeps forking and exiting outruns any listing, but its zombies name its group.
     if (is_killing_) {
-      if (const int group = ::getpgid(pid); group > 0 && group != ::getpgrp()) ::killpg(group, SIGKILL);
+      if (const int group = ::getpgid(pid); group > 1 && group != ::getpgrp()) ::killpg(group, SIGKILL);
     }
     const int status = os::reap(pid);
     if (pid == main_ && !std::exchange(main_reaped_, true)) main_status = status;

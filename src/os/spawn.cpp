@@ -79,7 +79,7 @@ std::expected<void, SpawnFailure> Child::await_exec() {
 
 int reap(int pid) {
   int status = 0;
-  uninterrupted([&] { return ::waitpid(pid, &status, 0); });
+  uninterrupted([&] { return ::waitpid(pid, &status, __WALL); });
   return status;
 }
 

@@ -1,0 +1,20 @@
+// The test program also stands in for `weir supervise`, and for `weir agent STATE_DIR URL TOKEN_FILE`.
+
+#include <gmock/gmock.h>
+
+#include "agent/agent.hpp"
+#include "os/log.hpp"
+
+int main(int count, char** words) {
+  const std::span<char* const> arguments(words, count);
+  const std::string_view role = count > 1 ? arguments[1] : "";
+  if (role == weir::agent::kSuperviseCommand) return weir::agent::supervise(arguments.subspan(2));
+  if (role == "agent") {
+    const weir::Result<> ran = weir::agent::run(
+        {.state_dir = arguments[2], .server_url = arguments[3], .join_token_file = arguments[4]});
+    if (!ran) weir::os::log_warning("{}", ran.error().message);
+    return ran ? 0 : 1;
+  }
+  testing::InitGoogleMock(&count, words);
+  return RUN_ALL_TESTS();
+}
