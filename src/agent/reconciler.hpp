@@ -151,7 +151,7 @@ class Reconciler {
   Actions handle(const message::Forget& forget, Time now);
 
   Actions hang_up(std::string reason, Time now);
-  void report(AttemptId id, Attempt& attempt, Time now, Actions& actions);
+  static void report(AttemptId id, Attempt& attempt, Time now, Actions& actions);
   void send_logs(Time now, Actions& actions);
 
   message::Hello hello_;

@@ -93,7 +93,9 @@ ExecPlan::ExecPlan(const SpawnOptions& options, int reports)
       candidates_(candidates_for(options)),
       argv_(null_terminated(options.command)) {
   if (options.account) groups_.assign(options.account->groups.begin(), options.account->groups.end());
-  for (const auto& [name, value] : options.environment) variables_.push_back(name + '=' + value);
+  for (const auto& [name, value] : options.environment) {
+    variables_.push_back(fmt::format("{}={}", name, value));
+  }
   envp_ = null_terminated(variables_);
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, original_open_files_limit());

@@ -81,7 +81,7 @@ class AgentProcess : public testing::Test {
   /// Has attempt 1 run a script that prints once.
   message::Hello join_and_run(const std::string& script) {
     start_agent();
-    message::Hello hello = hear<message::Hello>();
+    auto hello = hear<message::Hello>();
     say(message::Welcome{.installation = "ours", .epoch = 2});
     say(message::Start{.attempt = {1},
                        .command = {"sh", "-c", script},

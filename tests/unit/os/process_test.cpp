@@ -86,7 +86,7 @@ TEST(Daemon, ThatCannotBeExecutedIsAnError) {
 }
 
 TEST(EndProcess, TimesOutOnASurvivorAndCountsAZombieAsGone) {
-  Child child = must(Child::spawn({.command = {"sleep", "600"}}));
+  const Child child = must(Child::spawn({.command = {"sleep", "600"}}));
   EXPECT_EQ(end_process(child.pid(), SIGCONT, 10ms).error().code, ErrorCode::Unavailable);
   EXPECT_TRUE(end_process(child.pid(), SIGKILL, kPatience));
   EXPECT_TRUE(end_process(child.pid(), SIGKILL, kPatience));
@@ -94,7 +94,7 @@ TEST(EndProcess, TimesOutOnASurvivorAndCountsAZombieAsGone) {
 }
 
 TEST(ProcessTable, ASignalSparesALaterProcessWithTheSameId) {
-  Child child = must(Child::spawn({.command = {"sleep", "600"}}));
+  const Child child = must(Child::spawn({.command = {"sleep", "600"}}));
   const Process present = find_process(child.pid()).value();
   Process earlier = present;
   earlier.started -= 1s;
