@@ -36,7 +36,8 @@ NETWORK_HEADER = re.compile(r"boost/(asio|beast)\b")
 IMPURE_HEADER = re.compile(
     r"""(?x)
       cstdio | filesystem | fstream | iostream | print | syncstream | fmt/(os|ostream|printf)\.h
-    | atomic | barrier | condition_variable | future | latch | (shared_)?mutex | semaphore | stop_token | thread
+    | atomic | barrier | condition_variable | future | latch | (shared_)?mutex | semaphore
+    | stop_token | thread
     | csignal | ctime | random
     | (?!fmt/).*\.h  # POSIX and C libraries
     """

@@ -1,7 +1,5 @@
 #include "net/http.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 
 #include "model/text.hpp"
@@ -10,7 +8,7 @@ namespace weir::net {
 namespace {
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && strncasecmp(left.data(), right.data(), left.size()) == 0;
+  return left.size() == right.size() && lower(left) == lower(right);
 }
 
 struct ErrorForm {

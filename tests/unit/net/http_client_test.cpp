@@ -80,6 +80,14 @@ TEST(HttpClient, UnderstandsWhatAProxyMightAnswer) {
   EXPECT_THAT(get(url).value(), testing::FieldsAre(502, testing::_, "to the end"));
 }
 
+TEST(HttpClient, LooksUpAHostThatIsNotAnIpAddress) {
+  const TestServer server;
+  Url url = server.https();
+  // The resolver takes this for 127.0.0.1 and asks nobody. The complaint shows that the server was reached.
+  url.address.host = "127.1";
+  expect_failure(get(url, pinned()), Kind::Untrusted, "its certificate is not for 127.1");
+}
+
 TEST(HttpClient, SaysWhenItNeverReachedTheServer) {
   const RawSocket closed;
   closed.bind();
