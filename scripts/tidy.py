@@ -87,8 +87,8 @@ def scan_inputs(units: list[Unit], jobs: int) -> dict[str, list[str]]:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as database:
         json.dump([vars(unit) for unit in units], database)
         database.flush()
-        command = ["clang-scan-deps-19", f"-compilation-database={database.name}", f"-j={jobs}"]
-        rules = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        command = ["clang-scan-deps-19", f"-compilation-database={database.name}", "-j", str(jobs)]
+        rules = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
     inputs = (shlex.split(rule)[1:] for rule in rules.replace("\\\n", " ").splitlines())
     return {files[0]: files for files in inputs if files}
 
