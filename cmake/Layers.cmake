@@ -1,5 +1,5 @@
 add_compile_options(
-  -Wall -Wextra -Werror -Wshadow -Wconversion -Wno-sign-conversion
+  -Wall -Wextra -Werror -Wconversion -Wno-sign-conversion
   # Designated initialisers leave out the members whose defaults will do.
   -Wno-missing-field-initializers
   -ffunction-sections -fdata-sections)

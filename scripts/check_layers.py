@@ -22,7 +22,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "providers": ADAPTER_NEEDS,
     "engines": ADAPTER_NEEDS,
     "protocol": {"manifest"},
-    "agent": {"protocol", "net", "os", "auth"},
+    "agent": {"protocol", *ADAPTER_NEEDS},
     "gateway": {"protocol", "store", *ADAPTER_NEEDS},
     "api": {"control", "store", "gateway", "protocol", *ADAPTER_NEEDS},
 }

@@ -10,10 +10,20 @@ weir_layer(store DEPENDS weir_manifest weir_os SQLite::SQLite3)
 weir_layer(providers DEPENDS weir_manifest weir_os weir_auth)
 weir_layer(protocol DEPENDS weir_manifest)
 weir_layer(agent DEPENDS weir_protocol weir_net weir_os weir_auth)
-weir_layer(gateway DEPENDS weir_protocol weir_net weir_auth weir_store)
+weir_layer(gateway DEPENDS weir_os weir_protocol weir_net weir_auth weir_store)
 weir_layer(api DEPENDS weir_control weir_gateway)
 weir_layer(server DEPENDS weir_api weir_providers)
 weir_layer(sim DEPENDS weir_control weir_store weir_agent weir_providers)
 weir_layer(cli DEPENDS weir_agent weir_providers)
 
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+# Static, so that it starts in a moment and runs on any Linux host.
+add_executable(weir cli/main.cpp)
+target_link_libraries(weir PRIVATE weir_cli)
+target_link_options(weir PRIVATE -static)
+
+add_executable(weir-server server/main.cpp)
+target_link_libraries(weir-server PRIVATE weir_server weir_cli)
+
+set_target_properties(weir weir-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

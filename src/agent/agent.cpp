@@ -108,8 +108,7 @@ class Agent {
 };
 
 message::Hello introduce(const Options& options, const StateDirectory& state) {
-  const std::string host = os::hostname();
-  const std::string name = options.name.empty() ? lower(host.substr(0, host.find('.'))) : options.name;
+  const std::string name = options.name.empty() ? default_node_name() : options.name;
   return {.agent_version = std::string(version()),
           .name = name,
           .group = options.group,
@@ -137,6 +136,11 @@ void prepare_process() {
 }
 
 }  // namespace
+
+std::string default_node_name() {
+  const std::string host = os::hostname();
+  return lower(host.substr(0, host.find('.')));
+}
 
 Result<> run(const Options& options) {
   prepare_process();

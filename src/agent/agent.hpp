@@ -17,7 +17,7 @@ struct Options {
   /// Needed only until the node has joined.
   std::string join_token_file;
   std::string group;
-  /// Empty for the short hostname, in lower case.
+  /// Empty for `default_node_name()`.
   std::string name;
   std::optional<Gpus> simulate_gpus;
   /// What to offer instead of all that the machine has.
@@ -28,6 +28,9 @@ struct Options {
   /// The agent ends once it has had neither a server nor a running attempt for this long.
   Timeout orphan_after;
 };
+
+/// The short host name, in lower case.
+std::string default_node_name();
 
 /// Runs the agent in the foreground. SIGTERM and SIGINT end it with success, and leave its jobs running for
 /// the next agent on the same state directory.

@@ -48,7 +48,7 @@ std::string from_utf16(std::string_view bytes) {
 Result<std::vector<Value>> read_documents(std::string_view source, std::string_view text) {
   const std::string_view content = trim(text);
   if (!content.starts_with('{') && !content.starts_with('[')) return read_yaml(source, text);
-  Result<Value> json = read_json(source, text);
+  Result<Value> json = read_json(source, text, kMostValues);
   if (json) return std::vector{*std::move(json)};
   auto yaml = read_yaml(source, text);
   if (!yaml && source.ends_with(".json")) return Failure(json.error());

@@ -8,7 +8,7 @@
 namespace weir::manifest {
 
 /// Reads one JSON text. Errors name `source` and the line. A repeated key is an error.
-Result<Value> read_json(std::string_view source, std::string_view text);
+Result<Value> read_json(std::string_view source, std::string_view text, std::size_t most_values = SIZE_MAX);
 
 /// Builds compact JSON text. The caller nests the calls properly; commas take care of themselves.
 class JsonWriter {

@@ -19,7 +19,8 @@ class TreeBuilder {
   static constexpr std::size_t max_string_size = -1;
   // NOLINTEND(readability-identifier-naming)
 
-  explicit TreeBuilder(std::string_view source) : source_(source), open_(1) {}
+  TreeBuilder(std::string_view source, std::size_t most_values)
+      : source_(source), most_values_(most_values), open_(1) {}
 
   void next_line() { ++line_; }
   int line() const { return line_; }
@@ -34,9 +35,8 @@ class TreeBuilder {
   bool on_array_begin(json::error_code& /*error*/) { return open(Kind::List); }
   bool on_array_end(std::size_t /*size*/, json::error_code& /*error*/) { return close(); }
   bool on_object_begin(json::error_code& /*error*/) { return open(Kind::Map); }
-  bool on_object_end(std::size_t /*size*/, json::error_code& error) {
+  bool on_object_end(std::size_t /*size*/, json::error_code& /*error*/) {
     verdict_ = check_unique_keys(source_, open_.back());
-    if (!verdict_) error = json::error::syntax;
     return verdict_ && close();
   }
 
@@ -74,6 +74,12 @@ class TreeBuilder {
     return true;
   }
 
+  bool count_value() {
+    if (++values_ > most_values_)
+      verdict_ = fail_in(source_, {.line = line_}, fmt::format("more than {} values", most_values_));
+    return verdict_.has_value();
+  }
+
   Value next(Kind kind) {
     return {.kind = kind,
             .text = std::exchange(text_, {}),
@@ -84,12 +90,12 @@ class TreeBuilder {
   bool scalar(Kind kind, json::string_view last_part) {
     add(text_, last_part);
     open_.back().children.push_back(next(kind));
-    return true;
+    return count_value();
   }
 
   bool open(Kind kind) {
     open_.push_back(next(kind));
-    return true;
+    return count_value();
   }
 
   bool close() {
@@ -100,6 +106,8 @@ class TreeBuilder {
   }
 
   std::string_view source_;
+  std::size_t most_values_;
+  std::size_t values_ = 0;
   /// The containers being read, outermost first, inside one that receives the document.
   std::vector<Value> open_;
   std::string key_;
@@ -116,10 +124,10 @@ std::string explain(const json::error_code& error) {
 
 }  // namespace
 
-Result<Value> read_json(std::string_view source, std::string_view text) {
+Result<Value> read_json(std::string_view source, std::string_view text, std::size_t most_values) {
   json::parse_options options;
   options.max_depth = kDeepestNesting;
-  json::basic_parser<TreeBuilder> parser(options, source);
+  json::basic_parser<TreeBuilder> parser(options, source, most_values);
   TreeBuilder& builder = parser.handler();
 
   // The parser reports no positions, so it is fed one line at a time.

@@ -12,6 +12,9 @@ namespace weir::manifest {
 /// The deepest nesting that a document may have.
 inline constexpr std::size_t kDeepestNesting = 32;
 
+/// The most values that a file or request from a user may have.
+inline constexpr std::size_t kMostValues = 500'000;
+
 /// Counted from 1. The column is 0 where only the line is known.
 struct Position {
   int line = 0;

@@ -109,6 +109,7 @@ class Reader {
 
   Result<Value> read_node(std::size_t depth) {
     if (depth > kDeepestNesting) return too_deep();
+    if (++values_ > kMostValues) return fail_here(fmt::format("more than {} keys and values", kMostValues));
     const Position position = position_of(event_.start_mark);
     std::string anchor;
     Value value;
@@ -214,6 +215,7 @@ class Reader {
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, Value> anchors_;
+  std::size_t values_ = 0;
   std::size_t copied_bytes_ = 0;
 };
 

@@ -11,3 +11,6 @@ template dragonbox::decimal_fp<float> dragonbox::to_decimal(float) noexcept;
 template dragonbox::decimal_fp<double> dragonbox::to_decimal(double) noexcept;
 
 }  // namespace fmt::detail
+
+template fmt::appender fmt::formatter<fmt::string_view>::format(const fmt::string_view&,
+                                                                fmt::format_context&) const;

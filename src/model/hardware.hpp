@@ -64,6 +64,10 @@ struct Claim {
   /// Each job without a GPU takes one of the node's auxiliary places.
   int auxiliary_places = 0;
 
+  /// True if it takes nothing that a job with GPUs could want.
+  bool is_weightless() const { return gpus == 0 && cpus == Cpus() && memory == Bytes(); }
+
+  friend Claim operator+(Claim left, const Claim& right) { return left += right; }
   Claim& operator+=(const Claim& other);
   Claim& operator-=(const Claim& other);
   bool operator==(const Claim&) const = default;

@@ -1,7 +1,5 @@
 #include "model/ids.hpp"
 
-#include <limits>
-
 #include "model/text.hpp"
 
 namespace weir {

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "model/describe.hpp"
@@ -32,6 +33,11 @@ struct JobId {
 
   auto operator<=>(const JobId&) const = default;
 };
+
+/// The last id that `id` stands for: itself or, if it could be an array's, any element's.
+constexpr JobId last_under(JobId id) {
+  return {.submission = id.submission, .index = id.index.value_or(std::numeric_limits<int>::max())};
+}
 
 Result<std::int64_t> parse_id(std::string_view text);
 

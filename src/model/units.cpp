@@ -74,6 +74,14 @@ std::string rounded(Bytes size) {
   return to_text(size);
 }
 
+void Cost::add(const Cost& part) {
+  if (part.currency == currency) {
+    amount += part.amount;
+  } else if (part.amount != Money()) {
+    *this = part;
+  }
+}
+
 Result<Cpus> TextForm<Cpus>::parse(std::string_view text) {
   const auto count = parse_decimal(trim(text), whole_cpus(1).units());
   if (!count || !count->exact || Cpus(count->value) > kMostCpus) {

@@ -91,6 +91,10 @@ struct Cost {
   Money amount;
   std::string currency{kDefaultCurrency};
 
+  /// Currencies are never added together. A running total meets a second one only if an operator changes a
+  /// group's currency, and then starts again in the new one. The ledger keeps both.
+  void add(const Cost& part);
+
   bool operator==(const Cost&) const = default;
   static void describe(auto& field) {
     field("amount", &Cost::amount, "A decimal, exact to a millionth.");

@@ -1,0 +1,68 @@
+#include "api/call.hpp"
+
+#include "manifest/file.hpp"
+#include "manifest/yaml.hpp"
+#include "model/text.hpp"
+
+namespace weir::api {
+
+Result<manifest::Value> Call::document() const {
+  const std::string text = WEIR_TRY(manifest::to_utf8(kSource, request.body));
+  if (trim(text).empty()) return manifest::Value{.kind = manifest::Value::Kind::Map, .position = {.line = 1}};
+  if (!lower(request.headers.find("Content-Type").value_or("")).contains("yaml")) {
+    return manifest::read_json(kSource, text, manifest::kMostValues);
+  }
+  std::vector<manifest::Value> documents = WEIR_TRY(manifest::read_resources(kSource, text));
+  if (documents.size() != 1)
+    return fail(ErrorCode::Invalid, "this route takes one document, and the request has {}",
+                documents.size());
+  return std::move(documents.front());
+}
+
+Result<> Call::offload(Step step) {
+  services.workers.post(
+      [self = shared_from_this(), step = std::move(step)]() mutable { self->conclude(step(*self)); });
+  return {};
+}
+
+Result<> Call::read(Reader reader) {
+  services.owner.read([self = shared_from_this(), reader = std::move(reader)](
+                          Result<const control::State*> state, store::Store&) mutable {
+    self->conclude(state ? reader(*self, **state) : Failure(state.error()));
+  });
+  return {};
+}
+
+Result<> Call::write(Writer writer) {
+  // Even a refusal waits for the commit, since it may rest on an earlier change of the same round.
+  auto written = std::make_shared<Result<Reader>>();
+  services.owner.write(
+      [this, written, writer = std::move(writer)](control::Controller& controller,
+                                                  store::Store& store) mutable {
+        *written = writer(*this, controller, store);
+      },
+      [self = shared_from_this(), written](Result<const control::State*> state, store::Store&) {
+        self->conclude([&]() -> Result<> {
+          const control::State* committed = WEIR_TRY(std::move(state));
+          return WEIR_TRY(std::move(*written))(*self, *committed);
+        }());
+      });
+  return {};
+}
+
+Result<> Call::respond(net::Response response) {
+  responder_.respond(std::move(response));
+  return {};
+}
+
+void Call::conclude(const Result<>& result) {
+  if (result) return;
+  const Error& error = result.error();
+  net::Response response = net::error_response(error);
+  response.body =
+      manifest::to_json(ErrorBody{{.code = error.code, .message = error.message, .field = error.field}});
+  if (error.code == ErrorCode::Unauthenticated) response.headers.add("WWW-Authenticate", "Bearer");
+  responder_.respond(std::move(response));
+}
+
+}  // namespace weir::api

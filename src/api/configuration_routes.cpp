@@ -1,0 +1,156 @@
+#include "api/declarations.hpp"
+#include "api/route.hpp"
+#include "control/lookup.hpp"
+#include "control/views.hpp"
+#include "model/text.hpp"
+
+namespace weir::api {
+namespace {
+
+using control::table_of;
+
+/// Hardware and queues are there for every user to see. People are not.
+template <class Spec>
+Result<> may_see(const Caller& caller, std::string_view name) {
+  if (std::same_as<Spec, WorkspaceSpec>) return authorize(caller, Right::view(name));
+  if (std::same_as<Spec, UserSpec>) return authorize(caller, Right::self(name));
+  return {};
+}
+
+template <class R>
+Result<> list(Call& call) {
+  return call.read([](Call& call, const control::State& state) {
+    ListOf<R> list;
+    for (const auto& [name, resource] : table_of<typename R::Spec>(state.configuration)) {
+      if (may_see<typename R::Spec>(call.caller, name))
+        list.items.push_back(control::present(state, resource));
+    }
+    return call.reply(list);
+  });
+}
+
+template <class R>
+Call::Reader show(int status = 200) {
+  return [status](Call& call, const control::State& state) -> Result<> {
+    const auto* resource =
+        WEIR_TRY(control::find_named(table_of<typename R::Spec>(state.configuration), call.name));
+    return call.reply(control::present(state, *resource), status);
+  };
+}
+
+template <class R>
+Result<> get(Call& call) {
+  WEIR_TRY(may_see<typename R::Spec>(call.caller, call.name));
+  return call.read(show<R>());
+}
+
+/// PUT names the resource in its path, and creates or updates it. POST only creates.
+template <class R>
+Result<> declare(Call& call) {
+  using Spec = R::Spec;
+  manifest::Value document = WEIR_TRY(call.document());
+  R resource = WEIR_TRY(read_resource<R>(Call::kSource, document));
+  const bool only_creates = call.name.empty();
+  if (only_creates) call.name = resource.metadata.name;
+  if (resource.metadata.name.empty()) resource.metadata.name = call.name;
+
+  return call.write([only_creates, resource = std::move(resource), document = std::move(document)](
+                        Call& call, control::Controller& controller,
+                        store::Store&) mutable -> Result<Call::Reader> {
+    const auto refuse = [&](Error error) {
+      return manifest::locate(Call::kSource, document, std::move(error));
+    };
+    if (resource.metadata.name != call.name)
+      return refuse(fail_at("metadata.name", "the path has another name").error());
+    if (Result<> sound = complete(resource.spec); !sound) return refuse(std::move(sound).error());
+    if (only_creates && table_of<Spec>(controller.state().configuration).contains(call.name)) {
+      return fail(ErrorCode::Conflict, "{} {} exists already; change it with PUT", Spec::kKind, call.name);
+    }
+    control::Steps steps = controller.apply(
+        call.actor(), {Declared<Spec>{.metadata = resource.metadata, .spec = resource.spec}});
+    if (!steps) return refuse(std::move(steps).error().error);
+    return show<R>(steps->front().action == ApplyAction::Created ? 201 : 200);
+  });
+}
+
+template <control::Deletable Kind>
+Result<> remove(Call& call) {
+  return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
+    WEIR_TRY(controller.remove(call.actor(), Kind, call.name));
+    return [](Call& call, const control::State&) {
+      return call.reply(Deleted{.kind = to_text(Kind), .name = call.name});
+    };
+  });
+}
+
+Result<> resume_group(Call& call) {
+  return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
+    WEIR_TRY(controller.resume_group(call.actor(), call.name));
+    return show<NodeGroupResource>();
+  });
+}
+
+template <control::Deletable Kind>
+void add_deletion(Routes& routes) {
+  routes.push_back({.method = "DELETE",
+                    .path = native(fmt::format("/{}s/{{name}}", lower(to_text(Kind)))),
+                    .gate = Gate::Admin,
+                    .summary = fmt::format("Deletes a {}, unless something depends on it.", Kind),
+                    .response = body_type<Deleted>("Deleted"),
+                    .handle = remove<Kind>});
+}
+
+template <class R, control::Deletable Kind>
+void add_kind(Routes& routes) {
+  const std::string kind(R::Spec::kKind);
+  const std::string all = native(fmt::format("/{}s", lower(kind)));
+  const BodyType one = body_type<R>(kind);
+  routes.push_back({.method = "GET",
+                    .path = all,
+                    .gate = Gate::User,
+                    .summary = fmt::format("Lists each {} that the caller may see.", kind),
+                    .response = body_type<ListOf<R>>(kind + "List"),
+                    .handle = list<R>});
+  routes.push_back({.method = "POST",
+                    .path = all,
+                    .gate = Gate::Admin,
+                    .summary = fmt::format("Creates a {}.", kind),
+                    .request = one,
+                    .response = one,
+                    .creates = true,
+                    .handle = declare<R>});
+  routes.push_back({.method = "GET",
+                    .path = all + "/{name}",
+                    .gate = Gate::User,
+                    .summary = fmt::format("Shows a {}.", kind),
+                    .response = one,
+                    .handle = get<R>});
+  routes.push_back({.method = "PUT",
+                    .path = all + "/{name}",
+                    .gate = Gate::Admin,
+                    .summary = fmt::format("Creates or replaces a {}.", kind),
+                    .request = one,
+                    .response = one,
+                    .creates = true,
+                    .handle = declare<R>});
+  add_deletion<Kind>(routes);
+}
+
+}  // namespace
+
+void add_configuration_routes(Routes& routes) {
+  using control::Deletable;
+  add_kind<NodeGroupResource, Deletable::NodeGroup>(routes);
+  add_kind<PoolResource, Deletable::Pool>(routes);
+  add_kind<WorkspaceResource, Deletable::Workspace>(routes);
+  add_kind<UserResource, Deletable::User>(routes);
+  add_deletion<Deletable::Node>(routes);
+  routes.push_back({.method = "POST",
+                    .path = native("/nodegroups/{name}/resume"),
+                    .gate = Gate::Admin,
+                    .summary = "Lets a paused group rent again now.",
+                    .response = body_type<NodeGroupResource>("NodeGroup"),
+                    .handle = resume_group});
+}
+
+}  // namespace weir::api

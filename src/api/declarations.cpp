@@ -1,0 +1,96 @@
+#include "api/declarations.hpp"
+
+#include "gateway/environment.hpp"
+#include "model/job_status.hpp"
+#include "model/node_status.hpp"
+#include "model/text.hpp"
+
+namespace weir::api {
+namespace {
+
+using control::Declaration;
+
+constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind,
+                              JobSpec::kKind, NodeSpec::kKind);
+constexpr auto kRecordKinds = words(Event::kKind, KeySpec::kKind, JoinTokenSpec::kKind);
+
+Result<> prepare(const Call& call, JobSpec& spec) {
+  WEIR_TRY(complete(spec));
+  if (spec.workspace.empty()) spec.workspace = WEIR_TRY(default_workspace(call.caller));
+  return authorize(call.caller, Right::edit(spec.workspace));
+}
+
+template <class R>
+Result<Declaration> read_declared(const Call& call, std::string_view source,
+                                  const manifest::Value& document) {
+  R resource = WEIR_TRY(read_resource<R>(source, document));
+  Result<> sound = authorize(call.caller, Right::admin());
+  if (sound) sound = complete(resource.spec);
+  if (!sound) return manifest::locate(source, document, std::move(sound).error());
+  return Declared<typename R::Spec>{.metadata = std::move(resource.metadata),
+                                    .spec = std::move(resource.spec)};
+}
+
+Error unknown_kind(const manifest::Value& document) {
+  if (document.kind != manifest::Value::Kind::Map) {
+    return fail(ErrorCode::Invalid,
+                "expected a resource: a map with apiVersion, kind, metadata and spec; is a colon missing?")
+        .error();
+  }
+  if (const manifest::Value* kind = document.find("kind")) {
+    return fail_at("kind", "unknown kind {}; the nearest is {} (valid: {})", in_quotes(kind->text),
+                   nearest(kind->text, kKinds).value_or(""), join(kKinds, ", "))
+        .error();
+  }
+  // Any kind will do to tell a misspelt key from a missing one.
+  PoolResource any;
+  return manifest::read(document, any, manifest::Reading::Strict).error();
+}
+
+}  // namespace
+
+Result<control::JobRequest> read_job(const Call& call, std::string_view source,
+                                     const manifest::Value& document) {
+  JobResource job = WEIR_TRY(read_resource<JobResource>(source, document));
+  if (Result<> sound = prepare(call, job.spec); !sound)
+    return manifest::locate(source, document, std::move(sound).error());
+  std::string sealed =
+      gateway::seal_environment(call.services.sealer, std::exchange(job.spec.inherited_env, {}));
+  return control::JobRequest{.metadata = std::move(job.metadata),
+                             .spec = std::move(job.spec),
+                             .sealed_environment = std::move(sealed)};
+}
+
+Result<std::optional<Declaration>> read_declaration(const Call& call, std::string_view source,
+                                                    const manifest::Value& document) {
+  const manifest::Value* given = document.find("kind");
+  const std::string_view kind = given == nullptr ? std::string_view() : given->text;
+  if (kind == JobSpec::kKind) return WEIR_TRY(read_job(call, source, document));
+  if (kind == NodeGroupSpec::kKind) return read_declared<NodeGroupResource>(call, source, document);
+  if (kind == PoolSpec::kKind) return read_declared<PoolResource>(call, source, document);
+  if (kind == WorkspaceSpec::kKind) return read_declared<WorkspaceResource>(call, source, document);
+  if (kind == UserSpec::kKind) return read_declared<UserResource>(call, source, document);
+  if (kind == NodeSpec::kKind) return read_declared<NodeResource>(call, source, document);
+  if (std::ranges::count(kRecordKinds, kind) == 0)
+    return manifest::locate(source, document, unknown_kind(document));
+
+  // Only what came from `weir get` has a uid. Anything else was meant to make one.
+  const manifest::Value* metadata = document.find("metadata");
+  if (metadata != nullptr && metadata->find("uid") != nullptr) return std::nullopt;
+  return manifest::locate(
+      source, document,
+      fail_at("kind", "apply cannot make a {}; see `weir key create` and `weir join-token create`", kind)
+          .error());
+}
+
+Result<> find_earlier(store::Store& store, std::string_view user, control::JobRequest& request) {
+  if (!request.metadata.name.empty()) {
+    if (const Result<JobId> id = parse<JobId>(request.metadata.name))
+      request.earlier = WEIR_TRY(store.find_submission(id->submission));
+  } else if (!request.spec.idempotency_key.empty()) {
+    request.earlier = WEIR_TRY(store.find_by_idempotency_key(user, request.spec.idempotency_key));
+  }
+  return {};
+}
+
+}  // namespace weir::api

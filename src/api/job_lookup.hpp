@@ -1,0 +1,23 @@
+#pragma once
+
+// A job is in the owner's memory until it finishes, and in the history from then on. Looking in that order
+// cannot miss one that finishes in between.
+
+#include "api/call.hpp"
+#include "model/job_status.hpp"
+
+namespace weir::api {
+
+using JobsFound = std::move_only_function<Result<>(Call&, std::vector<JobSnapshot>)>;
+
+/// Goes on with the job, or with all elements of the array, if it exists and the caller may view it. Call it
+/// on the owning thread. `found` runs there only if it gets a single live job, and otherwise on a worker.
+Result<> find_jobs(Call& call, const control::State& state, JobId id, JobsFound found);
+
+/// `live` and `finished`, both in order of id, as one list. A job in both counts as finished.
+std::vector<JobSnapshot> merge(std::vector<JobSnapshot> live, std::vector<Job> finished);
+
+/// How long a request with `?wait=` may be held.
+Result<Duration> patience_of(const Call& call);
+
+}  // namespace weir::api

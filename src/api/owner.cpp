@@ -1,0 +1,145 @@
+#include "api/owner.hpp"
+
+#include "os/clock.hpp"
+#include "os/log.hpp"
+
+namespace weir::api {
+namespace {
+
+constexpr Duration kRetryInterval = 1s;
+/// Deadlines are on the wall clock, which can jump while the thread sleeps.
+constexpr Duration kLongestSleep = 1min;
+
+}  // namespace
+
+Result<> Owner::start(const std::function<Result<>(control::Controller&)>& prepare) {
+  WEIR_TRY(reload());
+  WEIR_TRY(prepare(controller_.value()));
+  WEIR_TRY(commit());
+  thread_ = std::thread([this] {
+    while (auto batch = wait_for_work()) run_round(*batch);
+  });
+  return {};
+}
+
+void Owner::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  arrived_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Owner::write(Command command, Finish finish) {
+  post({.command = std::move(command), .finish = std::move(finish)});
+}
+
+void Owner::read(Finish finish) {
+  post({.finish = std::move(finish)});
+}
+
+void Owner::observe(Observation observation) {
+  post({.command = [observation = std::move(observation)](control::Controller& controller, store::Store&) {
+    controller.observe(observation);
+  }});
+}
+
+std::shared_ptr<const Directory> Owner::directory() const {
+  const std::scoped_lock lock(mutex_);
+  return directory_;
+}
+
+void Owner::post(Work work) {
+  {
+    const std::scoped_lock lock(mutex_);
+    inbox_.push_back(std::move(work));
+  }
+  arrived_.notify_one();
+}
+
+std::optional<std::vector<Owner::Work>> Owner::wait_for_work() {
+  const std::optional<Time> deadline = outage_ ? retry_at_ : controller_.value().next_deadline();
+  const Duration sleep = deadline ? std::min(*deadline - os::now(), kLongestSleep) : kLongestSleep;
+  std::unique_lock lock(mutex_);
+  arrived_.wait_for(lock, sleep, [this] { return stopping_ || !inbox_.empty(); });
+  if (stopping_) return std::nullopt;
+  return std::exchange(inbox_, {});
+}
+
+void Owner::run_round(std::vector<Work>& batch) {
+  if (outage_ && os::now() >= retry_at_) try_to_recover();
+  if (!outage_) {
+    control::Controller& controller = controller_.value();
+    controller.advance(os::now());
+    for (Work& work : batch) {
+      if (work.command) work.command(controller, *store_);
+    }
+    if (Result<> committed = commit(); !committed) start_outage(std::move(committed).error());
+  }
+  for (Work& work : batch) {
+    if (!work.finish) continue;
+    if (outage_ && (work.command || !controller_)) {
+      work.finish(Failure(*outage_), *store_);
+    } else {
+      work.finish(&controller_.value().state(), *store_);
+    }
+  }
+}
+
+Result<> Owner::reload() {
+  controller_.reset();
+  controller_.emplace(WEIR_TRY(store_->load()), os::now());
+  publish_directory();
+  links_.reloaded();
+  return {};
+}
+
+Result<> Owner::commit() {
+  auto [changes, effects] = controller_.value().settle();
+  if (!changes.empty()) WEIR_TRY(store_->commit(changes));
+  if (!changes.users.empty() || !changes.credentials.empty()) publish_directory();
+  if (!changes.empty() || !effects.agents.empty() || !effects.providers.empty())
+    links_.committed(changes, std::move(effects));
+  return {};
+}
+
+void Owner::start_outage(Error cause) {
+  if (cause.code == ErrorCode::Conflict) links_.deposed(cause);
+  if (!outage_) os::log_warning("refusing writes, since a commit failed: {}", cause.message);
+  outage_ = fail(ErrorCode::Unavailable,
+                 "the server cannot write to its store, and refuses changes until it can ({})", cause.message)
+                .error();
+  retry_at_ = os::now() + kRetryInterval;
+  // Reads go on, unless even a fresh controller decides something that is not in the store.
+  if (!reload() || !controller_.value().settle().changes.empty()) controller_.reset();
+}
+
+void Owner::try_to_recover() {
+  const auto recover = [this]() -> Result<> {
+    WEIR_TRY(reload());
+    const control::State& state = controller_.value().state();
+    Changes probe{.counters = state.counters};
+    probe.events.push_back({.time = state.now,
+                            .actor = std::string(kSystemActor),
+                            .action = "recovered",
+                            .kind = "Store",
+                            .message = "it takes writes again"});
+    return store_->commit(probe);
+  };
+  if (Result<> recovered = recover(); !recovered) {
+    start_outage(std::move(recovered).error());
+    return;
+  }
+  outage_.reset();
+  os::log_info("the store takes writes again");
+}
+
+void Owner::publish_directory() {
+  const control::State& state = controller_.value().state();
+  auto directory = std::make_shared<const Directory>(state.configuration.users, state.credentials);
+  const std::scoped_lock lock(mutex_);
+  directory_ = std::move(directory);
+}
+
+}  // namespace weir::api

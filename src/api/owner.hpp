@@ -1,0 +1,85 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "api/access.hpp"
+#include "control/controller.hpp"
+#include "store/store.hpp"
+
+namespace weir::api {
+
+/// The one thread that owns the state: store, then act.
+///
+/// It takes all the work that has arrived, runs it through the controller, commits once, and only then
+/// releases replies, reads and effects. Whatever arrives during one fsync shares the next. If a commit fails,
+/// it reloads from the store and refuses writes until the store takes one again.
+class Owner {
+ public:
+  /// All are called on the owning thread, so none may block.
+  struct Links {
+    std::function<void(const Changes&, Effects)> committed;
+    /// The controller has been replaced, and knows of no connection.
+    std::function<void()> reloaded;
+    /// Another server has taken the store over. Nothing more will be committed.
+    std::function<void(Error)> deposed;
+  };
+
+  using Command = std::move_only_function<void(control::Controller&, store::Store&)>;
+  /// Given the committed state, or the reason why there is none to give.
+  using Finish = std::move_only_function<void(Result<const control::State*>, store::Store&)>;
+
+  Owner(std::unique_ptr<store::Store> store, Links links)
+      : store_(std::move(store)), links_(std::move(links)) {}
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner() { stop(); }
+
+  /// Loads the store, commits what `prepare` does, and starts the thread.
+  Result<> start(const std::function<Result<>(control::Controller&)>& prepare);
+  /// Finishes the round under way. Later work is dropped.
+  void stop();
+
+  // These are for any thread.
+  void write(Command command, Finish finish);
+  void read(Finish finish);
+  void observe(Observation observation);
+  std::shared_ptr<const Directory> directory() const;
+
+ private:
+  struct Work {
+    Command command;
+    Finish finish;
+  };
+
+  void post(Work work);
+  /// Nothing once it is to stop.
+  std::optional<std::vector<Work>> wait_for_work();
+  void run_round(std::vector<Work>& batch);
+  Result<> reload();
+  Result<> commit();
+  void start_outage(Error cause);
+  void try_to_recover();
+  void publish_directory();
+
+  std::unique_ptr<store::Store> store_;
+  Links links_;
+
+  /// Absent only during an outage, if the store cannot even be read.
+  std::optional<control::Controller> controller_;
+  /// Set while the store takes no writes.
+  std::optional<Error> outage_;
+  Time retry_at_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::vector<Work> inbox_;
+  bool stopping_ = false;
+  std::shared_ptr<const Directory> directory_;
+
+  std::thread thread_;
+};
+
+}  // namespace weir::api

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "model/ids.hpp"
+#include "net/event_loop.hpp"
+
+namespace weir::api {
+
+/// Requests that wait for something to happen to a job. For the loop's thread only.
+///
+/// A poll listens from before its first check, and checks again after every change, so none is missed however
+/// the check hops between threads.
+class Polls {
+ public:
+  /// The right to ask for another check. Dropping it unused ends the poll. For any thread.
+  class Ticket {
+   public:
+    Ticket(Polls& polls, std::int64_t id, bool is_last);
+    Ticket(Ticket&&) noexcept = default;
+    Ticket& operator=(Ticket&&) = delete;
+    ~Ticket();
+
+    /// False once the time is up: the check must then answer with what there is.
+    bool may_wait() const { return !is_last_; }
+    void wait();
+
+   private:
+    Polls& polls_;
+    /// Null once used.
+    std::shared_ptr<net::EventLoop::Mailbox> mailbox_;
+    std::int64_t id_;
+    bool is_last_;
+  };
+
+  using Check = std::function<void(Ticket)>;
+
+  explicit Polls(net::EventLoop& loop) : loop_(loop) {}
+
+  void start(JobId job, Duration patience, Check check);
+
+  /// The job has changed, or its log has grown. An array's id is for when all of it has finished.
+  void notify(JobId job);
+
+ private:
+  struct Poll {
+    JobId job;
+    Check check;
+    net::Subscription timer;
+    bool is_checking = false;
+    bool has_news = true;
+    bool is_expired = false;
+  };
+
+  void check_if_due(std::int64_t id);
+  void finish(std::int64_t id);
+
+  net::EventLoop& loop_;
+  std::int64_t last_id_ = 0;
+  std::map<std::int64_t, Poll> polls_;
+  std::set<std::pair<JobId, std::int64_t>> by_job_;
+};
+
+}  // namespace weir::api

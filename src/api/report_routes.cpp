@@ -1,0 +1,135 @@
+#include "api/openapi.hpp"
+#include "api/route.hpp"
+#include "control/views.hpp"
+#include "model/version.hpp"
+
+namespace weir::api {
+namespace {
+
+constexpr std::int64_t kMostEvents = 10'000;
+
+Result<> health(Call& call) {
+  return call.respond(net::json_response(200, R"({"status":"ok"})"));
+}
+
+Result<> info(Call& call) {
+  return call.reply(ServerInfo{.version = std::string(version())});
+}
+
+Result<> openapi(Call& call) {
+  static const std::string kDocument = openapi_document(all_routes());
+  return call.respond(net::json_response(200, kDocument));
+}
+
+Result<> status(Call& call) {
+  return call.read([](Call& call, const control::State& state) {
+    Overview overview = control::overview(state);
+    overview.version = version();
+    overview.url = call.services.advertised_url;
+    overview.user = call.actor();
+    return call.reply(overview);
+  });
+}
+
+Result<> reply_with_cost(Call& call, const store::LedgerQuery& query, std::span<const LedgerRow> open_rows) {
+  std::vector<LedgerRow> rows = WEIR_TRY(call.services.history.ledger_sums(query));
+  for (const LedgerRow& row : open_rows) {
+    if (query.period.contains(row.period.from) && may(call.caller, Right::view(row.workspace)))
+      rows.push_back(row);
+  }
+  CostReport report = summarise(rows, query.by);
+  report.month = call.request.query.find("month");
+  return call.reply(report);
+}
+
+Result<> cost(Call& call) {
+  const auto month = call.request.query.find("month");
+  store::LedgerQuery query{.scope = scope_of(call.caller)};
+  if (month) query.period = WEIR_TRY(parse_month(*month));
+  query.by = WEIR_TRY(call.parameter<CostGrouping>("by")).value_or(CostGrouping::Workspace);
+
+  // The open rows and the ledger's mark are of one moment, so nothing is counted twice or not at all.
+  call.services.owner.read([query, asking = call.shared_from_this()](Result<const control::State*> state,
+                                                                     store::Store& store) mutable {
+    asking->conclude([&]() -> Result<> {
+      std::vector<LedgerRow> open_rows = control::open_ledger_rows(*WEIR_TRY(std::move(state)));
+      query.mark = WEIR_TRY(store.ledger_mark());
+      return asking->offload([query, open_rows = std::move(open_rows)](Call& call) {
+        return reply_with_cost(call, query, open_rows);
+      });
+    }());
+  });
+  return {};
+}
+
+Result<> events(Call& call) {
+  const auto after = WEIR_TRY(call.parameter<std::int64_t>("after"));
+  const auto name = WEIR_TRY(call.parameter<std::string>("name"));
+  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(kMostEvents);
+  if (limit < 1 || limit > kMostEvents)
+    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", kMostEvents);
+  const store::EventQuery query{.after = after.value_or(0),
+                                .name = name,
+                                .scope = scope_of(call.caller),
+                                .limit = limit,
+                                .newest = !after};
+
+  return call.offload([query](Call& call) -> Result<> {
+    ListOf<EventResource> list;
+    for (store::NumberedEvent& each : WEIR_TRY(call.services.history.events(query))) {
+      const std::string number = std::to_string(each.number);
+      list.items.push_back({.metadata = {.name = number, .uid = "event-" + number, .resource_version = "1"},
+                            .spec = std::move(each.event)});
+    }
+    if (!query.newest && std::ssize(list.items) == query.limit) list.next = list.items.back().metadata.name;
+    return call.reply(list);
+  });
+}
+
+}  // namespace
+
+void add_report_routes(Routes& routes) {
+  routes.push_back({.method = "GET",
+                    .path = "/healthz",
+                    .gate = Gate::Public,
+                    .summary = "Answers 200 once the server serves.",
+                    .handle = health});
+  routes.push_back({.method = "GET",
+                    .path = "/info",
+                    .gate = Gate::Public,
+                    .summary = "Gives the server's version.",
+                    .response = body_type<ServerInfo>("Info"),
+                    .handle = info});
+  routes.push_back({.method = "GET",
+                    .path = native("/openapi.json"),
+                    .gate = Gate::User,
+                    .summary = "Gives this document.",
+                    .handle = openapi});
+  routes.push_back({.method = "GET",
+                    .path = native("/status"),
+                    .gate = Gate::User,
+                    .summary = "Sums up nodes, jobs and what needs attention.",
+                    .response = body_type<Overview>("Status"),
+                    .handle = status});
+  routes.push_back(
+      {.method = "GET",
+       .path = native("/cost"),
+       .gate = Gate::User,
+       .summary = "Adds up the cost of the caller's workspaces to this moment. Admins also see overhead.",
+       .parameters = {{"by", "workspace (the default), user, job or nodegroup."},
+                      {"month", "A UTC month, such as 2026-11. Default: all time."}},
+       .response = body_type<CostReport>("CostReport"),
+       .handle = cost});
+  routes.push_back(
+      {.method = "GET",
+       .path = native("/events"),
+       .gate = Gate::User,
+       .summary = "Lists the events of the caller's workspaces, or for an admin all, oldest first.",
+       .parameters = {{"after", "Start after this number; 0 is the beginning. Default: give the newest."},
+                      {"name", "Only events about the resource with this name."},
+                      {"limit", "At most this many, up to 10000."}},
+       .response = body_type<ListOf<EventResource>>("EventList"),
+       .handle = events});
+}
+
+}  // namespace weir::api

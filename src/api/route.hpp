@@ -1,0 +1,68 @@
+#pragma once
+
+#include "api/call.hpp"
+#include "manifest/schema.hpp"
+
+namespace weir::api {
+
+inline constexpr std::string_view kPrefix = "/weir/v1";
+
+/// Who gets as far as the handler. What depends on the resource, the handler asks `authorize`.
+enum class Gate : std::uint8_t {
+  Public,
+  User,
+  Admin,
+  /// The gateway checks a node's credential instead of a user's key.
+  Agent,
+};
+
+/// A body's type, under its name in the OpenAPI document.
+struct BodyType {
+  std::string name;
+  manifest::Schema (*schema)();
+};
+
+template <class T>
+BodyType body_type(std::string name) {
+  return {.name = std::move(name), .schema = &manifest::schema_of<T>};
+}
+
+struct QueryParameter {
+  std::string_view name;
+  std::string_view doc;
+};
+
+/// All there is to know of a route. Dispatch and the OpenAPI document both come from this.
+struct Route {
+  std::string_view method;
+  /// At most one segment is `{name}`.
+  std::string path;
+  Gate gate = Gate::Admin;
+  std::string summary;
+  /// Any other is refused.
+  std::vector<QueryParameter> parameters;
+  std::optional<BodyType> request;
+  /// Nothing if the reply is not JSON.
+  std::optional<BodyType> response;
+  /// Whether it may answer 201 as well as 200.
+  bool creates = false;
+  Result<> (*handle)(Call&) = nullptr;
+};
+
+using Routes = std::vector<Route>;
+
+inline std::string native(std::string_view path) {
+  return fmt::format("{}{}", kPrefix, path);
+}
+
+void add_job_routes(Routes& routes);
+void add_log_routes(Routes& routes);
+void add_node_routes(Routes& routes);
+void add_configuration_routes(Routes& routes);
+void add_apply_routes(Routes& routes);
+void add_credential_routes(Routes& routes);
+void add_report_routes(Routes& routes);
+
+const Routes& all_routes();
+
+}  // namespace weir::api

@@ -1,0 +1,124 @@
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+#include "model/api_types.hpp"
+#include "model/credential.hpp"
+#include "model/text.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr Parameter kExpiresFlag{"--expires", "DURATION",
+                                 "How long it works, such as 90d. Default: until it is revoked."};
+constexpr Parameter kDescriptionFlag{"--description", "TEXT", "What it is for."};
+
+Result<std::string> key_for_login(const Arguments& arguments) {
+  const std::string file = arguments.text("--token-file");
+  if (!file.empty() && file != "-") return os::read_file(file);
+  if (const auto token = os::environment_variable("WEIR_TOKEN"); token && file.empty()) return *token;
+  return read_secret("Key: ");
+}
+
+Exit login(const Arguments& arguments) {
+  Login login{.url = arguments.has("URL") ? arguments.text("URL") : WEIR_TRY(current_login()).url};
+  if (login.url.empty()) return wrong_usage("give the server's URL; see `weir login --help`");
+  login.token = WEIR_TRY(auth::Token::parse(WEIR_TRY(key_for_login(arguments)))).print();
+  if (arguments.has("--ca-file")) login.ca_file = WEIR_TRY(os::absolute_path(arguments.text("--ca-file")));
+  login.state_dir = stored_login().value_or(Login{}).state_dir;
+
+  const auto overview = WEIR_TRY(WEIR_TRY(Client::create(login)).fetch_as<Overview>({.path = "/status"}));
+  const std::string path = WEIR_TRY(store_login(login));
+  WEIR_TRY(print_line(
+      fmt::format("logged in to {} as {}; the key is kept in {}", login.url, overview.user, path)));
+  return kDone;
+}
+
+template <class R>
+std::string collection() {
+  return lower(R::Spec::kKind) + 's';
+}
+
+template <class R>
+Exit create(const Arguments& arguments, std::string subject) {
+  const Format format = WEIR_TRY(format_of(arguments));
+  R wanted{.metadata = {.description = arguments.text("--description")},
+           .spec = {.subject = std::move(subject)}};
+  wanted.spec.expires_after = WEIR_TRY(arguments.get<Timeout>("--expires")).value_or(Timeout{});
+  const manifest::Value reply = WEIR_TRY(
+      WEIR_TRY(Client::create())
+          .fetch({.method = "POST", .path = '/' + collection<R>(), .body = manifest::to_json(wanted)}));
+  const R created = WEIR_TRY(Client::decode<R>(reply));
+  const std::string token = created.status.token.value_or("");
+  if (format != Format::Table)
+    return show(format, reply,
+                [&] { return Table{.columns = {"id", "token"}, .rows = {{created.metadata.name, token}}}; });
+
+  notify(fmt::format("made {} for {}; its secret is shown only this once", created.metadata.name,
+                     created.spec.subject));
+  WEIR_TRY(print_line(token));
+  return kDone;
+}
+
+template <class R>
+Exit revoke(const Arguments& arguments) {
+  // Someone who has leaked a token is more likely to have that at hand than its id.
+  const Result<auth::Token> token = auth::Token::parse(arguments.text("ID"));
+  const std::string id = token ? token->id : arguments.text("ID");
+  WEIR_TRY(WEIR_TRY(Client::create()).send({.method = "DELETE", .path = path_of(collection<R>(), id)}));
+  WEIR_TRY(print_line(id + " revoked"));
+  return kDone;
+}
+
+}  // namespace
+
+Commands access_commands() {
+  return {{.name = "login",
+           .summary = "Check a key with a server, and keep both for later commands",
+           .details = "The key comes from --token-file, WEIR_TOKEN or standard input, and never from the "
+                      "command line. It pins the server's "
+                      "certificate. WEIR_URL and WEIR_TOKEN, where set, override what is kept.",
+           .parameters = {{"URL", "", "The server. Default: WEIR_URL, or the one that is kept."},
+                          {"--token-file", "FILE", "A file with the key, or - for standard input."},
+                          {"--ca-file", "FILE",
+                           "Trust these certificates instead of the key's pin, as behind a proxy."}},
+           .examples = {"weir login https://weir.example.org:7420",
+                        "weir login http://127.0.0.1:7420 --token-file /var/lib/weir/admin.token"},
+           .run = login},
+          {.name = "key create",
+           .summary = "Make a key, and print it",
+           .parameters = {{"--user", "NAME", "For another user, which needs an admin. Default: you."},
+                          kExpiresFlag,
+                          kDescriptionFlag,
+                          kOutputFlag},
+           .examples = {"weir key create --user researcher --expires 90d"},
+           .run =
+               [](const Arguments& arguments) {
+                 return create<KeyResource>(arguments, arguments.text("--user"));
+               }},
+          {.name = "key revoke",
+           .summary = "Make a key useless at once",
+           .parameters = {{"ID", "", "As `weir get keys` shows it.", Count::Required}},
+           .examples = {"weir key revoke 5f1c09a7be32"},
+           .run = revoke<KeyResource>},
+          {.name = "join-token create",
+           .summary = "Make a token that lets agents join a static group, and print it",
+           .parameters = {{"GROUP", "", "The node group.", Count::Required},
+                          kExpiresFlag,
+                          kDescriptionFlag,
+                          kOutputFlag},
+           .examples = {"weir join-token create basement --expires 1h > join.token"},
+           .run =
+               [](const Arguments& arguments) {
+                 return create<JoinTokenResource>(arguments, arguments.text("GROUP"));
+               }},
+          {.name = "join-token revoke",
+           .summary = "Make a join token useless; nodes that have joined stay",
+           .parameters = {{"ID", "", "As `weir get jointokens` shows it.", Count::Required}},
+           .examples = {"weir join-token revoke 5f1c09a7be32"},
+           .run = revoke<JoinTokenResource>}};
+}
+
+}  // namespace weir::cli

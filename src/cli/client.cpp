@@ -1,0 +1,108 @@
+#include "cli/client.hpp"
+
+#include <thread>
+
+#include "cli/server_flags.hpp"
+#include "cli/terminal.hpp"
+#include "model/api_types.hpp"
+#include "os/clock.hpp"
+
+namespace weir::cli {
+namespace {
+
+/// On top of any time for which the server is asked to hold its reply.
+constexpr Duration kReplyTimeout = 60s;
+constexpr Duration kRedialInterval = 250ms;
+
+Problem problem_of(const net::Response& response) {
+  const Result<ErrorBody> body = manifest::from_json<ErrorBody>(response.body);
+  if (body)
+    return Error{.code = body->error.code, .message = body->error.message, .field = body->error.field};
+  return {kServerNotReached,
+          fmt::format("something other than Weir answered, with HTTP status {}; check the server's URL",
+                      response.status)};
+}
+
+}  // namespace
+
+std::string path_of(std::string_view collection, std::string_view name) {
+  return fmt::format("/{}/{}", collection, net::percent_encode(name));
+}
+
+Checked<Client> Client::create() {
+  return create(WEIR_TRY(current_login()));
+}
+
+Checked<Client> Client::create(const Login& login) {
+  if (login.url.empty() && login.token.empty()) {
+    return std::unexpected(Problem(kServerNotReached,
+                                   "no server is set up; start one with `weir up`, or use `weir login URL`, "
+                                   "or set WEIR_URL and WEIR_TOKEN"));
+  }
+  Result<net::Url> url =
+      login.url.empty() ? net::Url{.address = default_listen_address()} : net::Url::parse(login.url);
+  if (!url) return wrong_usage("the server's URL: {}", url.error().message);
+  // Without a usable key the request goes all the same, so that a server that is down is reported as that.
+  const Result<auth::Token> token = auth::Token::parse(login.token);
+  net::Trust trust{.pin = token ? token->pin : "", .ca_file = login.ca_file};
+  return Client(net::HttpClient(*std::move(url), std::move(trust)), token ? token->print() : login.token);
+}
+
+Checked<net::Response> Client::send_once(const ApiRequest& request) {
+  const Duration held = parse<Duration>(request.query.find("wait").value_or("0")).value_or(0ms);
+  net::ClientRequest outgoing{.method = request.method,
+                              .target = "/weir/v1" + request.path + request.query.print(),
+                              .body = request.body,
+                              .timeout = held + kReplyTimeout};
+  if (!token_.empty()) outgoing.headers.add("Authorization", "Bearer " + token_);
+  if (!request.body.empty()) outgoing.headers.add("Content-Type", "application/json");
+
+  net::ClientResult<net::Response> response = http_.send(outgoing);
+  if (!response) {
+    const bool in_doubt = response.error().kind == net::ClientError::Kind::NoReply && request.method != "GET";
+    return std::unexpected(
+        Problem(kServerNotReached,
+                response.error().message + (in_doubt ? "; the request may have been carried out" : "")));
+  }
+  if (response->status / 100 == 2) return *std::move(response);
+  Problem problem = problem_of(*response);
+  if (problem.error.code == ErrorCode::Unauthenticated && token_.empty()) {
+    problem.error.message = "the server needs a key; use `weir login`, or set WEIR_TOKEN";
+  }
+  return std::unexpected(std::move(problem));
+}
+
+Checked<net::Response> Client::send(const ApiRequest& request) {
+  for (bool told = false;; told = true) {
+    Checked<net::Response> response = send_once(request);
+    has_answered_ |= response.has_value();
+    const bool is_away = !response && (response.error().exit_code == kServerNotReached ||
+                                       response.error().error.code == ErrorCode::Unavailable);
+    if (!is_away || !has_answered_ || request.method != "GET" || os::uptime() >= outlast_until_)
+      return response;
+    if (!told) notify(response.error().error.message + "; jobs go on meanwhile, so this keeps trying");
+    std::this_thread::sleep_for(kRedialInterval);
+  }
+}
+
+Checked<manifest::Value> Client::fetch(const ApiRequest& request) {
+  return manifest::read_json("the server's reply", WEIR_TRY(send(request)).body);
+}
+
+Checked<manifest::Value> Client::fetch_all(ApiRequest request) {
+  manifest::Value all{.kind = manifest::Value::Kind::List, .key = "items"};
+  while (true) {
+    manifest::Value page = WEIR_TRY(fetch(request));
+    if (manifest::Value* items = page.find("items"))
+      std::ranges::move(items->children, std::back_inserter(all.children));
+    const manifest::Value* next = page.find("next");
+    if (next == nullptr) break;
+    std::erase_if(request.query.parameters, [](const auto& parameter) { return parameter.first == "after"; });
+    request.query.add("after", next->text);
+  }
+  manifest::Value list{.kind = manifest::Value::Kind::Map};
+  list.children.push_back(std::move(all));
+  return list;
+}
+
+}  // namespace weir::cli

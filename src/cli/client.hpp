@@ -1,0 +1,61 @@
+#pragma once
+
+#include "auth/token.hpp"
+#include "cli/login.hpp"
+#include "manifest/codec.hpp"
+#include "net/http_client.hpp"
+
+namespace weir::cli {
+
+struct ApiRequest {
+  std::string method = "GET";
+  /// Under /weir/v1, already encoded.
+  std::string path;
+  net::Query query;
+  std::string body;
+};
+
+/// "/jobs/42" from "jobs" and "42". The name stays one segment, whatever it holds.
+std::string path_of(std::string_view collection, std::string_view name);
+
+/// A client of the native API.
+class Client {
+ public:
+  /// With `current_login()`. Nothing is sent yet.
+  static Checked<Client> create();
+  static Checked<Client> create(const Login& login);
+
+  /// Any status but 2xx is a problem, with the server's message.
+  Checked<net::Response> send(const ApiRequest& request);
+
+  Checked<manifest::Value> fetch(const ApiRequest& request);
+
+  template <class T>
+  Checked<T> fetch_as(const ApiRequest& request) {
+    return decode<T>(WEIR_TRY(fetch(request)));
+  }
+
+  /// Follows `next` to the end of a list.
+  Checked<manifest::Value> fetch_all(ApiRequest request);
+
+  /// From now on, reads wait out a server that has answered before and is now away, until `deadline` on the
+  /// steady clock. Jobs survive a restart, so whatever follows a job should too.
+  void outlast_restarts(Duration deadline = Duration::max()) { outlast_until_ = deadline; }
+
+  template <class T>
+  static Result<T> decode(const manifest::Value& reply) {
+    return manifest::decode<T>("the server's reply", reply, manifest::Reading::Lenient);
+  }
+
+ private:
+  Client(net::HttpClient http, std::string token) : http_(std::move(http)), token_(std::move(token)) {}
+
+  Checked<net::Response> send_once(const ApiRequest& request);
+
+  net::HttpClient http_;
+  std::string token_;
+  bool has_answered_ = false;
+  Duration outlast_until_{};
+};
+
+}  // namespace weir::cli

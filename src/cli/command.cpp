@@ -1,0 +1,134 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/terminal.hpp"
+#include "model/text.hpp"
+
+namespace weir::cli {
+namespace {
+
+std::string key_of(const Parameter& parameter) {
+  return std::string(split(parameter.names, ',').back());
+}
+bool is_flag(const Parameter& parameter) {
+  return parameter.names.starts_with('-');
+}
+bool is_required(const Parameter& parameter) {
+  return parameter.count == Count::Required || parameter.count == Count::AtLeastOne;
+}
+bool is_repeatable(const Parameter& parameter) {
+  return parameter.count == Count::Any || parameter.count == Count::AtLeastOne;
+}
+
+std::string usage_line(const Command& command) {
+  std::string line = fmt::format("weir {}", command.name);
+  for (const Parameter& parameter : command.parameters) {
+    if (is_flag(parameter) && !is_required(parameter)) continue;
+    std::string word(split(parameter.names, ',').front());
+    if (is_flag(parameter)) word += fmt::format(" {}", parameter.value);
+    if (!is_flag(parameter) && is_repeatable(parameter)) word += "...";
+    line += is_required(parameter) ? " " + word : " [" + word + "]";
+  }
+  const auto is_optional_flag = [](const Parameter& each) { return is_flag(each) && !is_required(each); };
+  if (std::ranges::any_of(command.parameters, is_optional_flag)) line += " [FLAGS]";
+  return command.takes_command ? line + " -- COMMAND..." : line;
+}
+
+std::string help_page(const Command& command) {
+  constexpr std::size_t kHelpColumn = 28;
+  std::string page = fmt::format("{}.\n\nUsage: {}\n\n", command.summary, usage_line(command));
+  if (!command.details.empty()) page += wrapped(command.details, 0) + '\n';
+  for (const Parameter& parameter : command.parameters) {
+    const std::string left = fmt::format("  {} {}", join(split(parameter.names, ','), ", "), parameter.value);
+    const std::string help = wrapped(parameter.help, kHelpColumn);
+    page += left.size() < kHelpColumn ? left + help.substr(left.size()) : fmt::format("{}\n{}", left, help);
+  }
+  page += command.parameters.empty() ? "Examples:\n" : "\nExamples:\n";
+  for (const std::string_view example : command.examples) page += fmt::format("  {}\n", example);
+  return page;
+}
+
+CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
+  const std::string names(parameter.names);
+  if (is_flag(parameter) && parameter.value.empty()) return app.add_flag(names)->disable_flag_override();
+  CLI::Option* option = app.add_option(names)->required(is_required(parameter));
+  if (!is_repeatable(parameter)) return option;
+  return is_flag(parameter) ? option->take_all() : option->expected(1, -1)->allow_extra_args();
+}
+
+Failure unexpected_word(const Command& command, const std::string& word) {
+  if (!word.starts_with('-')) {
+    return fail(ErrorCode::Invalid, "unexpected {}{}", in_quotes(word),
+                command.takes_command ? "; put the command after --" : "");
+  }
+  std::vector<std::string_view> flags{"--help"};
+  for (const Parameter& parameter : command.parameters) {
+    if (is_flag(parameter)) flags.push_back(split(parameter.names, ',').back());
+  }
+  const std::string_view flag = split(word, '=').front();
+  return fail(ErrorCode::Invalid, "unknown flag {}; the nearest is {}", in_quotes(flag),
+              nearest(flag, flags).value_or(""));
+}
+
+Result<Arguments::Values> parse_words(const Command& command, std::vector<std::string> words) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::map<std::string, const CLI::Option*> options;
+  for (const Parameter& parameter : command.parameters) options[key_of(parameter)] = declare(app, parameter);
+
+  Result<> parsed;
+  try {
+    std::ranges::reverse(words);
+    app.parse(std::move(words));
+  } catch (const CLI::Error& error) {
+    parsed = fail(ErrorCode::Invalid, "{}", error.what());
+  }
+  // A misspelt flag is the likelier cause of a missing one.
+  if (const auto extras = app.remaining(); !extras.empty()) return unexpected_word(command, extras.front());
+  WEIR_TRY(std::move(parsed));
+
+  Arguments::Values values;
+  for (const auto& [key, option] : options) {
+    values[key] = option->results();
+    if (std::ranges::count(values[key], "") > 0) return fail(ErrorCode::Invalid, "{} is empty", key);
+  }
+  return values;
+}
+
+Exit run(const Command& command, std::vector<std::string> words) {
+  const auto separator = command.takes_command ? std::ranges::find(words, "--") : words.end();
+  std::vector<std::string> tail(separator == words.end() ? separator : separator + 1, words.end());
+  words.erase(separator, words.end());
+  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
+    WEIR_TRY(print(help_page(command)));
+    return kDone;
+  }
+  Result<Arguments::Values> values = parse_words(command, std::move(words));
+  if (values && command.takes_command && tail.empty())
+    values = fail(ErrorCode::Invalid, "give the command to run after --");
+  if (!values) return wrong_usage("{}; see `weir {} --help`", values.error().message, command.name);
+  return command.run(Arguments(*std::move(values), std::move(tail)));
+}
+
+}  // namespace
+
+Result<int> parse_count(std::string_view text) {
+  const auto count = parse_integer(text);
+  if (!count || *count < 0 || *count > std::numeric_limits<int>::max())
+    return fail(ErrorCode::Invalid, "{} is not a whole number", in_quotes(text));
+  return static_cast<int>(*count);
+}
+
+int execute(const Command& command, std::vector<std::string> words) {
+  const Exit exit = run(command, std::move(words));
+  return exit ? *exit : report(exit.error());
+}
+
+int report(const Problem& problem) {
+  notify(problem.error.message);
+  return problem.exit_code;
+}
+
+}  // namespace weir::cli

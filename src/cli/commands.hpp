@@ -1,0 +1,23 @@
+#pragma once
+
+// Every command of `weir`, in the groups that its help shows.
+
+#include "cli/command.hpp"
+
+namespace weir::cli {
+
+using Commands = std::vector<Command>;
+
+Commands submit_commands();
+Commands job_commands();
+Commands resource_commands();
+Commands report_commands();
+Commands node_commands();
+Commands access_commands();
+Commands up_commands();
+Commands process_commands();
+
+/// For Weir's own use, and left out of the help.
+Command halt_command();
+
+}  // namespace weir::cli

@@ -1,0 +1,51 @@
+#include "cli/login.hpp"
+
+#include "manifest/codec.hpp"
+#include "manifest/file.hpp"
+#include "net/url.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+
+namespace weir::cli {
+namespace {
+
+Result<std::string> login_file() {
+  if (const auto path = os::environment_variable("WEIR_CONFIG")) return os::absolute_path(*path);
+  return WEIR_TRY(user_directory("XDG_CONFIG_HOME", ".config")) + "/weir/login.json";
+}
+
+}  // namespace
+
+Result<std::string> user_directory(const char* variable, std::string_view under_home) {
+  if (const auto directory = os::environment_variable(variable)) return os::absolute_path(*directory);
+  if (const auto home = os::environment_variable("HOME"))
+    return os::absolute_path(fmt::format("{}/{}", *home, under_home));
+  return fail(ErrorCode::NotFound, "neither HOME nor {} is set", variable);
+}
+
+Result<Login> stored_login() {
+  const Result<std::string> path = login_file();
+  if (!path || !os::exists(*path)) return Login{};
+  const std::string text = WEIR_TRY(manifest::to_utf8(*path, WEIR_TRY(os::read_file(*path))));
+  return manifest::from_json<Login>(text, *path);
+}
+
+Result<std::string> store_login(const Login& login) {
+  std::string path = WEIR_TRY(login_file());
+  WEIR_TRY(os::make_private_directories(path.substr(0, path.rfind('/') + 1)));
+  WEIR_TRY(os::replace_file(path, manifest::to_json(login) + '\n'));
+  return path;
+}
+
+Result<Login> current_login() {
+  const auto url = os::environment_variable("WEIR_URL");
+  const auto token = os::environment_variable("WEIR_TOKEN");
+  Login login = url && token ? Login{} : WEIR_TRY(stored_login());
+  if (url && net::Url::parse(*url) != net::Url::parse(login.url)) login = {};
+  login.url = url.value_or(login.url);
+  login.token = token.value_or(login.token);
+  login.ca_file = os::environment_variable("WEIR_CA_FILE").value_or(login.ca_file);
+  return login;
+}
+
+}  // namespace weir::cli

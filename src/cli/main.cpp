@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include "agent/agent.hpp"
+#include "cli/commands.hpp"
+#include "cli/programs.hpp"
+#include "cli/terminal.hpp"
+#include "model/text.hpp"
+#include "model/version.hpp"
+#include "os/fd.hpp"
+
+namespace weir::cli {
+namespace {
+
+struct Section {
+  std::string_view title;
+  std::vector<Commands (*)()> groups;
+
+  Commands commands() const {
+    Commands all;
+    for (const auto group : groups) std::ranges::move(group(), std::back_inserter(all));
+    return all;
+  }
+};
+
+std::vector<Section> sections() {
+  return {{"Jobs", {submit_commands, job_commands}},
+          {"Resources", {resource_commands, report_commands, node_commands}},
+          {"Access", {access_commands}},
+          {"Running Weir", {up_commands, process_commands}}};
+}
+
+/// The list of those commands whose names start with `prefix`.
+std::string command_list(std::string_view prefix) {
+  std::string page;
+  for (const Section& section : sections()) {
+    std::string lines;
+    for (const Command& command : section.commands()) {
+      if (command.name.starts_with(prefix))
+        lines += fmt::format("  {:<20}{}\n", command.name, command.summary);
+    }
+    if (!lines.empty()) page += fmt::format("{}:\n{}\n", section.title, lines);
+  }
+  return page;
+}
+
+std::string main_help() {
+  return "Weir: one queue over the GPUs you own and the GPUs you can rent.\n\nUsage: weir COMMAND "
+         "[ARGUMENTS]\n\n" +
+         command_list("") +
+         "Examples:\n"
+         "  weir up --simulate-gpus h100:8\n"
+         "  weir run --gpus 2 -- python train.py\n"
+         "  weir submit --help\n\n"
+         "Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 server not reached.\n";
+}
+
+int print_and_exit(std::string_view text) {
+  const Result<> printed = print(text);
+  return printed ? kDone : report(printed.error());
+}
+
+/// Becomes `weir-server`, so that the server has the process id that its starter knows.
+int exec_server(std::span<char*> arguments) {
+  Result<std::string> program = sibling_program("weir-server");
+  if (!program) return report(program.error());
+  arguments.front() = program->data();
+  ::execv(program->c_str(), arguments.data());
+  return report(os::fail_errno("run", *program).error());
+}
+
+int dispatch(std::vector<std::string> words) {
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  if (words.empty()) return print_and_exit(main_help()) == kDone ? kWrongUsage : kFailed;
+  if (words.front() == "--help" || words.front() == "-h") return print_and_exit(main_help());
+  if (words.front() == "--version" || words.front() == "version")
+    return print_and_exit(fmt::format("weir {}\n", version()));
+  if (const Command halt = halt_command(); words.front() == halt.name)
+    return execute(halt, {words.begin() + 1, words.end()});
+
+  std::vector<std::string_view> names;
+  for (const Section& section : sections()) {
+    for (const Command& command : section.commands()) {
+      const auto parts = split(command.name, ' ');
+      const auto [unmatched, rest] = std::ranges::mismatch(parts, words);
+      if (unmatched == parts.end()) return execute(command, {rest, words.end()});
+      names.push_back(command.name);
+    }
+  }
+  if (const std::string family = command_list(words.front() + ' '); !family.empty()) {
+    const bool asked = words.back() == "--help" || words.back() == "-h";
+    return print_and_exit(family) == kDone && asked ? kDone : kWrongUsage;
+  }
+  return report(wrong_usage("unknown command {}; the nearest is `weir {}`, and `weir --help` lists them all",
+                            in_quotes(words.front()), nearest(words.front(), names).value_or(""))
+                    .error());
+}
+
+}  // namespace
+}  // namespace weir::cli
+
+int main(int argc, char** argv) {
+  const std::span arguments = std::span(argv, argc).subspan(1);
+  const std::string_view first = arguments.empty() ? "" : arguments.front();
+  if (first == weir::agent::kSuperviseCommand) return weir::agent::supervise(arguments.subspan(1));
+  if (first == "server") return weir::cli::exec_server(arguments);
+  return weir::cli::dispatch({arguments.begin(), arguments.end()});
+}

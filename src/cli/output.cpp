@@ -1,0 +1,82 @@
+#include "cli/output.hpp"
+
+#include "cli/terminal.hpp"
+#include "manifest/json.hpp"
+#include "manifest/yaml.hpp"
+#include "model/text.hpp"
+
+namespace weir::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::size_t width_of(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+std::string heading(std::string column) {
+  for (char& letter : column) letter = letter == '_' ? '-' : static_cast<char>(std::toupper(letter));
+  return column;
+}
+
+std::string csv_cell(std::string_view text) {
+  // Line breaks have a place in CSV. Other control characters could only be meant for a terminal.
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+  std::string cell = join(lines, "\n");
+  if (const std::string_view start = trim(cell);
+      !start.empty() && std::string_view("=+-@").contains(start.front()))
+    cell.insert(0, "'");
+  if (cell.find_first_of(",;\"\n") == std::string::npos) return cell;
+  return '"' + join(split(cell, '"'), "\"\"") + '"';
+}
+
+std::string csv_line(Row row) {
+  std::ranges::transform(row, row.begin(), csv_cell);
+  return join(row, ",") + '\n';
+}
+
+}  // namespace
+
+Checked<Format> format_of(const Arguments& arguments) {
+  return WEIR_TRY(arguments.get<Format>("--output")).value_or(Format::Table);
+}
+
+std::string to_terminal(const Table& table) {
+  std::vector<Row> rows{table.columns};
+  std::ranges::transform(table.columns, rows.front().begin(), heading);
+  for (const Row& row : table.rows) {
+    Row& shown = rows.emplace_back();
+    for (const std::string& cell : row) shown.push_back(cell.empty() ? "-" : printable(cell));
+  }
+  std::vector<std::size_t> widths(table.columns.size());
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths.at(column) = std::max(widths.at(column), width_of(row[column]));
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column + 1 < row.size(); ++column)
+      text.append(row[column]).append(widths[column] - width_of(row[column]) + 2, ' ');
+    text.append(row.back()).append("\n");
+  }
+  return text;
+}
+
+std::string to_csv(const Table& table) {
+  std::string text = csv_line(table.columns);
+  for (const Row& row : table.rows) text += csv_line(row);
+  return text;
+}
+
+Exit show(Format format, const manifest::Value& reply, const std::function<Result<Table>()>& tabulate) {
+  switch (format) {
+    case Format::Json: WEIR_TRY(print(manifest::pretty_json(reply))); break;
+    case Format::Yaml: WEIR_TRY(print(manifest::to_yaml(reply))); break;
+    case Format::Table: WEIR_TRY(print(to_terminal(WEIR_TRY(tabulate())))); break;
+    case Format::Csv: WEIR_TRY(print(to_csv(WEIR_TRY(tabulate())))); break;
+  }
+  return kDone;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,64 @@
+#include "cli/agent_flags.hpp"
+#include "cli/commands.hpp"
+#include "cli/server_flags.hpp"
+#include "model/resource.hpp"
+#include "providers/local/local_provider.hpp"
+
+namespace weir::cli {
+namespace {
+
+Exit run_agent(const Arguments& arguments) {
+  agent::Options options = WEIR_TRY(node_options(arguments));
+  WEIR_TRY(arguments.get("--server", net::Url::parse));
+  options.state_dir = arguments.text("--state-dir");
+  options.server_url = arguments.text("--server");
+  options.join_token_file = arguments.text("--join-token-file");
+  options.group = arguments.has("--group") ? arguments.text("--group") : kDefaultName;
+  options.ca_file = arguments.text("--ca-file");
+  options.orphan_after = WEIR_TRY(arguments.get<Timeout>("--orphan-after")).value_or(Timeout{});
+  WEIR_TRY(agent::run(options));
+  return kDone;
+}
+
+Command agent_command() {
+  std::vector<Parameter> parameters{
+      {"--state-dir", "DIR", "Where the node's credential and its jobs' records live.", Count::Required},
+      {"--server", "URL", "The server to dial.", Count::Required},
+      {"--join-token-file", "FILE", "Needed until the node has joined."},
+      {"--group", "NAME", "The group that the token is for. Default: default."},
+      {"--ca-file", "FILE", "Trust these certificates instead of the token's pin, as behind a proxy."},
+      {"--orphan-after", "DURATION",
+       "End after this long with neither a server nor a running job. Default: never."}};
+  std::ranges::copy(node_flags(), std::back_inserter(parameters));
+  return {.name = "agent",
+          .summary = "Run this machine's agent in the foreground",
+          .details =
+              "The agent dials the server, so the node needs no open port. Run it as root to run the jobs of "
+              "more than one account. "
+              "Jobs outlive it, and the next agent on the same directory takes them up.",
+          .parameters = std::move(parameters),
+          .examples = {"weir agent --state-dir /var/lib/weir-agent --server https://weir.example.org:7420 "
+                       "--join-token-file join.token --group default"},
+          .run = run_agent};
+}
+
+Exit halt(const Arguments& arguments) {
+  WEIR_TRY(agent::halt(arguments.text("--state-dir")));
+  return kDone;
+}
+
+}  // namespace
+
+Commands process_commands() {
+  return {server_command(), agent_command()};
+}
+
+Command halt_command() {
+  return {.name = providers::kHaltCommand,
+          .summary = "Kill an agent and all of its jobs, as powering its node off would",
+          .parameters = {{"--state-dir", "DIR", "The agent's.", Count::Required}},
+          .examples = {"weir halt --state-dir /var/lib/weir-agent"},
+          .run = halt};
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,110 @@
+#include <csignal>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/follow.hpp"
+#include "cli/job_flags.hpp"
+#include "cli/terminal.hpp"
+
+namespace weir::cli {
+namespace {
+
+/// Gives the job's id.
+Checked<std::string> submit_job(Client& client, const JobSpec& spec) {
+  const std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
+                                       JobSpec::kKind, manifest::to_json(spec));
+  Checked<JobResource> job = client.fetch_as<JobResource>({.method = "POST", .path = "/jobs", .body = body});
+  if (!job) {
+    job.error().error = in_terms_of_flags(std::move(job.error().error));
+    return std::unexpected(std::move(job).error());
+  }
+  if (job->spec.grace < spec.grace)
+    notify(fmt::format("the pool {} caps --grace at {}", job->spec.pool, job->spec.grace.value_or(0ms)));
+  return job->metadata.name;
+}
+
+Exit submit(const Arguments& arguments) {
+  const JobSpec spec = WEIR_TRY(job_from(arguments));
+  Client client = WEIR_TRY(Client::create());
+  WEIR_TRY(print_line(WEIR_TRY(submit_job(client, spec))));
+  return kDone;
+}
+
+/// Turns SIGINT and SIGTERM into the cancellation of a job, and a second one into leaving at once. It starts
+/// listening before the job exists, so that no signal can fall between the submission and its reply.
+class Interrupts {
+ public:
+  Interrupts() {
+    ::sigemptyset(&signals_);
+    ::sigaddset(&signals_, SIGINT);
+    ::sigaddset(&signals_, SIGTERM);
+    ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  void cancel_on_signal(std::string job) const {
+    std::thread([signals = signals_, job = std::move(job)] {
+      int signal = 0;
+      ::sigwait(&signals, &signal);
+      notify(fmt::format("cancelling job {}; interrupt again to stop waiting for it", job));
+      if (const Checked<> cancelled = cancel(job); !cancelled) {
+        notify(fmt::format("job {0} may still run; use `weir cancel {0}`", job));
+        std::_Exit(report(cancelled.error()));
+      }
+      ::sigwait(&signals, &signal);
+      std::_Exit(128 + signal);
+    }).detach();
+  }
+
+ private:
+  static Checked<> cancel(const std::string& job) {
+    WEIR_TRY(WEIR_TRY(Client::create()).send({.method = "POST", .path = path_of("jobs", job) + "/cancel"}));
+    return {};
+  }
+
+  sigset_t signals_{};
+};
+
+Exit run(const Arguments& arguments) {
+  const JobSpec spec = WEIR_TRY(job_from(arguments));
+  if (spec.array)
+    return wrong_usage("run follows one job; for an array use `weir submit --array`, then `weir wait`");
+  Client client = WEIR_TRY(Client::create());
+  const Interrupts interrupts;
+  const std::string id = WEIR_TRY(submit_job(client, spec));
+  interrupts.cancel_on_signal(id);
+
+  client.outlast_restarts();
+  WEIR_TRY(print_log(client, id, {.follow = true}));
+  const JobResource job = WEIR_TRY(await_job(client, id));
+  if (job.status.state == JobState::Succeeded) return kDone;
+  notify(describe_state(job));
+  const int code = job.status.exit_code.value_or(0);
+  return code != 0 ? code : kFailed;
+}
+
+}  // namespace
+
+Commands submit_commands() {
+  return {{.name = "run",
+           .summary = "Run a command as a job, stream its output, and exit with its code",
+           .details = "The job runs in this directory, with this environment. Its standard output and error "
+                      "both come to standard "
+                      "output. Ctrl-C cancels it. If the terminal or the server goes away, it runs on.",
+           .parameters = job_flags(),
+           .examples = {"weir run --gpus 2 -- python train.py",
+                        "weir run --gpus h100:8 --time 4h -- sh -c 'echo $CUDA_VISIBLE_DEVICES'"},
+           .takes_command = true,
+           .run = run},
+          {.name = "submit",
+           .summary = "Queue a command as a job, and print its id",
+           .details = "The job runs in this directory, with this environment. It sees CUDA_VISIBLE_DEVICES, "
+                      "WEIR_JOB_ID, WEIR_ATTEMPT, "
+                      "WEIR_NODE and, in an array, WEIR_ARRAY_INDEX.",
+           .parameters = job_flags(),
+           .examples = {"weir submit --gpus 1 --time 12h --retries 2 -- python train.py",
+                        "weir submit --gpus 1 --array 0-199%16 -- sh -c 'python sweep.py $WEIR_ARRAY_INDEX'"},
+           .takes_command = true,
+           .run = submit}};
+}
+
+}  // namespace weir::cli

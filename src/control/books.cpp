@@ -1,0 +1,170 @@
+#include "control/books.hpp"
+
+namespace weir::control {
+namespace {
+
+constexpr std::int64_t kHour = Duration(1h).count();
+
+Time start_of_day(Time time) {
+  return std::chrono::floor<std::chrono::days>(time);
+}
+
+/// `period`, cut at each midnight.
+std::vector<Period> by_day(Period period) {
+  std::vector<Period> days;
+  for (Time from = period.from; from < period.to; from = days.back().to) {
+    days.push_back({.from = from, .to = std::min(start_of_day(from) + 24h, period.to)});
+  }
+  return days;
+}
+
+Money node_cost(const Books& books, Period period) {
+  const auto until = [&](Time time) {
+    return books.price_per_hour.amount.part((time - books.opened_at).count(), kHour);
+  };
+  return until(period.to) - until(period.from);
+}
+
+Money attempt_cost(const Books& books, const Claim& claim, Period period) {
+  const std::int64_t whole = books.gpus > 0 ? books.gpus : books.cpus.units();
+  const std::int64_t held = std::min(books.gpus > 0 ? claim.gpus : claim.cpus.units(), whole);
+  return books.price_per_hour.amount.part((period.to - period.from).count() * held, kHour * whole);
+}
+
+Period uncharged(const Books& books, const Attempt& attempt, Time until) {
+  return {.from = std::max(attempt.charged_until, books.closed_until), .to = until};
+}
+
+/// Writes rows against one node's books. It serves the real books, and a copy for what they would say now.
+class Bookkeeper {
+ public:
+  Bookkeeper(const Node& node, Books& books, std::vector<LedgerRow>& rows)
+      : node_(node), books_(books), rows_(rows) {}
+
+  /// Returns the amount charged.
+  Money charge(const Job& job, Time until) {
+    const Attempt& attempt = job.attempts.back();
+    Money total;
+    for (const Period period : by_day(uncharged(books_, attempt, until))) {
+      const Money amount = attempt_cost(books_, attempt.claim, period);
+      if (amount == Money() && attempt.claim.gpus == 0) continue;
+      LedgerRow& row = add_row(period, Expense::Work, amount);
+      row.job = to_text(job.id);
+      row.user = job.submission->user;
+      row.workspace = job.spec().workspace;
+      row.gpu_time = (period.to - period.from) * attempt.claim.gpus;
+      charged_on(period) += amount;
+      total += amount;
+    }
+    books_.charged_until = std::max(books_.charged_until, until);
+    return total;
+  }
+
+  /// Every attempt must be charged up to `until` first.
+  void close(Time until) {
+    for (const Period period : by_day({.from = books_.closed_until, .to = until})) {
+      const Money overhead = node_cost(books_, period) - std::exchange(charged_on(period), Money());
+      if (overhead != Money()) add_row(period, node_.ready_at ? Expense::Idle : Expense::Boot, overhead);
+    }
+    std::erase_if(books_.open_days, [](const OpenDay& day) { return day.charged == Money(); });
+    books_.closed_until = std::max(books_.closed_until, until);
+    books_.charged_until = std::max(books_.charged_until, until);
+  }
+
+ private:
+  Money& charged_on(Period period) {
+    const Time start = start_of_day(period.from);
+    const auto day = std::ranges::find(books_.open_days, start, &OpenDay::start);
+    return day != books_.open_days.end() ? day->charged : books_.open_days.emplace_back(start).charged;
+  }
+
+  LedgerRow& add_row(Period period, Expense expense, Money amount) {
+    return rows_.emplace_back(
+        LedgerRow{.period = period,
+                  .expense = expense,
+                  .basis = node_.basis(),
+                  .cost = {.amount = amount, .currency = books_.price_per_hour.currency},
+                  .node = node_.id,
+                  .group = node_.group});
+  }
+
+  const Node& node_;
+  Books& books_;
+  std::vector<LedgerRow>& rows_;
+};
+
+}  // namespace
+
+void open_books(Node& node, const Cost& price_per_hour, Time at) {
+  const Shape shape = node.shape();
+  node.books = {.price_per_hour = price_per_hour,
+                .gpus = shape.gpus.count,
+                .cpus = shape.cpus,
+                .opened_at = at,
+                .closed_until = at,
+                .charged_until = at};
+}
+
+void charge(State& state, LiveNode& node, Job& job, Time until) {
+  if (!node.stored.books) return;
+  Books& books = *node.stored.books;
+  Attempt& attempt = job.attempts.back();
+  const Money amount = Bookkeeper(node.stored, books, state.journal.changes.ledger).charge(job, until);
+  attempt.cost.add({.amount = amount, .currency = books.price_per_hour.currency});
+  attempt.charged_until = std::max(attempt.charged_until, until);
+  state.save(job);
+  state.save(node);
+}
+
+void close_books(State& state, LiveNode& node, Time until) {
+  if (!node.stored.books) return;
+  Books& books = *node.stored.books;
+  for (const auto& [attempt, job] : node.attempts) charge(state, node, state.jobs.at(job), until);
+  const Period closed{.from = books.closed_until, .to = std::max(until, books.closed_until)};
+  node.stored.cost.add({.amount = node_cost(books, closed), .currency = books.price_per_hour.currency});
+  Bookkeeper(node.stored, books, state.journal.changes.ledger).close(until);
+  state.save(node);
+}
+
+void close_past_days(State& state, LiveNode& node, Alarm& alarm) {
+  // While a node is away nobody knows when its attempts ended, or whether it still exists.
+  constexpr Duration kTimeToReport = 5min;
+  while (node.stored.books && node.connection) {
+    const Time midnight = start_of_day(node.stored.books->closed_until) + 24h;
+    if (!alarm.due(std::max(midnight, node.link_changed_at) + kTimeToReport)) return;
+    close_books(state, node, midnight);
+  }
+}
+
+std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node) {
+  std::vector<LedgerRow> rows;
+  if (!node.stored.books) return rows;
+  Books books = *node.stored.books;
+  Bookkeeper bookkeeper(node.stored, books, rows);
+  for (const auto& [attempt, job] : node.attempts) bookkeeper.charge(state.jobs.at(job), state.now);
+  bookkeeper.close(state.now);
+  return rows;
+}
+
+Cost cost_so_far(const State& state, const Job& job) {
+  const Attempt& attempt = job.attempts.back();
+  Cost cost = attempt.cost;
+  if (const auto& books = state.nodes.at(attempt.node).stored.books) {
+    for (const Period period : by_day(uncharged(*books, attempt, state.now))) {
+      cost.add({.amount = attempt_cost(*books, attempt.claim, period),
+                .currency = books->price_per_hour.currency});
+    }
+  }
+  return cost;
+}
+
+Cost cost_so_far(const State& state, const LiveNode& node) {
+  Cost cost = node.stored.cost;
+  if (const auto& books = node.stored.books) {
+    cost.add({.amount = node_cost(*books, {.from = books->closed_until, .to = state.now}),
+              .currency = books->price_per_hour.currency});
+  }
+  return cost;
+}
+
+}  // namespace weir::control

@@ -1,0 +1,213 @@
+#include "control/configuration.hpp"
+
+#include "control/groups.hpp"
+#include "control/lookup.hpp"
+#include "control/nodes.hpp"
+#include "model/text.hpp"
+
+namespace weir::control {
+namespace {
+
+template <class Spec>
+Result<Step> step_between(Declared<Spec> before, Declared<Spec> after) {
+  const Metadata& was = before.metadata;
+  const Metadata& wanted = after.metadata;
+  if (before.spec == after.spec && was.description == wanted.description && was.labels == wanted.labels) {
+    return Step{.action = ApplyAction::Unchanged, .after = std::move(after)};
+  }
+  if (!wanted.resource_version.empty() && wanted.resource_version != was.resource_version) {
+    return Failure(
+        Error{.code = ErrorCode::Conflict,
+              .message = fmt::format(
+                  "{} {} has changed since version {}; get it again, or leave this key out to overwrite it",
+                  Spec::kKind, was.name, in_quotes(wanted.resource_version)),
+              .field = "metadata.resourceVersion"});
+  }
+  return Step{.action = ApplyAction::Updated, .before = std::move(before), .after = std::move(after)};
+}
+
+/// Works out an apply on a copy of the configuration.
+class Planner {
+ public:
+  Planner(const State& state, std::string_view actor)
+      : state_(state), actor_(actor), next_(state.configuration) {}
+
+  template <class Spec>
+  Result<Step> declare(Declared<Spec> wanted) {
+    WEIR_TRY(check_name(wanted.metadata.name, "metadata.name"));
+    WEIR_TRY(check_once(Spec::kKind, wanted.metadata.name));
+    const auto [entry, is_new] = table_of<Spec>(next_).try_emplace(wanted.metadata.name);
+    Declared<Spec> before{.metadata = std::exchange(entry->second.metadata, wanted.metadata),
+                          .spec = std::exchange(entry->second.spec, wanted.spec)};
+    if (is_new) return Step{.action = ApplyAction::Created, .after = std::move(wanted)};
+    return step_between(std::move(before), std::move(wanted));
+  }
+
+  Result<Step> declare(Declared<NodeSpec> wanted) {
+    const Metadata& metadata = wanted.metadata;
+    if (!metadata.description.empty() || !metadata.labels.empty())
+      return fail_at("metadata", "a node has no description or labels");
+    const Result<NodeId> id = find_node_named(state_, metadata.name);
+    if (!id)
+      return fail_at("metadata.name", "{}; a node is made by its agent or its provider", id.error().message);
+    WEIR_TRY(check_once(NodeSpec::kKind, metadata.name));
+    const Node& node = state_.nodes.at(*id).stored;
+    return step_between(
+        Declared<NodeSpec>{.metadata = {.name = node.name, .resource_version = std::to_string(node.version)},
+                           .spec = node.spec},
+        std::move(wanted));
+  }
+
+  Result<Step> declare(JobRequest request) {
+    if (request.metadata.name.empty() && !request.spec.idempotency_key.empty()) {
+      WEIR_TRY(check_once("the idempotency key", request.spec.idempotency_key));
+    }
+    return Step{.action = ApplyAction::Created, .after = std::move(request)};
+  }
+
+  // Once everything is declared, each declaration is checked against the whole.
+
+  Result<> check(const Declared<NodeGroupSpec>& group) const {
+    const auto was = state_.configuration.groups.find(group.metadata.name);
+    if (was != state_.configuration.groups.end() && was->second.spec.provider != group.spec.provider) {
+      return fail_at("spec.provider", "this cannot be changed from {}; make a new group",
+                     was->second.spec.provider);
+    }
+    WEIR_TRY(check_currency(std::array{group.metadata.name}, "spec.instanceTypes"));
+    for (const auto& [name, pool] : next_.pools) {
+      if (std::ranges::count(pool.spec.node_groups, group.metadata.name) > 0)
+        WEIR_TRY(check_currency(pool.spec.node_groups, "spec.instanceTypes"));
+    }
+    return {};
+  }
+
+  Result<> check(const Pool& pool) const {
+    for (std::size_t index = 0; index < pool.spec.node_groups.size(); ++index) {
+      WEIR_TRY(
+          find_named(next_.groups, pool.spec.node_groups[index], fmt::format("spec.nodeGroups[{}]", index)));
+    }
+    return check_currency(pool.spec.node_groups, "spec.nodeGroups");
+  }
+
+  Result<> check(const Workspace& workspace) const {
+    if (!workspace.spec.default_pool.empty())
+      WEIR_TRY(find_named(next_.pools, workspace.spec.default_pool, "spec.defaultPool"));
+    return {};
+  }
+
+  Result<> check(const User& user) const {
+    for (std::size_t index = 0; index < user.spec.workspaces.size(); ++index) {
+      WEIR_TRY(find_named(next_.workspaces, user.spec.workspaces[index].name,
+                          fmt::format("spec.workspaces[{}].name", index)));
+    }
+    if (user.metadata.name == actor_ && !user.spec.admin) {
+      return fail_at("spec.admin",
+                     "you would no longer be an admin; write admin: true, or have another admin apply this");
+    }
+    return {};
+  }
+
+  static Result<> check(const Declared<NodeSpec>& /*node*/) { return {}; }
+
+  /// Jobs come last, when the rest is known to be sound.
+  Result<> resolve_job(Step& step) const {
+    auto* request = std::get_if<JobRequest>(&step.after);
+    if (request == nullptr) return {};
+    WEIR_TRY(resolve(state_, next_, actor_, *request));
+    if (request->earlier) step.action = ApplyAction::Unchanged;
+    return {};
+  }
+
+ private:
+  Result<> check_once(std::string_view kind, const std::string& name) {
+    if (seen_.emplace(kind, name).second) return {};
+    return fail_at("metadata.name", "{} {} is declared twice", kind, in_quotes(name));
+  }
+
+  /// Prices in different currencies can be neither compared nor added up.
+  Result<> check_currency(std::span<const std::string> groups, std::string field) const {
+    std::set<std::string> currencies;
+    for (const std::string& name : groups) {
+      const auto group = next_.groups.find(name);
+      if (group == next_.groups.end()) continue;
+      for (const InstanceType& type : group->second.spec.instance_types) {
+        if (type.price_per_hour) currencies.insert(type.currency);
+      }
+    }
+    if (currencies.size() <= 1) return {};
+    return fail_at(std::move(field), "the prices of {} are in {}; a group or pool must keep to one currency",
+                   join(groups, " and "), join(currencies, " and "));
+  }
+
+  const State& state_;
+  std::string_view actor_;
+  Configuration next_;
+  std::set<std::pair<std::string_view, std::string>> seen_;
+};
+
+template <class Spec>
+void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
+  const std::string& name = wanted.metadata.name;
+  const auto [entry, is_new] = table_of<Spec>(state.configuration).try_emplace(name);
+  auto& resource = entry->second;
+  const std::string revision = std::to_string(++state.counters.revision);
+  const std::string uid = is_new ? fmt::format("{}-{}", lower(Spec::kKind), revision) : resource.metadata.uid;
+  // For a node group this also ends a pause: the change may well be the fix.
+  resource = {.metadata = wanted.metadata, .spec = wanted.spec};
+  resource.metadata.uid = uid;
+  resource.metadata.resource_version = revision;
+  table_of<Spec>(state.journal.changes)[name] = resource;
+  state.record({.actor = std::string(actor),
+                .action = is_new ? "created" : "updated",
+                .kind = std::string(Spec::kKind),
+                .name = name,
+                .message = "version " + revision});
+  if constexpr (std::same_as<Spec, NodeGroupSpec>) take_up(state, resource);
+  if constexpr (std::same_as<Spec, UserSpec>) fail_jobs_without_account(state, name);
+  state.wants_pass = true;
+}
+
+void put(State& state, std::string_view actor, const Declared<NodeSpec>& wanted) {
+  set_spec(state, actor, state.nodes.at(state.nodes_by_name.at(wanted.metadata.name)), wanted.spec);
+}
+
+}  // namespace
+
+Steps plan_apply(const State& state, std::string_view actor, std::vector<Declaration> declarations) {
+  Planner planner(state, actor);
+  std::vector<Step> steps;
+  const auto reject = [](std::size_t index, Error error) {
+    return std::unexpected(Rejection{.index = index, .error = std::move(error)});
+  };
+  for (Declaration& declaration : declarations) {
+    Result<Step> step = std::visit([&](auto& each) { return planner.declare(std::move(each)); }, declaration);
+    if (!step) return reject(steps.size(), std::move(step).error());
+    steps.push_back(*std::move(step));
+  }
+  const Overloaded check{[&](const auto& declared) { return planner.check(declared); },
+                         [](const JobRequest&) { return Result<>(); }};
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (Result<> sound = std::visit(check, steps[index].after); !sound)
+      return reject(index, std::move(sound).error());
+  }
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (Result<> sound = planner.resolve_job(steps[index]); !sound)
+      return reject(index, std::move(sound).error());
+  }
+  return steps;
+}
+
+void enact(State& state, std::string_view actor, std::vector<Step>& steps) {
+  for (Step& step : steps) {
+    std::visit(Overloaded{[&](const auto& declared) {
+                            if (step.action != ApplyAction::Unchanged) put(state, actor, declared);
+                          },
+                          [&](JobRequest& request) {
+                            if (request.metadata.name.empty())
+                              request.metadata.name = to_text(accept(state, actor, request));
+                          }},
+               step.after);
+  }
+}
+
+}  // namespace weir::control

@@ -1,0 +1,134 @@
+#include "control/controller.hpp"
+
+#include "control/agents.hpp"
+#include "control/attempts.hpp"
+#include "control/autoscale.hpp"
+#include "control/credentials.hpp"
+#include "control/groups.hpp"
+#include "control/instances.hpp"
+#include "control/nodes.hpp"
+#include "control/policies.hpp"
+
+namespace weir::control {
+namespace {
+
+template <class T>
+ByName<T> by_name(std::vector<T> resources) {
+  ByName<T> named;
+  for (T& resource : resources) {
+    std::string name = resource.metadata.name;
+    named.emplace(std::move(name), std::move(resource));
+  }
+  return named;
+}
+
+}  // namespace
+
+Controller::Controller(Snapshot stored, Time now)
+    : state_{.installation = std::move(stored.installation),
+             .epoch = stored.epoch,
+             .counters = stored.counters,
+             .started_at = std::max(now, stored.counters.clock),
+             .now = std::max(now, stored.counters.clock),
+             .configuration = {.groups = by_name(std::move(stored.groups)),
+                               .pools = by_name(std::move(stored.pools)),
+                               .workspaces = by_name(std::move(stored.workspaces)),
+                               .users = by_name(std::move(stored.users))}} {
+  for (const Credential& credential : stored.credentials)
+    state_.credentials.emplace(credential.secret_hash, credential);
+  for (const auto& [name, group] : state_.configuration.groups) take_up(state_, group);
+  // The server before may have called to create a node's instance, with whatever outcome.
+  for (Node& node : stored.nodes) admit(state_, std::move(node)).calls.sent = 1;
+  for (Job& job : stored.jobs) admit(state_, std::move(job));
+  // An instance can outlive the group that launched it.
+  if (stored.counters.node > 0) state_.sweeps.try_emplace(ProviderKind::Local);
+}
+
+void Controller::advance(Time now) {
+  state_.now = std::max(state_.now, now);
+  while (const auto node = state_.node_timers.pop_due(state_.now)) state_.to_review.insert(*node);
+  if (state_.next_pass_at && *state_.next_pass_at <= state_.now) state_.wants_pass = true;
+}
+
+Steps Controller::apply(std::string_view actor, std::vector<Declaration> declarations) {
+  review_nodes(state_);
+  Steps steps = plan_apply(state_, actor, std::move(declarations));
+  if (steps) enact(state_, actor, *steps);
+  return steps;
+}
+
+Result<SubmissionId> Controller::submit(std::string_view user, JobRequest request) {
+  // What is feasible depends on the nodes that joined or went earlier in this round.
+  review_nodes(state_);
+  WEIR_TRY(resolve(state_, state_.configuration, user, request));
+  return accept(state_, user, std::move(request));
+}
+
+void Controller::cancel(std::string_view actor, JobId id) {
+  control::cancel(state_, actor, id);
+}
+
+Result<> Controller::remove(std::string_view actor, Deletable kind, std::string_view name) {
+  return delete_resource(state_, actor, kind, name);
+}
+
+Result<> Controller::set_node_spec(std::string_view actor, std::string_view name, NodeSpec spec) {
+  WEIR_TRY(complete(spec));
+  set_spec(state_, actor, state_.nodes.at(WEIR_TRY(find_node_named(state_, name))), std::move(spec));
+  return {};
+}
+
+Result<> Controller::resume_group(std::string_view actor, std::string_view name) {
+  return control::resume_group(state_, actor, name);
+}
+
+Result<> Controller::add_credential(std::string_view actor, const Credential& credential) {
+  return control::add_credential(state_, actor, credential);
+}
+
+Result<> Controller::revoke(std::string_view actor, CredentialKind kind, std::string_view id) {
+  return control::revoke(state_, actor, kind, id);
+}
+
+void Controller::observe(const Observation& observation) {
+  std::visit([this](const auto& each) { control::observe(state_, each); }, observation);
+}
+
+void Controller::run_pass() {
+  shed_surplus(state_);
+  review_nodes(state_);
+  if (!state_.queue.empty()) {
+    const schedule::Policies policies = current_policies(state_, current_supplies(state_));
+    for (const auto& assignment : schedule::run_pass(state_.queue, state_.node_index, policies)) {
+      start_attempt(state_, assignment);
+    }
+  }
+  review_nodes(state_);
+  state_.wants_pass = false;
+  autoscale(state_);
+
+  Alarm alarm(state_.now);
+  tend_groups(state_, alarm);
+  sweep_providers(state_, alarm);
+  state_.next_pass_at = alarm.next();
+}
+
+Output Controller::settle() {
+  for (review_nodes(state_); state_.wants_pass; review_nodes(state_)) run_pass();
+
+  Journal journal = std::exchange(state_.journal, {});
+  for (const NodeId node : journal.nodes) journal.changes.nodes.push_back(state_.nodes.at(node).stored);
+  for (const JobId& job : journal.jobs) journal.changes.jobs.push_back(state_.jobs.at(job));
+  state_.counters.clock = state_.now;
+  journal.changes.counters = state_.counters;
+  return {.changes = std::move(journal.changes), .effects = std::move(journal.effects)};
+}
+
+std::optional<Time> Controller::next_deadline() const {
+  Alarm alarm(Time::min());
+  alarm.ring_at(state_.node_timers.next());
+  alarm.ring_at(state_.next_pass_at);
+  return alarm.next();
+}
+
+}  // namespace weir::control

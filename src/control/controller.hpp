@@ -1,0 +1,54 @@
+#pragma once
+
+#include "control/configuration.hpp"
+#include "control/deletion.hpp"
+
+namespace weir::control {
+
+struct Output {
+  Changes changes;
+  /// To be performed only once `changes` are committed.
+  Effects effects;
+};
+
+/// Weir's state machine. It does no I/O and reads no clock, so the server, the simulation and the tests all
+/// run this same code.
+///
+/// Its owner works in rounds: `advance` to the present, give it any number of commands and observations,
+/// `settle`, commit the output, and only then reply and perform the effects. A command that fails has changed
+/// nothing. If a commit fails, the controller is ahead of the store and must be replaced by a new one.
+class Controller {
+ public:
+  Controller(Snapshot stored, Time now);
+
+  /// Time never goes back: an earlier `now` is ignored.
+  void advance(Time now);
+
+  Steps apply(std::string_view actor, std::vector<Declaration> declarations);
+  Result<SubmissionId> submit(std::string_view user, JobRequest request);
+  void cancel(std::string_view actor, JobId id);
+  Result<> remove(std::string_view actor, Deletable kind, std::string_view name);
+  /// Drains or resumes.
+  Result<> set_node_spec(std::string_view actor, std::string_view name, NodeSpec spec);
+  Result<> resume_group(std::string_view actor, std::string_view name);
+  Result<> add_credential(std::string_view actor, const Credential& credential);
+  Result<> revoke(std::string_view actor, CredentialKind kind, std::string_view id);
+
+  void observe(const Observation& observation);
+
+  /// Schedules, rents and gives back until nothing more follows, and hands over all that the round came to.
+  Output settle();
+
+  /// When a round is next needed, even if no input comes.
+  std::optional<Time> next_deadline() const;
+
+  /// For reading between rounds; see `control/views.hpp`.
+  const State& state() const { return state_; }
+
+ private:
+  void run_pass();
+
+  State state_;
+};
+
+}  // namespace weir::control

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "control/state.hpp"
+
+namespace weir::control {
+
+enum class Deletable : std::uint8_t { NodeGroup, Pool, Workspace, User, Node };
+constexpr auto names(Deletable /*tag*/) {
+  return words("NodeGroup", "Pool", "Workspace", "User", "Node");
+}
+
+/// Refuses, and names them, if other resources or unfinished jobs depend on the resource. A user's keys and a
+/// group's join tokens go with it.
+Result<> delete_resource(State& state, std::string_view actor, Deletable kind, std::string_view name);
+
+/// The pools that list the group.
+std::vector<std::string> pools_over(const State& state, std::string_view group);
+
+}  // namespace weir::control

@@ -1,0 +1,260 @@
+#include "control/nodes.hpp"
+
+#include "control/attempts.hpp"
+#include "control/books.hpp"
+#include "control/instances.hpp"
+#include "control/lookup.hpp"
+#include "model/text.hpp"
+
+namespace weir::control {
+namespace {
+
+/// A static node that has only just gone quiet is probably restarting, and no reason to rent another.
+constexpr Duration kBriefAbsence = 15s;
+/// How many times `lostAfter` a node gets if most of its group fell silent with it.
+constexpr int kPatienceInOutage = 12;
+
+bool is_joined(const Node& node) {
+  return node.registration && !node.lost && !node.released_because;
+}
+
+void set_membership(std::set<NodeId>& set, NodeId node, bool member) {
+  if (member) {
+    set.insert(node);
+  } else {
+    set.erase(node);
+  }
+}
+
+bool is_wanted(const State& state, const LiveNode& node) {
+  const Node& stored = node.stored;
+  return !stored.released_because && !stored.lost && !stored.spec.drained &&
+         !state.groups.at(stored.group).surplus.contains(stored.id);
+}
+
+bool is_coming(const State& state, const LiveNode& node, Alarm& alarm) {
+  if (!is_wanted(state, node) || is_accepting(state, node)) return false;
+  if (!node.stored.ready_at) return true;
+  if (node.connection) return !node.strays.empty();
+  return node.stored.is_rented() || !alarm.due(node.link_changed_at + kBriefAbsence);
+}
+
+/// Brings the node's place in every index up to date.
+void index_node(State& state, const LiveNode& node, Alarm& alarm) {
+  const Node& stored = node.stored;
+  LiveGroup& group = state.groups.at(stored.group);
+  const bool released = stored.released_because.has_value();
+  const bool idle = stored.is_rented() && stored.idle_since && !released;
+  set_membership(group.released, stored.id, released);
+  set_membership(group.coming, stored.id, is_coming(state, node, alarm));
+  set_membership(group.joined, stored.id, is_joined(stored));
+  set_membership(group.silent, stored.id, is_joined(stored) && !node.connection);
+  set_membership(group.idle, stored.id, idle);
+  set_membership(group.expired, stored.id, idle && alarm.due(idle_deadline(state, node)));
+  if (released) group.surplus.erase(stored.id);
+
+  if (stored.ready_at && !released) {
+    state.node_index.put(stored.id, {.group = stored.group,
+                                     .shape = stored.shape(),
+                                     .used = node.used,
+                                     .accepting = is_accepting(state, node)});
+  } else {
+    state.node_index.erase(stored.id);
+  }
+}
+
+void lose(State& state, LiveNode& node) {
+  const std::string reason = fmt::format(
+      "silent for {}", std::chrono::floor<std::chrono::seconds>(state.now - node.link_changed_at) + 0ms);
+  if (node.stored.is_rented()) {
+    release(state, node, reason);
+    return;
+  }
+  end_attempts_on(
+      state, node,
+      {.cause = Cause::NodeLost,
+       .at = state.now,
+       .message = fmt::format("node {} was {}; whatever is left of the job is killed when it returns",
+                              node.stored.name, reason)});
+  node.stored.lost = true;
+  reprice(state, node);
+  state.save(node);
+  state.record(node, "lost", reason);
+}
+
+void watch_silence(State& state, LiveNode& node, Alarm& alarm) {
+  const auto lost_after = state.group_spec(node).lost_after.length;
+  if (!is_joined(node.stored) || !node.stored.ready_at || node.connection || !lost_after) return;
+  if (!alarm.due(node.link_changed_at + *lost_after)) return;
+
+  const LiveGroup& group = state.groups.at(node.stored.group);
+  if (!node.silent_with_group && group.silent.size() > 2 && group.silent.size() * 2 > group.joined.size()) {
+    node.silent_with_group = true;
+    state.record(node, "silent",
+                 fmt::format("so is most of its group, and the fault may not be theirs; waiting {}",
+                             *lost_after * kPatienceInOutage));
+  }
+  if (!node.silent_with_group || alarm.due(node.link_changed_at + *lost_after * kPatienceInOutage))
+    lose(state, node);
+}
+
+const InstanceType* matching_type(const NodeGroupSpec& group, const Shape& shape) {
+  const InstanceType* best = nullptr;
+  const auto distance = [&](const InstanceType& type) { return std::abs((type.cpus - shape.cpus).units()); };
+  for (const InstanceType& type : group.instance_types) {
+    if (type.gpus.count != shape.gpus.count) continue;
+    if (shape.gpus.count > 0 && !gpu_model_matches(type.gpus.model, shape.gpus.model)) continue;
+    if (best == nullptr || distance(type) < distance(*best)) best = &type;
+  }
+  return best;
+}
+
+}  // namespace
+
+LiveNode& admit(State& state, Node node) {
+  const NodeId id = node.id;
+  state.nodes_by_name.emplace(node.name, id);
+  if (node.registration) state.nodes_by_credential.emplace(node.registration->credential_hash, id);
+  if (node.launch) state.nodes_by_launch_token.emplace(node.launch->token, id);
+  if (node.instance) state.nodes_by_instance.emplace(node.instance->id, id);
+  state.groups.at(node.group).nodes.insert(id);
+  LiveNode& live = state.nodes[id] = {.stored = std::move(node), .link_changed_at = state.now};
+  state.touch(live);
+  return live;
+}
+
+void review_nodes(State& state) {
+  while (!state.to_review.empty()) {
+    LiveNode& node = state.nodes.at(state.to_review.extract(state.to_review.begin()).value());
+    Alarm alarm(state.now);
+    watch_silence(state, node, alarm);
+    if (node.stored.is_rented()) tend_instance(state, node, alarm);
+    close_past_days(state, node, alarm);
+    index_node(state, node, alarm);
+    state.node_timers.set(node.stored.id, alarm.next());
+    state.wants_pass = true;
+  }
+}
+
+bool is_whole(const Node& node) {
+  return node.registration && std::ssize(node.registration->inventory.gpus) >= node.shape().gpus.count;
+}
+
+bool is_accepting(const State& state, const LiveNode& node) {
+  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node);
+}
+
+std::optional<Time> idle_deadline(const State& state, const LiveNode& node) {
+  const auto& after = state.group_spec(node).scale_down_after;
+  return after && node.stored.idle_since ? after->from(*node.stored.idle_since) : std::nullopt;
+}
+
+void hang_up(State& state, LiveNode& node, message::Refused why) {
+  if (!node.connection) return;
+  state.tell(effect::Refuse{.connection = *node.connection, .message = std::move(why)});
+  state.nodes_by_connection.erase(*node.connection);
+  node.connection.reset();
+  node.link_changed_at = state.now;
+  state.touch(node);
+}
+
+void release(State& state, LiveNode& node, std::string reason, std::string actor) {
+  if (node.stored.released_because) return;
+  // What a shutdown does to its jobs must not be taken for their own failure.
+  hang_up(state, node, {.reason = "this node is being terminated", .retry = true});
+  state.record(node, "terminating", reason, std::move(actor));
+  node.stored.released_because = std::move(reason);
+  if (node.stored.instance) node.calls = {};
+  state.save(node);
+}
+
+void bury(State& state, LiveNode& node, Time at, std::string reason, std::string actor) {
+  Node& stored = node.stored;
+  hang_up(state, node, {.reason = "this node has been removed: " + reason});
+  for (const auto& [id, job] : node.attempts) {
+    const Attempt& attempt = state.jobs.at(job).attempts.back();
+    at = std::max(at, attempt.started_at.value_or(attempt.assigned_at));
+  }
+  if (stored.books) at = std::max(at, stored.books->charged_until);
+  if (!stored.released_because) stored.released_because = reason;
+  end_attempts_on(state, node,
+                  {.cause = stored.is_rented() ? Cause::Interrupted : Cause::NodeLost,
+                   .at = at,
+                   .message = fmt::format("node {} is gone: {}", stored.name, *stored.released_because)});
+  close_books(state, node, at);
+  stored.books.reset();
+  stored.idle_since.reset();
+  stored.gone_at = at;
+  state.record(node, "gone", std::move(reason), std::move(actor));
+
+  const NodeId id = stored.id;
+  state.nodes_by_name.erase(stored.name);
+  if (stored.registration) state.nodes_by_credential.erase(stored.registration->credential_hash);
+  if (stored.launch) state.nodes_by_launch_token.erase(stored.launch->token);
+  if (stored.instance) state.nodes_by_instance.erase(stored.instance->id);
+  LiveGroup& group = state.groups.at(stored.group);
+  for (auto* set : {&group.nodes, &group.released, &group.coming, &group.joined, &group.silent, &group.idle,
+                    &group.expired, &group.surplus, &state.to_review, &state.journal.nodes}) {
+    set->erase(id);
+  }
+  state.node_index.erase(id);
+  state.node_timers.set(id, std::nullopt);
+  state.journal.changes.nodes.push_back(std::move(stored));
+  state.nodes.erase(id);
+  state.wants_pass = true;
+}
+
+void reprice(State& state, LiveNode& node) {
+  Node& stored = node.stored;
+  if (stored.is_rented()) return;
+  const Shape shape = stored.shape();
+  const InstanceType* type = matching_type(state.group_spec(node), shape);
+  const std::string name = type == nullptr ? "" : type->name;
+  if (std::exchange(stored.instance_type, name) != name) state.save(node);
+
+  const auto price = type == nullptr || stored.lost ? std::nullopt : type->price();
+  const auto& books = stored.books;
+  if (books ? books->price_per_hour == price && books->gpus == shape.gpus.count && books->cpus == shape.cpus
+            : !price)
+    return;
+  close_books(state, node, state.now);
+  stored.books.reset();
+  if (price) open_books(stored, *price, state.now);
+  state.save(node);
+}
+
+void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spec) {
+  if (node.stored.spec == spec) return;
+  state.record(node, spec.drained ? "drained" : "resumed", spec.drain_reason, std::string(actor));
+  node.stored.spec = std::move(spec);
+  ++node.stored.version;
+  state.save(node);
+}
+
+Result<NodeId> find_node_named(const State& state, std::string_view name) {
+  if (const auto found = state.nodes_by_name.find(name); found != state.nodes_by_name.end())
+    return found->second;
+  std::vector<std::string_view> names;
+  for (const auto& each : state.nodes_by_name) names.push_back(each.first);
+  return no_such(NodeSpec::kKind, name, names);
+}
+
+Result<> delete_node(State& state, std::string_view actor, std::string_view name) {
+  LiveNode& node = state.nodes.at(WEIR_TRY(find_node_named(state, name)));
+  // Deleting is also how an operator gives up on an unreachable node without waiting for `lostAfter`.
+  if (node.connection && !node.attempts.empty()) {
+    std::vector<std::string> jobs;
+    for (const auto& [attempt, job] : node.attempts) jobs.push_back(to_text(job));
+    return fail(ErrorCode::Conflict, "node {} runs the jobs {}; drain it and wait, or cancel them", name,
+                join_some(jobs));
+  }
+  std::string reason = fmt::format("deleted by {}", actor);
+  if (node.stored.is_rented()) {
+    release(state, node, std::move(reason), std::string(actor));
+  } else {
+    bury(state, node, state.now, std::move(reason), std::string(actor));
+  }
+  return {};
+}
+
+}  // namespace weir::control

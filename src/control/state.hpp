@@ -1,0 +1,176 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "control/alarm.hpp"
+#include "model/effects.hpp"
+#include "model/rows.hpp"
+#include "schedule/node_index.hpp"
+#include "schedule/queue.hpp"
+
+namespace weir::control {
+
+/// What operators have declared. Every name in it refers to something in it.
+struct Configuration {
+  ByName<NodeGroup> groups;
+  ByName<Pool> pools;
+  ByName<Workspace> workspaces;
+  ByName<User> users;
+};
+
+/// The member of a Configuration, or of Changes, that holds resources with this spec.
+template <class Spec>
+auto& table_of(auto& tables) {
+  if constexpr (std::same_as<Spec, NodeGroupSpec>) return tables.groups;
+  if constexpr (std::same_as<Spec, PoolSpec>) return tables.pools;
+  if constexpr (std::same_as<Spec, WorkspaceSpec>) return tables.workspaces;
+  if constexpr (std::same_as<Spec, UserSpec>) return tables.users;
+}
+
+/// The pacing of calls to a provider about one thing.
+struct Calls {
+  Time next_at;
+  int sent = 0;
+  int failures = 0;
+  /// The latest failure, until a call succeeds.
+  std::string error;
+};
+
+/// A node that is not gone. Only `stored` outlives the server; the rest is derived or learnt again.
+struct LiveNode {
+  Node stored;
+
+  std::map<AttemptId, JobId> attempts;
+  Claim used;
+
+  std::optional<ConnectionId> connection;
+  /// The highest that it has had, so that a late Hello from an older connection is known for what it is.
+  ConnectionId latest_connection;
+  std::string session;
+  /// When it connected or, if it is not connected, when it fell silent or the server started.
+  Time link_changed_at;
+  /// It fell silent with most of its group, so it gets far longer to come back.
+  bool silent_with_group = false;
+  /// Attempts that it still runs and Weir has given up. Its GPUs are not offered until they are gone.
+  std::set<AttemptId> strays;
+
+  Calls calls;
+  /// There is reason to ask the provider whether the instance still runs.
+  bool wants_check = false;
+  /// Since when complete listings have lacked the instance of a launch whose outcome is unknown.
+  std::optional<Time> unlisted_since;
+};
+
+/// What is known of a node group and not stored. `index_node` keeps the sets.
+struct LiveGroup {
+  std::set<NodeId> nodes;
+  /// Those that are to go.
+  std::set<NodeId> released;
+  /// Those that take no jobs now and soon will.
+  std::set<NodeId> coming;
+  /// Those that have joined and are neither lost nor released, and which of them are not connected.
+  std::set<NodeId> joined;
+  std::set<NodeId> silent;
+  /// Rented nodes without a job, and which of them have been so for `scaleDownAfter`.
+  std::set<NodeId> idle;
+  std::set<NodeId> expired;
+  /// Those over a `maxNodes` that was lowered. They finish their jobs and go.
+  std::set<NodeId> surplus;
+
+  /// Nothing until the provider has answered for the group as it is now declared.
+  std::optional<std::vector<Offer>> offers;
+  Calls offer_calls;
+  /// By instance type: when the provider may be asked for it again, after a refusal.
+  ByName<Calls> refusals;
+  std::optional<Time> reconciled_at;
+
+  int kept_nodes() const { return static_cast<int>(nodes.size() - released.size()); }
+};
+
+/// The jobs of one submission that have not finished.
+struct LiveSubmission {
+  int unfinished = 0;
+  int with_attempt = 0;
+};
+
+/// The regular listing of one provider's instances.
+struct Sweep {
+  Calls calls;
+  /// Instances with our tag that belong to no node, and are being terminated.
+  std::set<std::string> unwanted;
+};
+
+/// What has happened since the last `Controller::settle`.
+struct Journal {
+  /// All but nodes and jobs, which change often and are copied once, at the end.
+  Changes changes;
+  std::set<NodeId> nodes;
+  std::set<JobId> jobs;
+  Effects effects;
+};
+
+struct State {
+  std::string installation;
+  std::int64_t epoch = 0;
+  Counters counters;
+  Time started_at;
+  Time now;
+
+  Configuration configuration;
+  /// By the hash of their secret.
+  ByName<Credential> credentials;
+  ByName<LiveGroup> groups;
+  std::map<ProviderKind, Sweep> sweeps;
+
+  std::map<NodeId, LiveNode> nodes;
+  ByName<NodeId> nodes_by_name;
+  ByName<NodeId> nodes_by_credential;
+  ByName<NodeId> nodes_by_launch_token;
+  ByName<NodeId> nodes_by_instance;
+  std::map<ConnectionId, NodeId> nodes_by_connection;
+  schedule::NodeIndex node_index;
+
+  std::map<JobId, Job> jobs;
+  std::map<SubmissionId, LiveSubmission> submissions;
+  schedule::Queue queue;
+
+  /// Nodes whose facts or time have moved since `review_nodes` last saw them.
+  std::set<NodeId> to_review;
+  NodeTimers node_timers;
+  /// Something has changed that could start a job, rent a node or free one.
+  bool wants_pass = true;
+  std::optional<Time> next_pass_at;
+
+  Journal journal;
+
+  /// Notes that something about the node has changed that is not stored.
+  void touch(const LiveNode& node) { to_review.insert(node.stored.id); }
+  void save(const LiveNode& node) {
+    touch(node);
+    journal.nodes.insert(node.stored.id);
+  }
+  void save(const Job& job) { journal.jobs.insert(job.id); }
+  void save(const NodeGroup& group) { journal.changes.groups[group.metadata.name] = group; }
+
+  /// Stamps the event with the time, and with Weir as its actor if it has none.
+  void record(Event event);
+  void record(const LiveNode& node, std::string action, std::string message, std::string actor = {});
+  void record(const Job& job, std::string action, std::string message, std::string actor = {});
+
+  void tell(effect::ToAgent effect) { journal.effects.agents.push_back(std::move(effect)); }
+  /// Also holds back the next of `calls` until this one has been answered or has timed out.
+  void ask(ProviderKind provider, decltype(effect::ToProvider::call) call, Calls& calls);
+
+  const NodeGroupSpec& group_spec(const LiveNode& node) const {
+    return configuration.groups.at(node.stored.group).spec;
+  }
+};
+
+/// The node that one of the state's indexes has under `key`, or null.
+auto* find_node(auto& state, const auto& index, const auto& key) {
+  const auto found = index.find(key);
+  return found == index.end() ? nullptr : &state.nodes.at(found->second);
+}
+
+}  // namespace weir::control

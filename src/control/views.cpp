@@ -1,0 +1,218 @@
+#include "control/views.hpp"
+
+#include "control/books.hpp"
+#include "control/deletion.hpp"
+#include "control/groups.hpp"
+#include "control/nodes.hpp"
+#include "control/policies.hpp"
+#include "model/text.hpp"
+
+namespace weir::control {
+namespace {
+
+/// One failed call is weather. This many in a row need a person.
+constexpr int kFailuresWorthTelling = 3;
+
+std::string why_kept(const State& state, const LiveNode& node) {
+  if (!node.stored.is_rented() || !node.stored.idle_since) return "";
+  const auto deadline = idle_deadline(state, node);
+  if (!deadline) return "idle, and kept because scaleDownAfter is never";
+  if (*deadline > state.now) return fmt::format("idle, and due to be given back at {}", *deadline);
+  return fmt::format("idle, and kept for the group's minNodes of {}", state.group_spec(node).min_nodes);
+}
+
+std::pair<NodeState, std::string> condition_of(const State& state, const LiveNode& node) {
+  const Node& stored = node.stored;
+  const std::string trouble = node.calls.error.empty() ? "" : "; the provider says: " + node.calls.error;
+  if (stored.released_because) return {NodeState::Terminating, *stored.released_because + trouble};
+  if (!stored.ready_at && !stored.instance && !stored.registration) {
+    return {NodeState::Launching, "waiting for the provider to show its instance" + trouble};
+  }
+  if (!stored.registration) return {NodeState::Booting, "waiting for its agent"};
+  if (!is_whole(stored)) {
+    return {stored.ready_at ? NodeState::Draining : NodeState::Booting,
+            fmt::format("it reports {} of its {} GPUs", stored.registration->inventory.gpus.size(),
+                        stored.shape().gpus.count)};
+  }
+  if (stored.lost)
+    return {NodeState::Unreachable, "silent for longer than lostAfter, so it has lost its jobs"};
+  if (!node.connection)
+    return {NodeState::Unreachable,
+            fmt::format("its agent has not been heard since {}", node.link_changed_at)};
+  if (stored.spec.drained)
+    return {NodeState::Draining,
+            stored.spec.drain_reason.empty() ? "drained" : "drained: " + stored.spec.drain_reason};
+  if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
+  if (!is_accepting(state, node))
+    return {NodeState::Draining, "over the group's maxNodes; it goes when its jobs end"};
+  return {NodeState::Ready, why_kept(state, node)};
+}
+
+int ready_nodes(const State& state, const LiveGroup& group) {
+  return static_cast<int>(std::ranges::count_if(
+      group.joined, [&](NodeId id) { return is_accepting(state, state.nodes.at(id)); }));
+}
+
+std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
+  const LiveGroup& live = state.groups.at(group.metadata.name);
+  std::vector<std::string> errors = obstacles_to_renting(state, group);
+  if (group.boot_failures.in_a_row > 0 && !is_paused(state, group))
+    errors.push_back("a node failed to boot: " + group.boot_failures.last);
+  if (const auto sweep = state.sweeps.find(group.spec.provider);
+      sweep != state.sweeps.end() && sweep->second.calls.failures >= kFailuresWorthTelling) {
+    errors.push_back("its provider's instances cannot be listed: " + sweep->second.calls.error);
+  }
+  const auto present = live.joined.size() - live.silent.size();
+  if (!group.spec.is_rented() && std::cmp_less(present, group.spec.min_nodes)) {
+    errors.push_back(fmt::format("{} of the {} that it expects are connected", present,
+                                 counted(group.spec.min_nodes, "node")));
+  }
+  if (std::ranges::any_of(live.silent, [&](NodeId id) { return state.nodes.at(id).silent_with_group; })) {
+    errors.emplace_back("most of its nodes fell silent together; check the network and the server's address");
+  }
+  for (const NodeId id : live.nodes) {
+    const LiveNode& node = state.nodes.at(id);
+    if (node.calls.failures < kFailuresWorthTelling) continue;
+    errors.push_back(fmt::format("{} calls about {} have failed, and it may be costing money: {}",
+                                 node.calls.failures, node.stored.name, node.calls.error));
+  }
+  return errors;
+}
+
+/// Adds the GPUs of a node that has joined to the totals of a pool or an overview.
+void count_gpus(auto& totals, const LiveNode& node) {
+  totals.gpus += node.stored.shape().gpus.count;
+  totals.gpus_in_use += node.used.gpus;
+  if (const auto& registration = node.stored.registration) {
+    totals.simulated_gpus +=
+        static_cast<int>(std::ranges::count_if(registration->inventory.gpus, &Device::simulated));
+  }
+}
+
+void count_job(auto& totals, const Job& job) {
+  ++(job.state == JobState::Queued ? totals.jobs_queued : totals.jobs_running);
+}
+
+bool is_in_service(const Node& node) {
+  return node.ready_at && !node.released_because;
+}
+
+}  // namespace
+
+NodeResource present(const State& state, const LiveNode& node) {
+  NodeResource resource = weir::present(node.stored);
+  NodeStatus& status = resource.status;
+  std::tie(status.state, status.message) = condition_of(state, node);
+  status.cpus_in_use = node.used.cpus;
+  status.memory_in_use = node.used.memory;
+  status.cost = cost_so_far(state, node);
+  for (const auto& [attempt, job] : node.attempts) {
+    status.jobs.push_back(job);
+    for (GpuStatus& gpu : status.gpus) {
+      if (std::ranges::count(state.jobs.at(job).attempts.back().gpus, gpu.index) > 0) gpu.job = job;
+    }
+  }
+  return resource;
+}
+
+NodeGroupResource present(const State& state, const NodeGroup& group) {
+  const LiveGroup& live = state.groups.at(group.metadata.name);
+  NodeGroupStatus status{.state = NodeGroupState::Active,
+                         .desired_nodes = std::max(live.kept_nodes() - static_cast<int>(live.surplus.size()),
+                                                   group.spec.min_nodes),
+                         .ready_nodes = ready_nodes(state, live),
+                         .errors = errors_of(state, group),
+                         .dependents = pools_over(state, group.metadata.name),
+                         .last_reconciled_at = live.reconciled_at};
+  if (group.spec.is_rented() && !live.offers) status.state = NodeGroupState::Creating;
+  if (is_paused(state, group)) status.state = NodeGroupState::Paused;
+  return {.metadata = group.metadata, .spec = group.spec, .status = std::move(status)};
+}
+
+PoolResource present(const State& state, const Pool& pool) {
+  PoolStatus status;
+  for (const std::string& group : pool.spec.node_groups) {
+    for (const NodeId id : state.groups.at(group).nodes) {
+      const LiveNode& node = state.nodes.at(id);
+      if (!is_in_service(node.stored)) continue;
+      ++status.nodes;
+      count_gpus(status, node);
+      status.auxiliary_places += pool.spec.auxiliary_places_per_node;
+      status.auxiliary_places_in_use += node.used.auxiliary_places;
+    }
+  }
+  for (const auto& [id, job] : state.jobs) {
+    if (job.spec().pool == pool.metadata.name) count_job(status, job);
+  }
+  return {.metadata = pool.metadata, .spec = pool.spec, .status = status};
+}
+
+WorkspaceResource present(const State& state, const Workspace& workspace) {
+  WorkspaceStatus status;
+  for (const auto& [name, user] : state.configuration.users) {
+    if (user.spec.role_in(workspace.metadata.name)) status.members.push_back(name);
+  }
+  for (const auto& [id, job] : state.jobs) {
+    if (job.spec().workspace != workspace.metadata.name) continue;
+    count_job(status, job);
+    if (job.has_current_attempt()) status.gpus_in_use += job.attempts.back().claim.gpus;
+  }
+  return {.metadata = workspace.metadata, .spec = workspace.spec, .status = std::move(status)};
+}
+
+UserResource present(const State& state, const User& user) {
+  const auto keys = std::ranges::count_if(state.credentials, [&](const auto& entry) {
+    const Credential& key = entry.second;
+    return key.kind == CredentialKind::Key && key.subject == user.metadata.name && !key.is_expired(state.now);
+  });
+  return {.metadata = user.metadata, .spec = user.spec, .status = {.keys = static_cast<int>(keys)}};
+}
+
+JobSnapshot snapshot(const State& state, const Job& job) {
+  JobSnapshot taken{.job = job};
+  if (job.state == JobState::Queued) {
+    taken.wait = state.queue.wait_of(job);
+  } else {
+    taken.job.attempts.back().cost = cost_so_far(state, job);
+  }
+  return taken;
+}
+
+Overview overview(const State& state) {
+  Overview overview{.installation = state.installation,
+                    .epoch = state.epoch,
+                    .nodes = static_cast<int>(state.nodes.size())};
+  for (const auto& [name, group] : state.configuration.groups) {
+    overview.nodes_ready += ready_nodes(state, state.groups.at(name));
+    for (const std::string& error : errors_of(state, group))
+      overview.attention.push_back(fmt::format("group {}: {}", name, error));
+  }
+  for (const auto& [provider, sweep] : state.sweeps) {
+    for (const std::string& id : sweep.unwanted) {
+      overview.attention.push_back(
+          fmt::format("the {} instance {} belongs to no node, and is being terminated", provider, id));
+    }
+  }
+  std::vector<std::string> unreachable;
+  std::vector<LedgerRow> next_hour;
+  for (const auto& [id, node] : state.nodes) {
+    if (node.stored.books)
+      next_hour.push_back({.basis = node.stored.basis(), .cost = node.stored.books->price_per_hour});
+    if (!is_in_service(node.stored)) continue;
+    count_gpus(overview, node);
+    if (!node.connection) unreachable.push_back(node.stored.name);
+  }
+  if (!unreachable.empty()) overview.attention.push_back("unreachable: " + join_some(unreachable));
+  overview.cost_per_hour = summarise(next_hour, CostGrouping::NodeGroup).totals;
+  for (const auto& [id, job] : state.jobs) count_job(overview, job);
+  return overview;
+}
+
+std::vector<LedgerRow> open_ledger_rows(const State& state) {
+  std::vector<LedgerRow> rows;
+  for (const auto& [id, node] : state.nodes)
+    std::ranges::move(open_rows(state, node), std::back_inserter(rows));
+  return rows;
+}
+
+}  // namespace weir::control

@@ -1,0 +1,26 @@
+#pragma once
+
+// What users see of a settled state.
+
+#include "control/state.hpp"
+#include "model/api_types.hpp"
+#include "model/job_status.hpp"
+#include "model/node_status.hpp"
+
+namespace weir::control {
+
+NodeResource present(const State& state, const LiveNode& node);
+NodeGroupResource present(const State& state, const NodeGroup& group);
+PoolResource present(const State& state, const Pool& pool);
+WorkspaceResource present(const State& state, const Workspace& workspace);
+UserResource present(const State& state, const User& user);
+
+JobSnapshot snapshot(const State& state, const Job& job);
+
+/// All but the fields that tell of the server and the caller.
+Overview overview(const State& state);
+
+/// What has accrued on live nodes and is not in the ledger yet.
+std::vector<LedgerRow> open_ledger_rows(const State& state);
+
+}  // namespace weir::control

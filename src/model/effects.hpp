@@ -1,0 +1,154 @@
+#pragma once
+
+// What `control` wants done, once the changes that go with it are committed, and what it is told in return.
+// Any effect may be lost or performed twice, and any observation may come late, twice or never.
+
+#include <variant>
+
+#include "model/instance.hpp"
+#include "model/job.hpp"
+
+namespace weir {
+
+namespace effect {
+
+/// What the server accepts of an attempt's output.
+struct LogGrant {
+  JobId job;
+  Bytes limit;
+};
+
+/// Accepts a connection, and names the attempts that go on.
+struct Welcome {
+  ConnectionId connection;
+  std::string installation;
+  std::int64_t epoch;
+  std::map<AttemptId, LogGrant> attempts;
+};
+
+/// Says why, and closes the connection.
+struct Refuse {
+  ConnectionId connection;
+  message::Refused message;
+};
+
+struct Start {
+  ConnectionId connection;
+  JobId job;
+  message::Start message;
+  /// To be opened and laid under the message's environment.
+  std::string sealed_environment;
+};
+
+struct Stop {
+  ConnectionId connection;
+  message::Stop message;
+};
+
+struct Forget {
+  ConnectionId connection;
+  message::Forget message;
+};
+
+using ToAgent = std::variant<Welcome, Refuse, Start, Stop, Forget>;
+
+struct FetchOffers {
+  std::string group;
+  std::string version;
+  NodeGroupSpec spec;
+};
+
+struct CreateInstance {
+  LaunchRequest request;
+};
+
+struct TerminateInstance {
+  std::string instance_id;
+};
+
+struct CheckInstance {
+  std::string instance_id;
+};
+
+struct ListInstances {};
+
+struct ToProvider {
+  ProviderKind provider;
+  Time asked_at;
+  std::variant<FetchOffers, CreateInstance, TerminateInstance, CheckInstance, ListInstances> call;
+};
+
+}  // namespace effect
+
+struct Effects {
+  /// In the order in which they must be sent.
+  std::vector<effect::ToAgent> agents;
+  std::vector<effect::ToProvider> providers;
+};
+
+/// What an agent showed when it dialled. Secrets are hashed, and a launch token's signature has been checked.
+struct AgentProof {
+  std::string credential_hash;
+  std::optional<std::string> join_token_hash;
+  std::optional<std::string> launch_token;
+};
+
+namespace observation {
+
+struct AgentHello {
+  ConnectionId connection;
+  AgentProof proof;
+  std::string address;
+  message::Hello hello;
+};
+
+struct AttemptStarted {
+  ConnectionId connection;
+  message::Started report;
+};
+
+/// The attempt's log is safely stored.
+struct AttemptEnded {
+  ConnectionId connection;
+  message::Ended report;
+};
+
+struct AgentDisconnected {
+  ConnectionId connection;
+  /// For how long nothing had been heard from it.
+  Duration silent_for{};
+};
+
+struct OffersFetched {
+  std::string group;
+  std::string version;
+  Answer<std::vector<Offer>> answer;
+};
+
+struct InstanceCreated {
+  std::string token;
+  Answer<Instance> answer;
+};
+
+/// The answer to TerminateInstance or CheckInstance: the instance, or nothing if the provider knows of none.
+struct InstanceChecked {
+  std::string instance_id;
+  Time asked_at;
+  Answer<std::optional<Instance>> answer;
+};
+
+/// A complete listing, or a failure. A failed listing is not an empty one.
+struct InstancesListed {
+  ProviderKind provider;
+  Time asked_at;
+  Answer<std::vector<Instance>> answer;
+};
+
+}  // namespace observation
+
+using Observation =
+    std::variant<observation::AgentHello, observation::AttemptStarted, observation::AttemptEnded,
+                 observation::AgentDisconnected, observation::OffersFetched, observation::InstanceCreated,
+                 observation::InstanceChecked, observation::InstancesListed>;
+
+}  // namespace weir

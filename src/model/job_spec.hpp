@@ -1,0 +1,69 @@
+#pragma once
+
+#include "model/array_range.hpp"
+#include "model/messages.hpp"
+#include "model/resource.hpp"
+
+namespace weir {
+
+inline constexpr int kDefaultPriority = 101;
+inline constexpr int kHighestPriority = 300;
+
+struct JobSpec {
+  static constexpr std::string_view kKind = "Job";
+
+  std::vector<std::string> command;
+  std::string display_name;
+  std::string pool;
+  std::string workspace;
+  int priority = kDefaultPriority;
+  Gpus gpus;
+  std::optional<Cpus> cpus;
+  std::optional<Bytes> memory;
+  Timeout time_limit;
+  Signal signal = Signal::Term;
+  std::optional<Duration> grace;
+  int retries = 0;
+  std::optional<ArrayRange> array;
+  std::string directory;
+  Environment env;
+  Environment inherited_env;
+  std::string idempotency_key;
+
+  Demand demand() const { return {.gpus = gpus, .cpus = cpus, .memory = memory}; }
+  bool operator==(const JobSpec&) const = default;
+  static void describe(auto& field) {
+    field("command", &JobSpec::command, "The program and its arguments. No shell reads them.", Use::Required);
+    field("displayName", &JobSpec::display_name, "A name for people. It need not be unique.");
+    field("pool", &JobSpec::pool, "Default: the workspace's defaultPool.");
+    field("workspace", &JobSpec::workspace,
+          "Default: the only one where the user is an editor, or else default.");
+    field("priority", &JobSpec::priority, "From 1 to 300. Larger goes first.");
+    field("gpus", &JobSpec::gpus, "Whole GPUs. With none, this is an auxiliary job.");
+    field("cpus", &JobSpec::cpus, "Default: the node's CPUs in proportion to the GPUs.");
+    field("memory", &JobSpec::memory, "Default: the node's memory in proportion to the GPUs.");
+    field("timeLimit", &JobSpec::time_limit, "For each attempt, from the start of its command.");
+    field("signal", &JobSpec::signal, "The warning that every process of the job gets before it is killed.");
+    field("grace", &JobSpec::grace,
+          "From the warning to the kill, at most the pool's gracePeriod. If it is given, the warning comes "
+          "this long "
+          "before the time limit, though not before half of it. If not, it comes at the limit.");
+    field("retries", &JobSpec::retries, "How many times to run the job again if it fails.");
+    field("array", &JobSpec::array,
+          "Makes one job for each index. After a percent sign: how many may run at once.");
+    field("directory", &JobSpec::directory, "An absolute path to run in. Default: the account's home.");
+    field("env", &JobSpec::env, "Variables to set. Only the job's owner and admins see them.");
+    field("inheritedEnv", &JobSpec::inherited_env,
+          "The submitter's environment, which env overrides. It is stored encrypted until the job ends.",
+          Use::WriteOnly);
+    field("idempotencyKey", &JobSpec::idempotency_key, "A user who submits twice with one key gets one job.");
+  }
+};
+
+/// Checks `spec` by itself, and drops `WEIR_*` from the inherited environment: it holds the submitter's key.
+Result<> complete(JobSpec& spec);
+
+/// The longest argument or variable that Linux passes to a program, less its final NUL.
+inline constexpr std::size_t kLongestArgument = (128 << 10) - 1;
+
+}  // namespace weir

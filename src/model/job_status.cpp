@@ -1,0 +1,102 @@
+#include "model/job_status.hpp"
+
+namespace weir {
+namespace {
+
+void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time) {
+  if (time && (!earliest || time < earliest)) earliest = time;
+}
+
+JobStatus status_of(const JobSnapshot& snapshot) {
+  const Job& job = snapshot.job;
+  JobStatus status{
+      .state = job.state, .user = job.submission->user, .submitted_at = job.submission->submitted_at};
+  for (const Attempt& attempt : job.attempts) {
+    status.attempts.push_back({.number = static_cast<int>(status.attempts.size()) + 1,
+                               .nodes = {attempt.node_name},
+                               .gpu_indexes = attempt.gpus,
+                               .assigned_at = attempt.assigned_at,
+                               .started_at = attempt.started_at,
+                               .ended_at = attempt.ended_at,
+                               .cause = attempt.cause,
+                               .exit_code = attempt.exit_code,
+                               .message = attempt.message,
+                               .cost = attempt.cost});
+    keep_earliest(status.started_at, attempt.started_at);
+    status.cost.add(attempt.cost);
+  }
+  if (snapshot.wait) {
+    status.reason = to_text(snapshot.wait->reason);
+    status.message = snapshot.wait->message;
+  } else if (job.conclusion) {
+    status.reason = to_text(job.conclusion->cause);
+    status.message = job.conclusion->message;
+    status.ended_at = job.conclusion->at;
+    const bool ended_by_attempt = !job.attempts.empty() && job.attempts.back().cause == job.conclusion->cause;
+    if (ended_by_attempt) status.exit_code = job.attempts.back().exit_code;
+  } else if (job.state == JobState::Stopping) {
+    status.message = fmt::format("cancelled by {}; waiting for its processes on {} to end", job.cancelled_by,
+                                 job.attempts.back().node_name);
+  }
+  return status;
+}
+
+JobResource resource_of(const Submission& submission, const JobId& id, JobStatus status) {
+  const std::string name = to_text(id);
+  return {.metadata = {.name = name,
+                       .description = submission.description,
+                       .labels = submission.labels,
+                       .uid = "job-" + name,
+                       .resource_version = "1"},
+          .spec = submission.spec,
+          .status = std::move(status)};
+}
+
+/// An array is in the state of its most telling element.
+int weight(JobState state) {
+  constexpr std::array kLeastFirst{JobState::Succeeded, JobState::Cancelled, JobState::Failed,
+                                   JobState::Queued,    JobState::Stopping,  JobState::Starting,
+                                   JobState::Running};
+  return static_cast<int>(std::ranges::find(kLeastFirst, state) - kLeastFirst.begin());
+}
+
+int& counter_for(ArrayStatus& counts, JobState state) {
+  switch (state) {
+    case JobState::Queued: return counts.queued;
+    case JobState::Succeeded: return counts.succeeded;
+    case JobState::Failed: return counts.failed;
+    case JobState::Cancelled: return counts.cancelled;
+    default: return counts.running;
+  }
+}
+
+}  // namespace
+
+JobResource present(const JobSnapshot& snapshot) {
+  return resource_of(*snapshot.job.submission, snapshot.job.id, status_of(snapshot));
+}
+
+JobResource present_array(std::span<const JobSnapshot> elements) {
+  const JobSnapshot& telling =
+      *std::ranges::max_element(elements, {}, [](const JobSnapshot& each) { return weight(each.job.state); });
+  JobStatus status = status_of(telling);
+  status.attempts.clear();
+  status.cost = {};
+  ArrayStatus& counts = status.array.emplace();
+  for (const JobSnapshot& element : elements) {
+    ++counter_for(counts, element.job.state);
+    for (const Attempt& attempt : element.job.attempts) {
+      keep_earliest(status.started_at, attempt.started_at);
+      status.cost.add(attempt.cost);
+    }
+    if (status.ended_at && element.job.conclusion)
+      status.ended_at = std::max(*status.ended_at, element.job.conclusion->at);
+  }
+  if (status.state == JobState::Failed) {
+    status.message = fmt::format("{} of {} elements failed; the first is {}: {}", counts.failed,
+                                 elements.size(), telling.job.id, status.message);
+  }
+  return resource_of(*telling.job.submission, {.submission = telling.job.id.submission}, std::move(status));
+}
+
+}  // namespace weir

@@ -1,0 +1,17 @@
+#include "model/node.hpp"
+
+namespace weir {
+
+Result<> complete(NodeSpec& spec) {
+  constexpr std::size_t kLongestReason = 1024;
+  if (!spec.drained && !spec.drain_reason.empty())
+    return fail_at("spec.drainReason", "only a drained node has one");
+  return check_text(spec.drain_reason, kLongestReason, "spec.drainReason");
+}
+
+Shape Node::shape() const {
+  if (launch) return launch->type.shape();
+  return registration ? registration->inventory.shape() : Shape{};
+}
+
+}  // namespace weir

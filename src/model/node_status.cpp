@@ -1,0 +1,39 @@
+#include "model/node_status.hpp"
+
+namespace weir {
+
+NodeResource present(const Node& node) {
+  const Shape shape = node.shape();
+  NodeStatus status{.state = NodeState::Gone,
+                    .message = node.released_because.value_or(""),
+                    .node_group = node.group,
+                    .instance_type = node.instance_type,
+                    .cpus = shape.cpus,
+                    .memory = shape.memory,
+                    .private_ip = node.private_ip,
+                    .created_at = node.created_at,
+                    .ready_at = node.ready_at,
+                    .idle_since = node.idle_since,
+                    .gone_at = node.gone_at,
+                    .cost = node.cost};
+  if (node.instance) {
+    status.instance_id = node.instance->id;
+    status.zone = node.instance->zone;
+    status.public_ip = node.instance->public_ip;
+  }
+  if (node.registration) {
+    status.agent_version = node.registration->agent_version;
+    for (const Device& gpu : node.registration->inventory.gpus) {
+      status.gpus.push_back(
+          {.index = gpu.index, .uuid = gpu.uuid, .model = gpu.model, .simulated = gpu.simulated});
+    }
+  }
+  if (node.books) status.price_per_hour = node.books->price_per_hour;
+  return {.metadata = {.name = node.name,
+                       .uid = fmt::format("node-{}", node.id),
+                       .resource_version = std::to_string(node.version)},
+          .spec = node.spec,
+          .status = std::move(status)};
+}
+
+}  // namespace weir

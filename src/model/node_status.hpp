@@ -1,0 +1,89 @@
+#pragma once
+
+#include "model/node.hpp"
+
+namespace weir {
+
+enum class NodeState : std::uint8_t { Launching, Booting, Ready, Draining, Unreachable, Terminating, Gone };
+constexpr auto names(NodeState /*tag*/) {
+  return words("launching", "booting", "ready", "draining", "unreachable", "terminating", "gone");
+}
+
+struct GpuStatus {
+  static constexpr bool kPrintsEmptyFields = true;
+
+  int index = 0;
+  std::string uuid;
+  std::string model;
+  bool simulated = false;
+  std::optional<JobId> job;
+
+  static void describe(auto& field) {
+    field("index", &GpuStatus::index, "The device's number in CUDA_VISIBLE_DEVICES.");
+    field("uuid", &GpuStatus::uuid, "What identifies the device.");
+    field("model", &GpuStatus::model, "As the device reports it.");
+    field("simulated", &GpuStatus::simulated,
+          "True if there is no such device, and the agent only pretends.");
+    field("job", &GpuStatus::job, "The job that holds it.");
+  }
+};
+
+struct NodeStatus {
+  static constexpr bool kPrintsEmptyFields = true;
+
+  NodeState state = NodeState::Launching;
+  std::string message;
+  std::string node_group;
+  std::string instance_type;
+  std::vector<GpuStatus> gpus;
+  Cpus cpus;
+  Cpus cpus_in_use;
+  Bytes memory;
+  Bytes memory_in_use;
+  std::vector<JobId> jobs;
+  std::string instance_id;
+  std::string zone;
+  std::string private_ip;
+  std::string public_ip;
+  std::string agent_version;
+  Time created_at;
+  std::optional<Time> ready_at;
+  std::optional<Time> idle_since;
+  std::optional<Time> gone_at;
+  std::optional<Cost> price_per_hour;
+  Cost cost;
+
+  static void describe(auto& field) {
+    field("state", &NodeStatus::state,
+          "Only a ready node gets new jobs. A node is gone when its provider says so.");
+    field("message", &NodeStatus::message, "Why it is in this state, or why an idle node is kept.");
+    field("nodeGroup", &NodeStatus::node_group, "The group that it belongs to.");
+    field("instanceType", &NodeStatus::instance_type,
+          "Empty for a static node that matches no declared type.");
+    field("gpus", &NodeStatus::gpus, "The devices that its agent has reported.");
+    field("cpus", &NodeStatus::cpus, "In all.");
+    field("cpusInUse", &NodeStatus::cpus_in_use, "Held by jobs.");
+    field("memory", &NodeStatus::memory, "In all.");
+    field("memoryInUse", &NodeStatus::memory_in_use, "Held by jobs.");
+    field("jobs", &NodeStatus::jobs, "The jobs on it.");
+    field("instanceId", &NodeStatus::instance_id, "The provider's name for it.");
+    field("zone", &NodeStatus::zone, "Where the provider put it.");
+    field("privateIp", &NodeStatus::private_ip,
+          "From the provider, or else the address that its agent dials from.");
+    field("publicIp", &NodeStatus::public_ip, "From the provider.");
+    field("agentVersion", &NodeStatus::agent_version, "The release that its agent runs.");
+    field("createdAt", &NodeStatus::created_at, "When Weir decided to rent it, or when it first joined.");
+    field("readyAt", &NodeStatus::ready_at, "When it first could take a job.");
+    field("idleSince", &NodeStatus::idle_since, "When its last job ended, if it has none.");
+    field("goneAt", &NodeStatus::gone_at, "When it ceased to exist.");
+    field("pricePerHour", &NodeStatus::price_per_hour, "What it costs now.");
+    field("cost", &NodeStatus::cost, "What it has cost so far.");
+  }
+};
+
+using NodeResource = Resource<NodeSpec, NodeStatus>;
+
+/// What the stored facts alone say of `node`. That is all there is to say of one that is gone.
+NodeResource present(const Node& node);
+
+}  // namespace weir

@@ -1,0 +1,52 @@
+#include "model/resource.hpp"
+
+#include "model/text.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kLongestName = 63;
+constexpr std::size_t kLongestDescription = 4096;
+constexpr std::size_t kLongestLabel = 256;
+constexpr std::size_t kMostLabels = 64;
+
+bool is_alphanumeric(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9');
+}
+
+}  // namespace
+
+Result<> check_name(std::string_view name, std::string field) {
+  if (name.empty()) return fail_at(std::move(field), "a name is required");
+  const auto allowed = [](char letter) {
+    return is_alphanumeric(letter) || std::string_view("._-@").contains(letter);
+  };
+  if (name.size() <= kLongestName && is_alphanumeric(name.front()) && std::ranges::all_of(name, allowed))
+    return {};
+  return fail_at(
+      std::move(field),
+      "{} is not a valid name; use up to {} letters, digits, points, hyphens, underscores and at signs, "
+      "starting with a letter or digit",
+      in_quotes(name), kLongestName);
+}
+
+Result<> check_text(std::string_view text, std::size_t longest, std::string field) {
+  if (text.size() > longest)
+    return fail_at(std::move(field), "this is {} bytes long, and the limit is {}", text.size(), longest);
+  if (text.contains('\0')) return fail_at(std::move(field), "this must not contain a NUL character");
+  return {};
+}
+
+Result<> check_annotations(const Metadata& metadata) {
+  WEIR_TRY(check_text(metadata.description, kLongestDescription, "metadata.description"));
+  if (metadata.labels.size() > kMostLabels)
+    return fail_at("metadata.labels", "at most {} labels are allowed", kMostLabels);
+  for (const auto& [key, value] : metadata.labels) {
+    WEIR_TRY(check_text(key, kLongestLabel, "metadata.labels"));
+    WEIR_TRY(check_text(value, kLongestLabel, "metadata.labels." + key));
+  }
+  return {};
+}
+
+}  // namespace weir

@@ -1,0 +1,177 @@
+#include "server/server.hpp"
+
+#include <csignal>
+
+#include "api/router.hpp"
+#include "auth/crypto.hpp"
+#include "control/agents.hpp"
+#include "gateway/proof.hpp"
+#include "model/text.hpp"
+#include "model/version.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/host.hpp"
+#include "os/lock.hpp"
+#include "os/log.hpp"
+#include "os/process.hpp"
+#include "providers/local/local_provider.hpp"
+#include "server/bootstrap.hpp"
+#include "server/secrets.hpp"
+#include "store/files/file_blobs.hpp"
+#include "store/sqlite/sqlite.hpp"
+
+namespace weir::server {
+namespace {
+
+constexpr int kQueryThreads = 4;
+constexpr int kProviderThreads = 4;
+constexpr std::size_t kInstallationIdBytes = 8;
+
+/// How a program on this machine reaches a server that listens on `address`.
+net::Url local_url(net::Address address) {
+  const bool tls = !address.is_loopback();
+  if (address.is_wildcard()) address.host = address.host.contains(':') ? "::1" : "127.0.0.1";
+  return {.tls = tls, .address = std::move(address)};
+}
+
+std::string advertised_url(const Options& options, const net::Address& address) {
+  net::Url url = local_url(address);
+  if (address.is_wildcard())
+    url.address.host = options.tls_names.empty() ? lower(os::hostname()) : options.tls_names.front();
+  return options.advertise_url.value_or(url).print();
+}
+
+/// Wires the parts together. There are four kinds of thread: the loop has every socket, the owner has the
+/// state, workers answer slow queries, and others wait for providers.
+class Server {
+ public:
+  Server(ServerFiles files, Secrets secrets, std::unique_ptr<store::Store> store, std::string agent_program)
+      : files_(std::move(files)),
+        secrets_(std::move(secrets)),
+        history_(store::sqlite::open_history(files_.database())),
+        blobs_(store::file_blobs(files_.directory)),
+        local_provider_(
+            providers::local_provider({.state_dir = files_.directory, .program = std::move(agent_program)})),
+        owner_(std::move(store),
+               {.committed = std::bind_front(&Server::act, this),
+                .reloaded = [this] { loop_.post([this] { gateway_.close_all(); }); },
+                .deposed = [this](Error error) { loop_.post([this, error] { stop(Failure(error)); }); }}),
+        gateway_(loop_, secrets_.sealer, *blobs_,
+                 {.check_proof = std::bind_front(&Server::check_proof, this),
+                  .observe = [this](Observation observation) { owner_.observe(std::move(observation)); },
+                  .log_grew = [this](JobId job) { polls_.notify(job); }}),
+        services_{.owner = owner_,
+                  .history = *history_,
+                  .blobs = *blobs_,
+                  .workers = query_workers_,
+                  .polls = polls_,
+                  .gateway = gateway_,
+                  .sealer = secrets_.sealer,
+                  .ca_pin = secrets_.pin} {}
+
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  /// The owner feeds the workers, so it must stop before they do.
+  ~Server() { owner_.stop(); }
+
+  Result<> serve(const Options& options) {
+    const net::ServerOptions listening{.listen = options.listen,
+                                       .certificate_chain = secrets_.tls.chain,
+                                       .private_key = secrets_.tls.private_key};
+    const auto http = WEIR_TRY(
+        net::HttpServer::listen(loop_, listening, std::bind_front(api::dispatch, std::cref(services_))));
+    local_url_ = local_url(http->address()).print();
+    services_.advertised_url = advertised_url(options, http->address());
+
+    TokenFiles tokens;
+    WEIR_TRY(owner_.start([&](control::Controller& controller) -> Result<> {
+      tokens = WEIR_TRY(bootstrap(controller, files_, secrets_.pin));
+      return {};
+    }));
+    for (const auto& [path, token] : tokens) WEIR_TRY(os::replace_file(path, token));
+    WEIR_TRY(os::replace_file(files_.url(), local_url_ + '\n'));
+
+    const net::Subscription on_term = loop_.on_signal(SIGTERM, [this] { stop({}); });
+    const net::Subscription on_interrupt = loop_.on_signal(SIGINT, [this] { stop({}); });
+    os::log_info("weir {} serves at {}, with its state in {}", version(), services_.advertised_url,
+                 files_.directory);
+    loop_.run();
+    return verdict_;
+  }
+
+ private:
+  void stop(Result<> verdict) {
+    verdict_ = std::move(verdict);
+    loop_.stop();
+  }
+
+  /// This counts as a write, so that agents are kept away while the store takes none.
+  void check_proof(AgentProof proof, gateway::Gateway::Verdict verdict) {
+    owner_.write([](control::Controller&, store::Store&) {},
+                 [proof = std::move(proof), verdict = std::move(verdict)](Result<const control::State*> state,
+                                                                          store::Store&) mutable {
+                   verdict(state ? control::check_proof(**state, proof) : Failure(state.error()));
+                 });
+  }
+
+  void act(const Changes& changes, Effects effects) {
+    std::vector<JobId> changed;
+    for (const Job& job : changes.jobs) changed.push_back(job.id);
+    for (const SubmissionId id : changes.finished_submissions) changed.push_back({.submission = id});
+    loop_.post([this, changed = std::move(changed), messages = std::move(effects.agents)]() mutable {
+      gateway_.perform(std::move(messages));
+      for (const JobId& job : changed) polls_.notify(job);
+    });
+    for (effect::ToProvider& effect : effects.providers) {
+      provider_workers_.post([this, effect = std::move(effect)] { call_provider(effect); });
+    }
+    for (const Event& event : changes.events) {
+      if (event.kind != JobSpec::kKind)
+        os::log_info("{} {} {} {}", event.kind, event.name, event.action, event.message);
+    }
+  }
+
+  void call_provider(const effect::ToProvider& effect) {
+    // `control` has given up on a call that waited this long for a thread, and has asked again if it still
+    // wants to.
+    if (os::now() > effect.asked_at + kProviderCallTimeout) return;
+    owner_.observe(providers::perform(*local_provider_, effect, [this](const LaunchRequest& launch) {
+      return providers::JoinDetails{
+          .server_url = local_url_,
+          .join_token = gateway::launch_token(secrets_.sealer, launch, secrets_.pin).print()};
+    }));
+  }
+
+  const ServerFiles files_;
+  const Secrets secrets_;
+  std::string local_url_;
+  Result<> verdict_;
+
+  net::EventLoop loop_;
+  std::unique_ptr<store::History> history_;
+  std::unique_ptr<store::Blobs> blobs_;
+  std::unique_ptr<providers::Provider> local_provider_;
+  api::Polls polls_{loop_};
+  api::Owner owner_;
+  gateway::Gateway gateway_;
+  api::Services services_;
+  os::Workers query_workers_{kQueryThreads};
+  os::Workers provider_workers_{kProviderThreads};
+};
+
+}  // namespace
+
+Result<> run(const Options& options) {
+  os::raise_open_files_limit();
+  const ServerFiles files{WEIR_TRY(os::absolute_path(options.state_dir))};
+  WEIR_TRY(os::make_private_directories(files.directory));
+  const os::DirectoryLock lock = WEIR_TRY(os::DirectoryLock::acquire(files.directory));
+  WEIR_TRY(os::remove_file(files.url()));
+
+  Secrets secrets = WEIR_TRY(load_secrets(files, options));
+  auto store = WEIR_TRY(store::sqlite::open_store(
+      {.path = files.database(), .installation = auth::random_hex(kInstallationIdBytes)}));
+  return Server(files, std::move(secrets), std::move(store), options.agent_program).serve(options);
+}
+
+}  // namespace weir::server

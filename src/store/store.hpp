@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "model/rows.hpp"
+
+namespace weir::store {
+
+/// The writing end of the database, for the one thread that owns the state. Opening it takes the next epoch.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual Result<Snapshot> load() = 0;
+
+  /// All or nothing, and durable once it returns. After an error nobody knows which, until the next `load`.
+  /// Fails with Conflict, for good, if another server has taken a later epoch.
+  virtual Result<> commit(const Changes& changes) = 0;
+
+  /// Null if there is none. These two are single index look-ups, so they may run on the owning thread.
+  virtual Result<std::shared_ptr<const Submission>> find_submission(SubmissionId id) = 0;
+  virtual Result<std::shared_ptr<const Submission>> find_by_idempotency_key(std::string_view user,
+                                                                            std::string_view key) = 0;
+
+  /// Marks the ledger as it is now, for a query that runs later.
+  virtual Result<std::int64_t> ledger_mark() = 0;
+};
+
+}  // namespace weir::store
