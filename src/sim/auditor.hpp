@@ -1,0 +1,56 @@
+#pragma once
+
+#include "sim/cloud.hpp"
+#include "sim/host.hpp"
+
+namespace weir::sim {
+
+/// Checks the invariants of docs/architecture.md. It keeps its own copy of all that was stored, and compares
+/// that, the controller's state and what really happened, by the plainest means there are.
+class Auditor {
+ public:
+  Auditor(Stage& stage, Cloud& cloud, const Host& host) : stage_(stage), cloud_(cloud), host_(host) {}
+
+  void stored(const Changes& changes);
+  void loaded(const Snapshot& snapshot);
+  void acknowledged_submission(SubmissionId id);
+  void acknowledged_cancellation(JobId id);
+
+  /// After every step.
+  void check();
+  /// Once nothing has arrived or failed for long enough that all should be over.
+  void check_at_rest();
+
+  /// As last stored, finished and gone ones too.
+  const std::map<JobId, Job>& jobs() const { return jobs_; }
+  const std::map<NodeId, Node>& nodes() const { return nodes_; }
+  const std::vector<LedgerRow>& ledger() const { return ledger_; }
+
+ private:
+  void check_history(const Job& job);
+  void check_result(const Job& job);
+  void check_launch(const Node& node);
+  void check_final_bill(const Node& node);
+
+  void check_stored(const control::State& state);
+  void check_capacity(const control::State& state);
+  void check_waiting(const control::State& state);
+  void check_open_books(const control::State& state);
+  void check_instances();
+
+  Stage& stage_;
+  Cloud& cloud_;
+  const Host& host_;
+
+  std::map<JobId, Job> jobs_;
+  std::map<NodeId, Node> nodes_;
+  ByName<NodeId> intents_;
+  std::vector<LedgerRow> ledger_;
+  std::map<NodeId, Money> ledger_by_node_;
+  ByName<Money> ledger_by_job_;
+  /// When the books of each rented node were opened.
+  std::map<NodeId, Time> billed_from_;
+  bool has_new_commit_ = false;
+};
+
+}  // namespace weir::sim

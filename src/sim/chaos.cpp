@@ -1,0 +1,205 @@
+#include "sim/chaos.hpp"
+
+#include "control/policies.hpp"
+
+namespace weir::sim {
+namespace {
+
+constexpr int kActions = 120;
+constexpr auto kPools = words("mixed", "elastic");
+
+InstanceType type_of(std::string name, int gpus, std::string_view price) {
+  return {.name = std::move(name),
+          .cpus = whole_cpus(8L * std::max(gpus, 1)),
+          .memory = gibibytes(32L * std::max(gpus, 1)),
+          .gpus = {.model = gpus > 0 ? "h100" : "", .count = gpus},
+          .price_per_hour = parse<Money>(price).value()};
+}
+
+class Chaos {
+ public:
+  explicit Chaos(World& world) : world_(world), dice_(world.stage.dice) {}
+
+  void run() {
+    set_up();
+    choose_faults();
+    for (int count = 0; count < kActions && world_.stage.violations.empty(); ++count) {
+      act();
+      world_.run_for(dice_.percent(30) ? 0ms : dice_.between(1ms, 90s));
+    }
+    come_to_rest();
+  }
+
+ private:
+  control::Declaration owned_group() {
+    NodeGroupSpec spec{.lost_after = {dice_.between(30s, 5min)}};
+    spec.instance_types = {type_of("box", 8, dice_.one_of(words("12.00", "0.000007", "9.999999")))};
+    return declare("owned", spec);
+  }
+
+  control::Declaration rented_group() {
+    NodeGroupSpec spec{.provider = ProviderKind::Local,
+                       .instance_types = {type_of("cpu", 0, "0.11"), type_of("one", 1, "0.98"),
+                                          type_of("four", 4, "4.60"), type_of("eight", 8, "7.77")},
+                       .min_nodes = dice_.percent(30) ? 1 : 0,
+                       .lost_after = {dice_.between(30s, 5min)}};
+    spec.max_nodes = dice_.between(1, 6);
+    spec.scale_down_after = {dice_.percent(20) ? 0ms : dice_.between(1s, 10min)};
+    spec.boot_timeout = {dice_.between(6min, 15min)};
+    spec.orphan_after = {dice_.between(5min, 1h)};
+    return declare("rented", spec);
+  }
+
+  void set_up() {
+    world_
+        .apply(
+            {owned_group(), rented_group(),
+             declare("mixed", PoolSpec{.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3}),
+             declare("elastic", PoolSpec{.node_groups = {"rented"}})})
+        .value();
+    for (int count = dice_.between(0, 4); count > 0; --count) {
+      world_.add_machine(fmt::format("box-{}", count), "owned",
+                         type_of("", dice_.one_of(std::array{2, 8, 8}), "0").shape());
+    }
+    world_.cloud.habits = {.boots_in = dice_.between(1s, 2min),
+                           .gpus_appear_in = dice_.percent(20) ? 2min : 0min,
+                           .hides_for = dice_.between(1s, 4min)};
+  }
+
+  /// Each seed leaves some kinds of fault out, so that the others get far.
+  void choose_faults() {
+    const auto up_to = [this](int most) { return dice_.percent(60) ? dice_.between(1, most) : 0; };
+    world_.stage.faults = {.lost_message = up_to(5),
+                           .late_message = up_to(15),
+                           .repeated_message = up_to(20),
+                           .failed_commit = up_to(2),
+                           .crash_before_commit = up_to(2),
+                           .crash_after_commit = up_to(2),
+                           .refused_call = up_to(20),
+                           .failed_call = up_to(25),
+                           .lost_answer = up_to(25),
+                           .broken_image = up_to(25),
+                           .hidden_instance = up_to(60)};
+  }
+
+  /// A user whose request is refused, or gets no answer, lets it be. Only a submission is sent again.
+  void act() {
+    const int roll = dice_.between(1, 100);
+    if (roll <= 55) return submit();
+    if (roll <= 63) return cancel();
+    if (roll <= 73) return administer();
+    if (roll <= 78) return crash_server();
+    if (roll <= 94) return harm_machine();
+    if (const auto billed = world_.cloud.billed(); !billed.empty())
+      world_.cloud.reclaim(*dice_.one_of(billed));
+  }
+
+  JobSpec random_job() {
+    const Script script{.runs_for = dice_.percent(30) ? dice_.between(1ms, 1s) : dice_.between(1s, 10min),
+                        .exit_code = dice_.percent(20) ? dice_.between(1, 9) : 0,
+                        .ignores_signal = dice_.percent(30),
+                        .output = dice_.percent(50) ? dice_.between(1, 2000) : 0};
+    JobSpec spec{.command = script.as_command(),
+                 .pool = std::string(dice_.one_of(kPools)),
+                 .priority = dice_.one_of(std::array{50, 101, 101, 200}),
+                 .gpus = {.count = dice_.one_of(std::array{0, 1, 1, 1, 2, 3, 4, 8})},
+                 .retries = dice_.one_of(std::array{0, 0, 1, 2}),
+                 .idempotency_key = std::to_string(++submissions_)};
+    if (dice_.percent(25)) spec.cpus = whole_cpus(dice_.between(1, 40));
+    if (dice_.percent(15)) spec.memory = gibibytes(dice_.between(1, 200));
+    if (dice_.percent(25)) spec.time_limit = {dice_.between(10s, 5min)};
+    if (dice_.percent(10))
+      spec.array = parse<ArrayRange>(dice_.one_of(words("0-4", "0-5%2", "1,7%1"))).value();
+    return spec;
+  }
+
+  void submit() {
+    const JobSpec spec = random_job();
+    const Result<JobId> first = world_.submit(spec);
+    if (first && dice_.percent(90)) return;
+    world_.run_for(dice_.between(0ms, 1min));
+    const Result<JobId> second = world_.submit(spec);
+    world_.stage.expect(!first || !second || *first == *second, 1, "the key {} made two jobs",
+                        spec.idempotency_key);
+  }
+
+  void cancel() {
+    const control::State* state = world_.host.state();
+    if (state == nullptr || state->jobs.empty()) return;
+    JobId id = dice_.one_of(state->jobs).first;
+    if (dice_.percent(50)) id.index.reset();
+    std::ignore = world_.cancel(id);
+  }
+
+  void administer() {
+    const control::State* state = world_.host.state();
+    if (state == nullptr || state->nodes.empty() || dice_.percent(30)) {
+      std::ignore = world_.apply({dice_.percent(70) ? rented_group() : owned_group()});
+      return;
+    }
+    const std::string node = dice_.one_of(state->nodes_by_name).first;
+    std::ignore = dice_.percent(30) ? world_.remove(control::Deletable::Node, node)
+                                    : world_.set_drained(node, dice_.percent(60));
+  }
+
+  Duration outage() { return dice_.percent(70) ? dice_.between(1ms, 30s) : dice_.between(30s, 15min); }
+
+  void crash_server() {
+    world_.host.crash();
+    world_.stage.timeline.after(outage(), [&host = world_.host] { host.start(); });
+  }
+
+  void harm_machine() {
+    std::vector<Machine*> machines;
+    for (Machine& machine : world_.machines()) machines.push_back(&machine);
+    const auto owned = std::ssize(machines);
+    for (const Cloud::Server* server : world_.cloud.billed()) machines.push_back(server->machine.get());
+    if (machines.empty()) return;
+    const int chosen = dice_.between(0, static_cast<int>(machines.size()) - 1);
+    Machine* machine = machines[chosen];
+
+    Timeline& timeline = world_.stage.timeline;
+    if (chosen < owned && dice_.percent(25)) {
+      machine->power_off();
+      timeline.after(outage(), [machine] { machine->power_on(); });
+    } else if (dice_.percent(50)) {
+      machine->kill_agent();
+      timeline.after(outage(), [machine] { machine->start_agent(); });
+    } else {
+      machine->set_isolated(true);
+      timeline.after(outage(), [machine] { machine->set_isolated(false); });
+    }
+  }
+
+  void come_to_rest() {
+    world_.stage.faults = {};
+    world_.run_for(20min);
+    if (!world_.stage.violations.empty()) return;
+    const control::State& state = *world_.host.state();
+    for (const auto& [name, id] : ByName<NodeId>(state.nodes_by_name))
+      std::ignore = world_.set_drained(name, false);
+
+    world_.run_until([&] { return state.jobs.empty(); }, 72h);
+    world_.run_until([&] { return !control::is_paused(state, state.configuration.groups.at("rented")); }, 7h);
+    // Long enough for a cool-down, a boot timeout and an idle time.
+    world_.run_for(45min);
+    if (!world_.stage.violations.empty()) return;
+    world_.auditor.check_at_rest();
+
+    const std::size_t nodes = world_.auditor.nodes().size();
+    world_.run_for(30min);
+    world_.stage.expect(world_.auditor.nodes().size() == nodes, 8, "nodes are still being launched");
+  }
+
+  World& world_;
+  Dice& dice_;
+  int submissions_ = 0;
+};
+
+}  // namespace
+
+void run_chaos(World& world) {
+  Chaos(world).run();
+}
+
+}  // namespace weir::sim

@@ -1,0 +1,202 @@
+#include "sim/machine.hpp"
+
+#include "model/text.hpp"
+
+namespace weir::sim {
+namespace {
+
+namespace action = agent::action;
+
+constexpr int kTerminated = 128 + 15;
+constexpr int kKilled = 128 + 9;
+
+}  // namespace
+
+void Machine::power_on() {
+  if (power_) return;
+  power_ = new_life();
+  ++boots_;
+  start_agent();
+}
+
+void Machine::power_off() {
+  if (!power_) return;
+  if (agent_ && agent_->link) agent_->link->cut();
+  agent_.reset();
+  power_.reset();
+  for (const auto& [id, attempt] : attempts_) finish(id, {.ending = Ending::Lost});
+  // Agents do not fsync, so any record may go with the power.
+  std::erase_if(attempts_, [this](const auto&) { return stage_.dice.percent(50); });
+}
+
+void Machine::start_agent() {
+  if (!power_ || agent_) return;
+  const Shape& shape = setup_.shape;
+  agent::Reconciler::Setup setup{.hello = {.name = setup_.name,
+                                           .group = setup_.group,
+                                           .session = std::to_string(++sessions_),
+                                           .boot = std::to_string(boots_),
+                                           .inventory = {.cpus = shape.cpus,
+                                                         .memory = shape.memory,
+                                                         .gpus = simulated_devices(setup_.name, shape.gpus)}},
+                                 .orphan_after = setup_.orphan_after,
+                                 .authority = authority_};
+  if (stage_.sabotage != Sabotage::AgentHidesAttempts) {
+    for (const auto& [id, attempt] : attempts_) setup.attempts.emplace(id, attempt.progress);
+  }
+  agent_.emplace(Agent{.reconciler = agent::Reconciler(std::move(setup), stage_.now())});
+  dial_soon();
+}
+
+void Machine::kill_agent() {
+  if (agent_ && agent_->link) agent_->link->close();
+  agent_.reset();
+}
+
+void Machine::set_isolated(bool isolated) {
+  is_isolated_ = isolated;
+  if (isolated && agent_ && agent_->link) agent_->link->cut();
+}
+
+void Machine::set_gpus(int count) {
+  setup_.shape.gpus.count = count;
+  kill_agent();
+  start_agent();
+}
+
+void Machine::dial_soon() {
+  stage_.timeline.after(stage_.dice.between(50ms, 2s), agent_->life, [this] { dial(); });
+}
+
+void Machine::dial() {
+  if (const agent::Actions overdue = agent_->reconciler.time_passed(stage_.now()); !overdue.empty())
+    return perform(overdue);
+  const Result<std::shared_ptr<Link>> link =
+      is_isolated_ ? fail(ErrorCode::Unavailable, "no route") : dial_(setup_.proof);
+  if (!link) {
+    const message::Refused refused{.reason = link.error().message,
+                                   .retry = link.error().code == ErrorCode::Unavailable};
+    return perform(agent_->reconciler.received(refused, stage_.now()));
+  }
+  agent_->link = *link;
+  agent_->link_life = new_life();
+  agent_->link->listen(Link::End::Agent,
+                       {.life = agent_->link_life,
+                        .on_frame =
+                            [this](const protocol::Frame& frame) {
+                              perform(agent_->reconciler.received(
+                                  protocol::decode_from_server(frame).value().value(), stage_.now()));
+                            },
+                        .on_close = [this](Duration) { hang_up(); }});
+  perform(agent_->reconciler.connected(stage_.now()));
+}
+
+void Machine::hang_up() {
+  if (const auto link = std::exchange(agent_->link, nullptr)) link->close();
+  agent_->link_life.reset();
+  agent_->reconciler.disconnected(stage_.now());
+  dial_soon();
+}
+
+void Machine::send(const message::FromAgent& message) {
+  agent_->link->send(Link::End::Server, protocol::encode(message));
+}
+
+void Machine::exit() {
+  kill_agent();
+  if (setup_.on_exit) return setup_.on_exit();
+  stage_.timeline.after(5s, power_, [this] { start_agent(); });
+}
+
+void Machine::perform(const agent::Actions& actions) {
+  const Overloaded perform_one{
+      [this](const action::Send& each) { send(each.message); },
+      [this](const action::SendLog& each) {
+        send(message::LogChunk{
+            .attempt = each.attempt, .offset = each.offset, .data = std::string(each.length, '.')});
+      },
+      [this](const action::Launch& each) { launch(each.start); },
+      [this](const action::Stop& each) { warn(each.attempt, Ending::Stopped); },
+      [this](const action::Kill& each) {
+        stage_.timeline.after(stage_.dice.between(1ms, 3s), power_, [this, each] {
+          finish(each.attempt, {.ending = Ending::Stopped, .exit_code = kKilled});
+        });
+      },
+      [this](const action::Forget& each) { attempts_.erase(each.attempt); },
+      [this](const action::StoreAuthority& each) { authority_ = each.authority; },
+      [this](const action::HangUp&) { hang_up(); },
+      [this](const action::Exit&) { exit(); }};
+  for (const agent::Action& each : actions) std::visit(perform_one, each);
+}
+
+void Machine::check_start(const Process& process, AttemptId id) {
+  stage_.expect(!stage_.processes.contains(id), 3, "attempt {} of job {} is started twice", id, process.job);
+  for (const AttemptId other_id : stage_.running) {
+    const Process& other = stage_.processes.at(other_id);
+    // Nothing can prove the copy on a silent static node dead, which is why such a job needs retries to run
+    // again.
+    stage_.expect(other.job != process.job || !other.on_rented_node, 3,
+                  "job {} starts while it still runs on {}", process.job, other.node);
+    const bool shares_gpu = std::ranges::find_first_of(process.gpus, other.gpus) != process.gpus.end();
+    stage_.expect(other.node != process.node || !shares_gpu, 4,
+                  "job {} gets a GPU of {} that job {} still uses", process.job, other.node, other.job);
+  }
+}
+
+void Machine::launch(const message::Start& start) {
+  const AttemptId id = start.attempt;
+  Process process{.job = start.environment.at("WEIR_JOB_ID"),
+                  .node = setup_.name,
+                  .on_rented_node = setup_.proof.launch_token.has_value()};
+  for (const std::string_view gpu : split(start.environment.at("CUDA_VISIBLE_DEVICES"), ',')) {
+    if (!gpu.empty()) process.gpus.emplace(gpu);
+  }
+  check_start(process, id);
+  stage_.processes[id] = std::move(process);
+  stage_.running.insert(id);
+
+  const Script script = Script::of(start.command);
+  attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
+                   .script = script,
+                   .grace = start.grace};
+  tell_agent(id);
+  stage_.timeline.after(script.runs_for, power_, [this, id, script] {
+    finish(id, {.ending = Ending::Exited, .exit_code = script.exit_code});
+  });
+  if (start.warn_after)
+    stage_.timeline.after(*start.warn_after, power_, [this, id] { warn(id, Ending::TimeLimit); });
+}
+
+void Machine::warn(AttemptId id, Ending why) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end() || found->second.warned_for) return;
+  Supervised& attempt = found->second;
+  attempt.warned_for = why;
+  const Outcome outcome{.ending = why, .exit_code = attempt.script.ignores_signal ? kKilled : kTerminated};
+  stage_.timeline.after(attempt.script.ignores_signal ? attempt.grace : 10ms, power_,
+                        [this, id, outcome] { finish(id, outcome); });
+}
+
+void Machine::finish(AttemptId id, const Outcome& outcome) {
+  if (stage_.running.erase(id) == 0) return;
+  Supervised& attempt = attempts_.at(id);
+  Outcome seen = outcome;
+  if (seen.ending == Ending::Exited) seen.ending = attempt.warned_for.value_or(Ending::Exited);
+  attempt.progress.log_size = attempt.script.output;
+  attempt.progress.end = {.outcome = seen, .at = stage_.now()};
+  Process& process = stage_.processes.at(id);
+  process.outcome = seen;
+  process.log_size = attempt.script.output;
+  tell_agent(id);
+}
+
+void Machine::tell_agent(AttemptId id) {
+  if (!agent_) return;
+  stage_.timeline.after(1ms, agent_->life, [this, id] {
+    const auto attempt = attempts_.find(id);
+    if (attempt != attempts_.end())
+      perform(agent_->reconciler.observed(id, attempt->second.progress, stage_.now()));
+  });
+}
+
+}  // namespace weir::sim

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "agent/reconciler.hpp"
+#include "model/effects.hpp"
+#include "sim/link.hpp"
+#include "sim/script.hpp"
+
+namespace weir::sim {
+
+/// Opens a connection to the server, or says why there is none.
+using Dial = std::function<Result<std::shared_ptr<Link>>(const AgentProof&)>;
+
+/// A node: the real agent's reconciler, between a simulated disk, supervisors and network.
+class Machine {
+ public:
+  struct Setup {
+    std::string name;
+    std::string group;
+    Shape shape;
+    AgentProof proof;
+    Timeout orphan_after;
+    /// Called when the agent ends by its own decision. Without it, the agent is started again.
+    std::function<void()> on_exit;
+  };
+
+  Machine(Stage& stage, Dial dial, Setup setup)
+      : stage_(stage), dial_(std::move(dial)), setup_(std::move(setup)) {}
+
+  const std::string& name() const { return setup_.name; }
+
+  /// Each does nothing if things are so already.
+  void power_on();
+  void power_off();
+  void start_agent();
+  /// Its jobs run on.
+  void kill_agent();
+
+  /// Cuts the machine off from the server, or mends that.
+  void set_isolated(bool isolated);
+  /// Restarts the agent, which now finds this many GPUs.
+  void set_gpus(int count);
+
+ private:
+  /// An attempt's record on disk, and its supervisor.
+  struct Supervised {
+    agent::Progress progress;
+    Script script;
+    Duration grace{};
+    /// Set once it has been warned.
+    std::optional<Ending> warned_for;
+  };
+
+  struct Agent {
+    agent::Reconciler reconciler;
+    Life life = new_life();
+    std::shared_ptr<Link> link;
+    Life link_life;
+  };
+
+  void dial_soon();
+  void dial();
+  void hang_up();
+  void perform(const agent::Actions& actions);
+  void send(const message::FromAgent& message);
+  void exit();
+
+  void launch(const message::Start& start);
+  void check_start(const Process& process, AttemptId id);
+  void warn(AttemptId id, Ending why);
+  void finish(AttemptId id, const Outcome& outcome);
+  void tell_agent(AttemptId id);
+
+  Stage& stage_;
+  Dial dial_;
+  Setup setup_;
+  bool is_isolated_ = false;
+  int boots_ = 0;
+  int sessions_ = 0;
+
+  /// Null while it is off.
+  Life power_;
+  std::optional<Agent> agent_;
+  std::optional<agent::Authority> authority_;
+  std::map<AttemptId, Supervised> attempts_;
+};
+
+}  // namespace weir::sim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/time.hpp"
+
+namespace weir::sim {
+
+/// What a simulated job does. It travels as the job's command, where the scheduler never looks.
+struct Script {
+  Duration runs_for = 1min;
+  int exit_code = 0;
+  /// It runs on until it is killed.
+  bool ignores_signal = false;
+  /// Half is written at its start, and half at its end.
+  std::int64_t output = 0;
+
+  static void describe(auto& field) {
+    field("runsFor", &Script::runs_for);
+    field("exitCode", &Script::exit_code);
+    field("ignoresSignal", &Script::ignores_signal);
+    field("output", &Script::output);
+  }
+
+  std::vector<std::string> as_command() const;
+  static Script of(const std::vector<std::string>& command);
+};
+
+}  // namespace weir::sim

@@ -1,0 +1,118 @@
+#include "sim/world.hpp"
+
+namespace weir::sim {
+namespace {
+
+constexpr Time kStart = std::chrono::sys_days(std::chrono::year(2026) / 11 / 30) + 23h;
+
+}  // namespace
+
+World::World(std::string database, std::uint64_t seed)
+    : stage{.timeline = Timeline(kStart), .dice = Dice(seed)},
+      cloud(stage, dialler()),
+      host(stage, std::move(database), cloud,
+           {.stored = [this](const Changes& changes) { auditor.stored(changes); },
+            .loaded = [this](const Snapshot& snapshot) { auditor.loaded(snapshot); }}),
+      auditor(stage, cloud, host) {
+  host.start();
+  const std::string user(kUser);
+  apply({declare(user, WorkspaceSpec{}), declare(user, UserSpec{.admin = true, .unix_account = user})})
+      .value();
+}
+
+Dial World::dialler() {
+  return [this](const AgentProof& proof) { return host.accept(proof); };
+}
+
+template <class T>
+Result<T> World::command(std::function<Result<T>(control::Controller&, store::Store&)> act,
+                         std::function<void(const Result<T>&)> on_reply) {
+  Result<T> reply = fail(ErrorCode::Unavailable, "no answer");
+  host.post([&](control::Controller& controller, store::Store& store) {
+    return [&, result = act(controller, store)] {
+      reply = result;
+      if (reply && on_reply) on_reply(reply);
+    };
+  });
+  host.run_round();
+  auditor.check();
+  return reply;
+}
+
+Result<> World::apply(std::vector<control::Declaration> declarations) {
+  return command<void>([&](control::Controller& controller, store::Store&) -> Result<> {
+    const control::Steps steps = controller.apply(kUser, std::move(declarations));
+    return steps ? Result<>() : Failure(steps.error().error);
+  });
+}
+
+Result<JobId> World::submit(JobSpec spec) {
+  spec.workspace = kUser;
+  WEIR_TRY(complete(spec));
+  return command<JobId>(
+      [&](control::Controller& controller, store::Store& store) -> Result<JobId> {
+        control::JobRequest request{.spec = spec};
+        if (!spec.idempotency_key.empty())
+          request.earlier = WEIR_TRY(store.find_by_idempotency_key(kUser, spec.idempotency_key));
+        return JobId{.submission = WEIR_TRY(controller.submit(kUser, std::move(request)))};
+      },
+      [this](const Result<JobId>& id) { auditor.acknowledged_submission(id->submission); });
+}
+
+Result<> World::cancel(JobId id) {
+  return command<void>(
+      [&](control::Controller& controller, store::Store&) -> Result<> {
+        controller.cancel(kUser, id);
+        return {};
+      },
+      [&](const Result<>&) { auditor.acknowledged_cancellation(id); });
+}
+
+Result<> World::remove(control::Deletable kind, const std::string& name) {
+  return command<void>(
+      [&](control::Controller& controller, store::Store&) { return controller.remove(kUser, kind, name); });
+}
+
+Result<> World::set_drained(const std::string& node, bool drained) {
+  return command<void>([&](control::Controller& controller, store::Store&) {
+    return controller.set_node_spec(kUser, node, {.drained = drained});
+  });
+}
+
+Result<> World::resume_group(const std::string& group) {
+  return command<void>(
+      [&](control::Controller& controller, store::Store&) { return controller.resume_group(kUser, group); });
+}
+
+Machine& World::add_machine(std::string name, const std::string& group, Shape shape) {
+  const Credential token{.kind = CredentialKind::JoinToken,
+                         .id = name,
+                         .subject = group,
+                         .secret_hash = "join token of " + name};
+  command<void>([&](control::Controller& controller, store::Store&) {
+    return controller.add_credential(kUser, token);
+  }).value();
+  AgentProof proof{.credential_hash = "credential of " + name, .join_token_hash = token.secret_hash};
+  Machine& machine = machines_.emplace_back(
+      stage, dialler(),
+      Machine::Setup{
+          .name = std::move(name), .group = group, .shape = std::move(shape), .proof = std::move(proof)});
+  machine.power_on();
+  return machine;
+}
+
+void World::run_for(Duration duration) {
+  run_until([] { return false; }, duration);
+}
+
+bool World::run_until(const std::function<bool()>& holds, Duration limit) {
+  const Time deadline = stage.now() + limit;
+  while (!holds()) {
+    if (!stage.violations.empty() || !stage.timeline.step(deadline)) return false;
+    ++steps_;
+    auditor.check();
+  }
+  return true;
+}
+
+}  // namespace weir::sim
