@@ -16,45 +16,62 @@ bool is_digit(char letter) {
   return letter >= '0' && letter <= '9';
 }
 
-/// Removes from `name` the first of `prefixes` that it starts with.
-bool drop_prefix(std::string& name, std::span<const std::string_view> prefixes) {
-  const auto found = std::ranges::find_if(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-  if (found != prefixes.end()) name.erase(0, found->size());
-  return found != prefixes.end();
+bool is_letter(char letter) {
+  return letter >= 'a' && letter <= 'z';
 }
 
-/// The memory size that ends `word`, such as "80" in "80gb". In "h10080gb" a size has two digits, or three if
-/// that leaves the product its own three.
+std::optional<std::string_view> prefix_among(std::string_view text,
+                                             std::span<const std::string_view> prefixes) {
+  const auto found = std::ranges::find_if(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+  return found == prefixes.end() ? std::nullopt : std::optional(*found);
+}
+
+/// How many of the digits that end `word` are a memory size. Where one follows the product's own digits, as
+/// in "h10080" or "h200141", it has two, or three if that leaves the product three.
 std::size_t size_digits(std::string_view word) {
   const auto digits = static_cast<std::size_t>(
       std::ranges::find_if_not(word.rbegin(), word.rend(), is_digit) - word.rbegin());
   if (digits == word.size()) return digits;
-  return digits >= 6 ? 3 : std::min<std::size_t>(digits, 2);
+  return digits >= 6 && word[word.size() - 3] != '0' ? 3 : std::min<std::size_t>(digits, 2);
+}
+
+constexpr auto kBrands =
+    words("nvidia", "amd", "tesla", "geforce", "quadro", "instinct", "radeon", "rtx", "gtx");
+constexpr auto kForms = words("sxm", "pcie", "nvl", "oam");
+constexpr auto kNoise = words("hbm", "generation");
+
+/// In lower case, with a space before each detail and none within a size: "A100PCIe_80 GB" is "a100 pcie
+/// 80gb".
+std::string with_regular_spaces(std::string_view name) {
+  const std::string lowered = lower(name);
+  std::string spaced;
+  for (std::string_view rest = lowered; !rest.empty(); rest.remove_prefix(1)) {
+    if (prefix_among(rest, kForms) || prefix_among(rest, kNoise)) spaced += ' ';
+    if (is_digit(rest.front()) || is_letter(rest.front())) {
+      spaced += rest.front();
+    } else if (!rest.substr(1).starts_with("gb")) {
+      spaced += ' ';
+    }
+  }
+  return spaced;
 }
 
 ModelName take_apart(std::string_view text) {
-  static constexpr auto kVendors = words("nvidia", "amd", "tesla", "geforce", "instinct", "radeon");
-  static constexpr auto kForms = words("sxm", "pcie", "nvl");
-  std::string spaced = lower(text);
-  std::ranges::replace_if(
-      spaced, [](char letter) { return !is_digit(letter) && (letter < 'a' || letter > 'z'); }, ' ');
-
+  const std::string spaced = with_regular_spaces(text);
   ModelName name;
   for (std::string_view word : split(spaced, ' ')) {
-    const auto* form = std::ranges::find_if(kForms, [&](auto prefix) { return word.starts_with(prefix); });
-    if (form != kForms.end()) {
-      name.form = *form;
-    } else if (word.ends_with("gb") && word.size() > 2) {
+    if (word.ends_with("gb")) {
       word.remove_suffix(2);
-      const std::size_t product_length = word.size() - size_digits(word);
-      name.product += word.substr(0, product_length);
-      name.memory = word.substr(product_length);
-    } else if (!word.starts_with("hbm")) {
+      name.memory = word.substr(word.size() - size_digits(word));
+      word.remove_suffix(name.memory.size());
+    }
+    if (const auto form = prefix_among(word, kForms)) {
+      name.form = *form;
+    } else if (!prefix_among(word, kNoise)) {
       name.product += word;
     }
   }
-  while (drop_prefix(name.product, kVendors)) {
-  }
+  while (const auto brand = prefix_among(name.product, kBrands)) name.product.erase(0, brand->size());
   return name;
 }
 

@@ -23,7 +23,12 @@ bool is_reserved_variable(std::string_view name) {
 Result<std::size_t> check_environment(const Environment& environment, const std::string& field) {
   std::size_t size = 0;
   for (const auto& [name, value] : environment) {
-    if (name.empty() || name.contains('=') || name.contains('\0') || name.size() > kLongestPath) {
+    // What follows an equals sign was meant as the value, which may be a secret.
+    if (const std::size_t equals = name.find('='); equals != std::string::npos) {
+      return fail_at(field, "the name {} must not contain an equals sign; write NAME: value",
+                     in_quotes(name.substr(0, equals) + "=..."));
+    }
+    if (name.empty() || name.contains('\0') || name.size() > kLongestPath) {
       return fail_at(field, "{} is not the name of a variable", in_quotes(name));
     }
     WEIR_TRY(check_text(value, kLongestArgument - name.size() - 1, fmt::format("{}.{}", field, name)));

@@ -138,8 +138,10 @@ std::string printable(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view text) {
-  return fmt::format("\"{}{}\"", printable(text.substr(0, kLongestQuote)),
-                     text.size() > kLongestQuote ? "..." : "");
+  std::size_t shown = 0;
+  while (shown < std::min(text.size(), kLongestQuote))
+    shown += std::max<std::size_t>(sequence_length(text.substr(shown)), 1);
+  return fmt::format("\"{}{}\"", printable(text.substr(0, shown)), shown < text.size() ? "..." : "");
 }
 
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates) {

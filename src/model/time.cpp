@@ -92,12 +92,15 @@ std::string TextForm<Timeout>::print(Timeout value) {
 }
 
 Result<Time> TextForm<Time>::parse(std::string_view text) {
-  if (!has_form(text, "0000-00-00T00:00:00.000Z")) {
-    return fail(ErrorCode::Invalid, "{} is not a time like {}", in_quotes(text), kExample);
+  if (has_form(text, "0000-00-00T00:00:00.000Z")) {
+    const chrono::year_month_day date = leading_month(text) / number_at(text, 8, 2);
+    const chrono::hours hours(number_at(text, 11, 2));
+    const chrono::minutes minutes(number_at(text, 14, 2));
+    const chrono::seconds seconds(number_at(text, 17, 2));
+    if (date.ok() && hours < 24h && minutes < 1h && seconds < 1min)
+      return chrono::sys_days(date) + hours + minutes + seconds + Duration(number_at(text, 20, 3));
   }
-  return chrono::sys_days(leading_month(text) / number_at(text, 8, 2)) +
-         chrono::hours(number_at(text, 11, 2)) + chrono::minutes(number_at(text, 14, 2)) +
-         chrono::seconds(number_at(text, 17, 2)) + Duration(number_at(text, 20, 3));
+  return fail(ErrorCode::Invalid, "{} is not a time like {}", in_quotes(text), kExample);
 }
 
 std::string TextForm<Time>::print(Time value) {

@@ -39,7 +39,7 @@ Result<Bytes> TextForm<Bytes>::parse(std::string_view text) {
   std::string_view suffix = trim(text);
   const std::string_view number = take_number(suffix);
   if (number == "0" && suffix.empty()) return Bytes();
-  if (!number.empty() && suffix.empty()) {
+  if (suffix.empty() && parse_decimal(number, 1)) {
     return fail(ErrorCode::Invalid, "the size {0} needs a unit, as in {0}Mi or {0}Gi", number);
   }
   const auto unit = bytes_in(trim(suffix));
