@@ -28,11 +28,12 @@ std::vector<std::string_view> names_of(std::span<const Field> fields) {
 
 Result<> expect_kind(const Value& value, Kind kind, std::span<const Field> fields) {
   if (value.kind == kind) return {};
-  if (kind == Kind::List)
-    return fail(ErrorCode::Invalid, "expected a list like [a, b], but found {}", what_is(value));
+  // Text in place of a command or an environment may hold a secret, and the line is enough to find it.
+  const std::string found = value.kind == Kind::Text ? "text" : what_is(value);
+  if (kind == Kind::List) return fail(ErrorCode::Invalid, "expected a list like [a, b], but found {}", found);
   return fail(ErrorCode::Invalid,
               "expected a map like {{{}: ...}}, but found {}; each key needs a colon and a space after it",
-              fields.empty() ? "key" : join(names_of(fields), ": ..., "), what_is(value));
+              fields.empty() ? "key" : join(names_of(fields), ": ..., "), found);
 }
 
 Result<std::string_view> scalar_text(const Value& value) {

@@ -60,7 +60,9 @@ Result<std::vector<Value>> read_documents(std::string_view source, std::string_v
 Result<std::string> to_utf8(std::string_view source, std::string_view bytes) {
   const bool is_utf16 = bytes.starts_with(kLittleEndianMark) || bytes.starts_with(kBigEndianMark);
   std::string text = is_utf16 ? from_utf16(bytes) : std::string(bytes);
-  while (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
+  std::string_view content = text;
+  while (content.starts_with(kUtf8Mark)) content.remove_prefix(kUtf8Mark.size());
+  text.erase(0, text.size() - content.size());
   const std::size_t valid = std::min(valid_utf8_prefix(text), text.find('\0'));
   if (valid == text.size()) return text;
   const auto line = std::ranges::count(std::string_view(text).substr(0, valid), '\n') + 1;

@@ -44,6 +44,7 @@ class TreeBuilder {
     return add(key_, part);
   }
   bool on_key(json::string_view part, std::size_t /*size*/, json::error_code& /*error*/) {
+    key_line_ = line_;
     return add(key_, part);
   }
   bool on_string_part(json::string_view part, std::size_t /*size*/, json::error_code& /*error*/) {
@@ -84,7 +85,7 @@ class TreeBuilder {
     return {.kind = kind,
             .text = std::exchange(text_, {}),
             .key = std::exchange(key_, {}),
-            .position = {.line = line_}};
+            .position = {.line = open_.back().kind == Kind::Map ? key_line_ : line_}};
   }
 
   bool scalar(Kind kind, json::string_view last_part) {
@@ -113,6 +114,7 @@ class TreeBuilder {
   std::string key_;
   std::string text_;
   int line_ = 0;
+  int key_line_ = 0;
   Result<> verdict_;
 };
 

@@ -4,18 +4,22 @@
 namespace weir::manifest {
 namespace {
 
+/// JSON allows DEL and the C1 controls as they are, but a terminal would obey them.
 void append_escaped(std::string& json, std::string_view valid_utf8) {
-  for (const char letter : valid_utf8) {
-    switch (letter) {
+  for (std::size_t at = 0; at < valid_utf8.size(); ++at) {
+    const auto byte_at = [&](std::size_t index) { return static_cast<unsigned char>(valid_utf8[index]); };
+    switch (valid_utf8[at]) {
       case '"': json += "\\\""; break;
       case '\\': json += "\\\\"; break;
       case '\n': json += "\\n"; break;
       case '\t': json += "\\t"; break;
       default:
-        if (static_cast<unsigned char>(letter) < 0x20) {
-          json += fmt::format("\\u{:04x}", static_cast<int>(letter));
+        if (byte_at(at) < 0x20 || byte_at(at) == 0x7F) {
+          json += fmt::format("\\u{:04x}", byte_at(at));
+        } else if (byte_at(at) == 0xC2 && byte_at(at + 1) < 0xA0) {
+          json += fmt::format("\\u{:04x}", byte_at(++at));
         } else {
-          json += letter;
+          json += valid_utf8[at];
         }
     }
   }

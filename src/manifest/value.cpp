@@ -1,24 +1,37 @@
 #include "manifest/value.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "model/text.hpp"
 
 namespace weir::manifest {
 namespace {
 
-/// Follows the first step of `path`, such as "spec" or "[2]", and removes it.
+/// Follows the first step of `path`, such as "spec" or "[2]", and removes it. A key may have points of its
+/// own, so the longest that fits is the one meant.
 const Value* step_into(const Value& value, std::string_view& path) {
   if (path.starts_with('.')) path.remove_prefix(1);
+  const Value* found = nullptr;
+  std::size_t length = 0;
   for (std::size_t index = 0; index < value.children.size(); ++index) {
     const Value& child = value.children[index];
     const std::string step = value.kind == Value::Kind::List ? fmt::format("[{}]", index) : child.key;
+    if (step.size() < length) continue;
     if (path == step || path.starts_with(step + '.') || path.starts_with(step + '[')) {
-      path.remove_prefix(step.size());
-      return &child;
+      found = &child;
+      length = step.size();
     }
   }
-  return nullptr;
+  path.remove_prefix(length);
+  return found;
+}
+
+/// A field's path is made of users' keys. One that is very long, or reads NAME=value, is shown only in part.
+std::string shown_path(std::string_view path) {
+  constexpr std::size_t kLongest = 200;
+  const std::string_view shown = path.substr(0, std::min(path.find('='), kLongest - 1) + 1);
+  return printable(shown) + (shown.size() < path.size() ? "..." : "");
 }
 
 }  // namespace
@@ -38,16 +51,15 @@ Failure fail_in(std::string_view source, Position position, std::string_view mes
 }
 
 Result<> check_unique_keys(std::string_view source, const Value& map) {
-  std::vector<const Value*> members;
-  members.reserve(map.children.size());
-  for (const Value& member : map.children) members.push_back(&member);
-  std::ranges::stable_sort(members, {}, &Value::key);
-  const auto twice = std::ranges::adjacent_find(members, {}, &Value::key);
-  if (twice == members.end()) return {};
-  const Value& first = **twice;
-  return fail_in(source, twice[1]->position,
-                 fmt::format("repeated key {} (first on line {}); remove one of the two",
-                             in_quotes(first.key), first.position.line));
+  std::map<std::string_view, int> lines;
+  for (const Value& member : map.children) {
+    const auto [first, is_new] = lines.emplace(member.key, member.position.line);
+    if (is_new) continue;
+    return fail_in(source, member.position,
+                   fmt::format("repeated key {} (first on line {}); remove one of the two",
+                               in_quotes(member.key), first->second));
+  }
+  return {};
 }
 
 Failure locate(std::string_view source, const Value& document, Error error) {
@@ -58,7 +70,7 @@ Failure locate(std::string_view source, const Value& document, Error error) {
     if (inner == nullptr) break;
     blamed = inner;
   }
-  if (!error.field.empty()) error.message = fmt::format("{}: {}", printable(error.field), error.message);
+  if (!error.field.empty()) error.message = fmt::format("{}: {}", shown_path(error.field), error.message);
   error.message = fail_in(source, blamed->position, error.message).error().message;
   return Failure(std::move(error));
 }

@@ -13,6 +13,8 @@ namespace {
 
 using Kind = Value::Kind;
 
+constexpr std::string_view kMergeKey = "<<";
+
 Position position_of(const yaml_mark_t& mark) {
   return {.line = static_cast<int>(mark.line) + 1, .column = static_cast<int>(mark.column) + 1};
 }
@@ -176,9 +178,12 @@ class Reader {
 
   Result<Value> read_map(std::size_t depth) {
     Value map{.kind = Kind::Map};
+    bool merges = false;
     while (WEIR_TRY(advance()) != YAML_MAPPING_END_EVENT) {
+      const bool is_plain = event_.type == YAML_SCALAR_EVENT && event_.data.scalar.plain_implicit != 0;
       Value key = WEIR_TRY(read_node(depth + 1));
       if (!key.is_scalar()) return fail_in(source_, key.position, "a key must be plain text");
+      if (is_plain && key.text == kMergeKey) merges = true;
       WEIR_TRY(advance());
       Value member = WEIR_TRY(read_node(depth + 1));
       member.key = std::move(key.text);
@@ -186,14 +191,13 @@ class Reader {
       map.children.push_back(std::move(member));
     }
     WEIR_TRY(check_unique_keys(source_, map));
-    WEIR_TRY(resolve_merge(map));
+    if (merges) WEIR_TRY(resolve_merge(map));
     return map;
   }
 
-  /// Replaces a `<<` member with those members of its maps that `map` lacks.
+  /// Replaces the `<<` member with those members of its maps that `map` lacks.
   Result<> resolve_merge(Value& map) const {
-    const auto merge = std::ranges::find(map.children, "<<", &Value::key);
-    if (merge == map.children.end()) return {};
+    const auto merge = std::ranges::find(map.children, kMergeKey, &Value::key);
     const Position position = merge->position;
     std::vector<Value> bases =
         merge->kind == Kind::List ? std::move(merge->children) : std::vector{std::move(*merge)};

@@ -19,6 +19,12 @@ bool needs_quotes(std::string_view text) {
   return starts_like_number && !has_unit;
 }
 
+/// By any of YAML 1.1's kinds, which only double quotes keep as they are.
+bool has_line_break(std::string_view text) {
+  static constexpr auto kBreaks = words("\n", "\r", "\u0085", "\u2028", "\u2029");
+  return std::ranges::any_of(kBreaks, [&](std::string_view each) { return text.contains(each); });
+}
+
 class Emitter {
  public:
   Emitter() {
@@ -58,7 +64,7 @@ class Emitter {
   }
 
   void text(std::string_view text) {
-    const bool quote = needs_quotes(text) || text.contains('\n');
+    const bool quote = needs_quotes(text) || has_line_break(text);
     scalar(text, quote ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
   }
 
