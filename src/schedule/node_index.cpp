@@ -71,9 +71,10 @@ std::optional<Fit> NodeIndex::best_fit(std::string_view group, const Search& sea
 std::optional<std::pair<Slack, NodeId>> NodeIndex::emptiest(std::string_view group, const Shape& shape,
                                                             const std::set<NodeId>& reserved) const {
   const auto& accepting = groups_.find(group)->second.at(shape).accepting;
-  const auto found = std::find_if(accepting.rbegin(), accepting.rend(),
-                                  [&](const auto& each) { return !reserved.contains(each.second); });
-  return found == accepting.rend() ? std::nullopt : std::optional(*found);
+  const auto is_open = [&](const auto& each) { return !reserved.contains(each.second); };
+  const auto newest = std::find_if(accepting.rbegin(), accepting.rend(), is_open);
+  if (newest == accepting.rend()) return std::nullopt;
+  return *std::find_if(accepting.lower_bound({newest->first, NodeId{}}), accepting.end(), is_open);
 }
 
 std::vector<NodeIndex::ShapeCount> NodeIndex::shapes(std::string_view group) const {

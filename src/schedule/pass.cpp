@@ -66,7 +66,8 @@ class Pass {
       return true;
     }
     set_wait(line, why_waiting(pool, key.demand));
-    if (should_reserve(pool, key.demand)) reserve(pool, key.demand, *line.jobs.begin());
+    if (line.wait->reason != WaitReason::Infeasible && should_reserve(pool, key.demand))
+      reserve(pool, key.demand, *line.jobs.begin());
     return false;
   }
 
@@ -110,21 +111,26 @@ class Pass {
 
   void reserve(const PoolPolicy& pool, const Demand& demand, JobId job) {
     // A node that is too small will do if, once idle, it can be given back for one that is large enough.
-    std::optional<std::tuple<bool, Slack, NodeId>> best;
+    std::optional<NodeId> best;
+    std::pair<bool, Slack> best_nearness;
     for (const GroupPolicy& group : pool.groups) {
       const bool replaceable = fits_any(group.rentable, demand);
       for (const auto& [shape, accepting] : nodes_.shapes(group.name)) {
         const bool large_enough = claim_on(shape, demand).has_value();
         const auto found =
             large_enough || replaceable ? nodes_.emptiest(group.name, shape, reserved_) : std::nullopt;
-        if (found)
-          best = std::max(best, std::optional(std::tuple(large_enough, found->first, found->second)));
+        if (!found) continue;
+        const auto& [slack, node] = *found;
+        const std::pair nearness(large_enough, slack);
+        if (!best || nearness > best_nearness || (nearness == best_nearness && node < *best)) {
+          best = node;
+          best_nearness = nearness;
+        }
       }
     }
     if (!best) return;
-    const NodeId node = std::get<NodeId>(*best);
-    reserved_.insert(node);
-    holders_.emplace(node, job);
+    reserved_.insert(*best);
+    holders_.emplace(*best, job);
     pools_with_reservation_.insert(pool.name);
   }
 

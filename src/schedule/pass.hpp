@@ -6,11 +6,9 @@
 //
 // Steps:
 // 1. A node that has just arrived goes to the jobs that it was rented for. Otherwise a small job could take
-// the
-//    large node that happened to boot first, and the large job would rent another.
+//    the large node that happened to boot first, and the large job would rent another.
 // 2. Jobs are taken by priority, then age, across pools. Each goes to the best fit among the pool's static
-// nodes,
-//    or else among its rented ones.
+//    nodes, or else among its rented ones.
 // 3. A job that fits nowhere is passed over. The first such job of each pool that cannot count on a new node
 //    reserves the node that is nearest to having room, and nobody behind it may take from that node. What is
 //    free there can only grow, so the job is not starved.

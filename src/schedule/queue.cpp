@@ -16,7 +16,7 @@ LineKey key_of(const Job& job) {
 
 int Line::eligible() const {
   const int waiting = static_cast<int>(jobs.size());
-  return std::min(waiting, allowance.value_or(waiting));
+  return std::clamp(allowance.value_or(waiting), 0, waiting);
 }
 
 void Queue::push(const Job& job) {
