@@ -5,14 +5,18 @@
 // Assumptions: every waiting job is worth a node; nothing is known of how long jobs run, so plans are
 // compared by their price per hour; all offers of one pool are in one currency.
 //
-// Steps, for each pool in the order of its first waiting job:
-// 1. Pack the jobs, by best fit, onto the nodes that are on their way. Open a new node for one that does not
-// fit,
-//    of a preferred offer if that is large enough and else of the cheapest that is, while the group has
-//    headroom.
-// 2. Shrink each new node to the cheapest offer that still holds its jobs.
-// 3. Do this with each offer as the preferred one, taking jobs both largest first and in queue order.
-// 4. Keep the packing that serves the front of the queue best, and among those the cheapest.
+// A set of nodes is judged by seating the jobs on it in four ways: by first and by best fit, in queue order
+// and largest first. The better set serves the front of the queue better, or else is cheaper.
+//
+// Steps:
+// 1. In each of the four ways, draft launches for one pool after another, by their first waiting jobs:
+//    a. Seat the jobs on the nodes so far. Open a new node for one that does not fit, of a preferred offer if
+//       that is large enough and else of the cheapest that is, while the group has headroom.
+//    b. Replace each new node with one or more of a cheaper offer, if they hold its jobs for less.
+//    c. Do this with each offer as the preferred one, and keep the best.
+// 2. Judge each draft from scratch, as the next plan will once its nodes are on their way.
+// 3. Repeat from the best draft until none is better. So planning again launches nothing more, provided that
+//    nodes get rising ids in the order of the launches.
 //
 // Ties: fewer nodes, then the offer that is listed first.
 
