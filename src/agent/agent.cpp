@@ -14,6 +14,7 @@
 #include "os/lock.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
+#include "os/signals.hpp"
 #include "protocol/wire.hpp"
 
 namespace weir::agent {
@@ -129,8 +130,7 @@ net::DialOptions dial_options(net::Url url, const Credentials& credentials, cons
 
 void prepare_process() {
   os::raise_open_files_limit();
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  os::survive_failed_writes();
   // If whoever started the agent ignored this one, no child would leave an exit status.
   std::signal(SIGCHLD, SIG_DFL);
 }

@@ -14,6 +14,7 @@
 #include "os/lock.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
+#include "os/signals.hpp"
 #include "providers/local/local_provider.hpp"
 #include "server/bootstrap.hpp"
 #include "server/secrets.hpp"
@@ -163,6 +164,7 @@ class Server {
 
 Result<> run(const Options& options) {
   os::raise_open_files_limit();
+  os::survive_failed_writes();
   const ServerFiles files{WEIR_TRY(os::absolute_path(options.state_dir))};
   WEIR_TRY(os::make_private_directories(files.directory));
   const os::DirectoryLock lock = WEIR_TRY(os::DirectoryLock::acquire(files.directory));
