@@ -84,7 +84,7 @@ Result<Call::Reader> apply_batch(Call& call, control::Controller& controller, st
                                  Batch batch) {
   for (control::Declaration& declaration : batch.declarations) {
     if (auto* job = std::get_if<control::JobRequest>(&declaration))
-      WEIR_TRY(find_earlier(store, call.actor(), *job));
+      WEIR_TRY(find_earlier(store, call.caller, *job));
   }
   auto declarations = std::exchange(batch.declarations, {});
   control::Steps steps = batch.dry_run

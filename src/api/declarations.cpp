@@ -83,14 +83,16 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
           .error());
 }
 
-Result<> find_earlier(store::Store& store, std::string_view user, control::JobRequest& request) {
+Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request) {
   if (!request.metadata.name.empty()) {
     if (const Result<JobId> id = parse<JobId>(request.metadata.name))
       request.earlier = WEIR_TRY(store.find_submission(id->submission));
   } else if (!request.spec.idempotency_key.empty()) {
-    request.earlier = WEIR_TRY(store.find_by_idempotency_key(user, request.spec.idempotency_key));
+    request.earlier = WEIR_TRY(store.find_by_idempotency_key(caller.name, request.spec.idempotency_key));
   }
-  return {};
+  // Whether the two are the same would confirm a guess at variables that only the job's owner may see.
+  if (!request.earlier || request.spec.env.empty()) return {};
+  return authorize(caller, Right::self(request.earlier->user));
 }
 
 }  // namespace weir::api

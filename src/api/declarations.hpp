@@ -32,7 +32,7 @@ Result<control::JobRequest> read_job(const Call& call, std::string_view source,
 Result<std::optional<control::Declaration>> read_declaration(const Call& call, std::string_view source,
                                                              const manifest::Value& document);
 
-/// Fills in `request.earlier`.
-Result<> find_earlier(store::Store& store, std::string_view user, control::JobRequest& request);
+/// Fills in `request.earlier`, if the caller may compare the request with it.
+Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request);
 
 }  // namespace weir::api

@@ -31,7 +31,7 @@ Result<> submit(Call& call) {
   return call.write(
       [request = std::move(request), document = std::move(document)](
           Call& call, control::Controller& controller, store::Store& store) mutable -> Result<Call::Reader> {
-        WEIR_TRY(find_earlier(store, call.actor(), request));
+        WEIR_TRY(find_earlier(store, call.caller, request));
         const SubmissionId newest_before{controller.state().counters.submission};
         Result<SubmissionId> id = controller.submit(call.actor(), std::move(request));
         if (!id) return manifest::locate(Call::kSource, document, std::move(id).error());
