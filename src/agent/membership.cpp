@@ -25,7 +25,7 @@ Result<auth::Token> read_join_token(const std::string& path) {
   if (!token) return within(printable(path), std::move(token).error());
   if (token->kind == auth::TokenKind::Join || token->kind == auth::TokenKind::Launch) return token;
   return fail(ErrorCode::Invalid,
-              "{} holds a credential, but not a join token; get one with `weir join-command`",
+              "{} holds a credential, but not a join token; get one with `weir join-token create GROUP`",
               printable(path));
 }
 

@@ -19,6 +19,22 @@ inline std::vector<Parameter> server_network_flags() {
       {"--tls-name", "NAME", "Another name or address for the certificate. May be repeated.", Count::Any}};
 }
 
+struct ServerNetwork {
+  net::Address listen;
+  std::optional<net::Url> advertise_url;
+  std::vector<std::string> tls_names;
+};
+
+inline Checked<ServerNetwork> server_network(const Arguments& arguments) {
+  ServerNetwork network{.tls_names = arguments.texts("--tls-name")};
+  network.listen =
+      WEIR_TRY(arguments.get("--listen", net::Address::parse)).value_or(default_listen_address());
+  network.advertise_url = WEIR_TRY(arguments.get("--advertise-url", net::Url::parse));
+  if (network.advertise_url && !network.advertise_url->tls && !network.advertise_url->address.is_loopback())
+    return wrong_usage("--advertise-url: off loopback the server speaks only TLS, so use https://");
+  return network;
+}
+
 /// Without its `run`, which only `weir-server` has.
 inline Command server_command() {
   std::vector<Parameter> parameters = server_network_flags();

@@ -30,6 +30,7 @@ std::vector<std::string> pass_on(const Arguments& arguments, const std::vector<P
 }
 
 Exit up(const Arguments& arguments) {
+  WEIR_TRY(server_network(arguments));
   WEIR_TRY(node_options(arguments));
   const std::string state_dir = WEIR_TRY(state_dir_of(arguments));
   const LocalCluster cluster(state_dir);

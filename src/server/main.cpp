@@ -6,13 +6,11 @@ namespace weir::server {
 namespace {
 
 cli::Exit serve(const cli::Arguments& arguments) {
-  Options options{.state_dir = arguments.text("--state-dir"), .tls_names = arguments.texts("--tls-name")};
-  options.listen =
-      WEIR_TRY(arguments.get("--listen", net::Address::parse)).value_or(cli::default_listen_address());
-  options.advertise_url = WEIR_TRY(arguments.get("--advertise-url", net::Url::parse));
-  if (options.advertise_url && !options.advertise_url->tls && !options.advertise_url->address.is_loopback()) {
-    return cli::wrong_usage("--advertise-url: off loopback the server speaks only TLS, so use https://");
-  }
+  const cli::ServerNetwork network = WEIR_TRY(cli::server_network(arguments));
+  Options options{.state_dir = arguments.text("--state-dir"),
+                  .listen = network.listen,
+                  .advertise_url = network.advertise_url,
+                  .tls_names = network.tls_names};
   options.agent_program = WEIR_TRY(cli::sibling_program("weir"));
   WEIR_TRY(run(options));
   return cli::kDone;
