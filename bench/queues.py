@@ -1,0 +1,70 @@
+"""What the benchmark needs of a queue, which has one node with eight pretended GPUs."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Protocol
+
+GPUS = 8
+CPUS = 16
+PATIENCE_SECONDS = 600
+SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
+PROGRAMS = Path(os.environ.get("WEIR_BIN_DIR", Path(__file__).parents[1] / "build/release")).resolve()
+
+
+class Queue(Protocol):
+    """Every job takes one GPU."""
+
+    def submit(self, command: list[str], copies: int | None = None) -> str:
+        """Queues a job, or an array of `copies`, and gives its id."""
+
+    def wait(self, jobs: list[str]) -> None:
+        """Returns when these jobs, which are all there are, have finished."""
+
+    def count_succeeded(self, jobs: list[str]) -> int:
+        """An array counts as its elements."""
+
+    def run(self, command: list[str]) -> str:
+        """Runs a job in the foreground, and gives its output."""
+
+
+class Shell:
+    """Runs programs in one folder. Those in the background end with `stack`, last first."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self.folder = folder
+        self.env = {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}", "HOME": str(folder)}
+        self._stack = stack
+
+    def run(self, *words: str) -> str:
+        done = subprocess.run(
+            words,
+            executable=shutil.which(words[0], path=self.env["PATH"]),
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        )
+        return done.stdout
+
+    def start(self, *words: str) -> None:
+        with (self.folder / f"{words[0]}.out").open("w") as log:
+            daemon = subprocess.Popen(
+                words, cwd=self.folder, env=self.env, stdout=log, stderr=log, start_new_session=True
+            )
+        self._stack.callback(daemon.wait)
+        self._stack.callback(daemon.terminate)
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.1)

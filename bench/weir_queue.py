@@ -1,0 +1,41 @@
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from queues import CPUS, GPUS, Queue, Shell
+
+
+class Weir:
+    """With default settings."""
+
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+
+    def submit(self, command: list[str], copies: int | None = None) -> str:
+        array = [f"--array=0-{copies - 1}"] if copies else []
+        return self._shell.run("weir", "submit", "--gpus=1", *array, "--", *command).strip()
+
+    def wait(self, jobs: list[str]) -> None:
+        # Waiting for the last in the queue is one request, and leaves at most a few that ran beside it.
+        self._shell.run("weir", "wait", jobs[-1])
+        self._shell.run("weir", "wait", jobs[-1], *(job for job, _ in self._jobs()))
+
+    def count_succeeded(self, jobs: list[str]) -> int:
+        return sum(job in jobs and state == "succeeded" for job, state in self._jobs("--all"))
+
+    def run(self, command: list[str]) -> str:
+        return self._shell.run("weir", "run", "--gpus=1", "--", *command)
+
+    def _jobs(self, *flags: str) -> list[tuple[str, str]]:
+        items = json.loads(self._shell.run("weir", "get", "jobs", *flags, "-o", "json"))["items"]
+        return [(job["metadata"]["name"].partition(".")[0], job["status"]["state"]) for job in items]
+
+
+@contextmanager
+def weir(folder: Path) -> Iterator[Queue]:
+    with ExitStack() as stack:
+        shell = Shell(folder, stack)
+        stack.callback(shell.run, "weir", "down", "--force")
+        shell.run("weir", "up", "--listen=127.0.0.1:0", f"--simulate-gpus=h100:{GPUS}", f"--cpus={CPUS}")
+        yield Weir(shell)
