@@ -1,0 +1,28 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Cluster  # noqa: E402
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Nothing runs yet."""
+    cluster = Cluster(tmp_path / "cluster")
+    yield cluster
+    print(cluster.logs_of_processes())
+    cluster.close()
+
+
+@pytest.fixture
+def bare(machine):
+    """A server without nodes."""
+    machine.start_server()
+    return machine
+
+
+@pytest.fixture
+def cluster(bare):
+    """A server and the node n1, which has 8 H100s, 16 CPUs and 64Gi."""
+    bare.start_agent("n1")
+    return bare

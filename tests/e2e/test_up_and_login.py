@@ -1,0 +1,83 @@
+import os
+import signal
+
+import pytest
+from harness import PROGRAMS, REPOSITORY, is_alive, rented_pool
+
+UP = ("up", "--listen", "127.0.0.1:0", "--name", "here", "--simulate-gpus", "h100:2")
+
+
+def test_up_gives_a_working_cluster_and_down_keeps_only_its_history(machine):
+    machine.weir(*UP, "--cpus", "3", "--memory", "5Gi")
+    node = machine.status("node", "here")
+    assert (node["state"], len(node["gpus"]), str(node["cpus"]), node["memory"]) == ("ready", 2, "3", "5Gi")
+    machine.apply(*rented_pool())
+    machine.weir("run", "--pool", "elastic", "--", "echo", "hello")
+    before = machine.process_ids()
+    machine.weir("up")
+    assert machine.process_ids() == before
+
+    machine.weir("down")
+    assert machine.process_ids() == []
+    assert "not running" in machine.weir("down").stdout
+    machine.weir("up")
+    assert machine.logs("1") == "hello\n"
+    machine.weir("run", "--gpus", "2", "--", "true")
+
+
+def test_down_kills_running_jobs_only_when_forced(machine):
+    machine.weir(*UP)
+    pid = machine.await_log(machine.submit("echo $$; exec sleep 1000"), "\n").strip()
+    assert "--force" in machine.refusal("down")
+    assert is_alive(pid)
+    machine.weir("down", "--force")
+    assert machine.process_ids() == []
+
+
+def test_up_on_a_port_that_is_taken_says_so_and_leaves_nothing(bare):
+    assert "in use" in bare.refusal("up", "--listen", bare.url.removeprefix("http://"))
+    assert bare.process_ids() == [bare.server.popen.pid]
+
+
+def test_login_checks_a_key_and_keeps_it_privately(bare):
+    key = bare.add_user("ada", default="viewer")["WEIR_TOKEN"]
+    admin = bare.env.pop("WEIR_TOKEN")
+    del bare.env["WEIR_URL"]
+    stored = bare.root / "home/.config/weir/login.json"
+
+    bare.refusal("login", bare.url, stdin="weir-key.a.b")
+    assert not stored.exists()
+    assert key not in bare.weir("login", bare.url, stdin=f"\ufeff{key}\r\n").stdout
+    assert stored.stat().st_mode & 0o777 == 0o600
+    assert bare.json("status")["user"] == "ada"
+    assert bare.json("status", env={"WEIR_TOKEN": admin})["user"] == "admin"
+    bare.weir("login", "--token-file", bare.state / "admin.token")
+    assert bare.json("status")["user"] == "admin"
+
+
+def test_a_stored_key_is_not_sent_to_another_url(bare):
+    bare.weir("login")
+    elsewhere = {"WEIR_URL": bare.url.replace("http:", "https:"), "WEIR_CA_FILE": str(bare.state / "ca.crt")}
+    assert "needs a key" in bare.refusal("status", env=elsewhere | {"WEIR_TOKEN": None})
+
+
+@pytest.fixture
+def demo(bare):
+    """It runs in a shell that is logged in to another cluster."""
+    env = {"WEIR_BIN_DIR": str(PROGRAMS), "TMPDIR": str(bare.work)}
+    before = bare.events()
+    yield bare.spawn(program=REPOSITORY / "scripts/demo.sh", env=env)
+    assert bare.process_ids() == [bare.server.popen.pid]
+    assert list(bare.work.iterdir()) == []
+    assert not (bare.root / "home").exists()
+    assert bare.events() == before
+
+
+def test_the_demo_succeeds_and_leaves_nothing(demo):
+    assert demo.exit_code() == 0
+
+
+def test_an_interrupted_demo_leaves_nothing(demo):
+    demo.await_output("training on GPUs 0")
+    os.killpg(demo.popen.pid, signal.SIGINT)
+    assert demo.exit_code() == 130
