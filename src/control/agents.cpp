@@ -152,6 +152,11 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   }
 }
 
+std::string action_of_hello(const Node& node) {
+  if (!node.registration) return "joined";
+  return node.lost ? "returned" : "changed";
+}
+
 void register_agent(State& state, LiveNode& node, const observation::AgentHello& greeting) {
   Node& stored = node.stored;
   const message::Hello& hello = greeting.hello;
@@ -160,8 +165,7 @@ void register_agent(State& state, LiveNode& node, const observation::AgentHello&
                                   .boot = hello.boot,
                                   .agent_version = hello.agent_version};
   if (stored.registration == registration && !stored.lost) return;
-  const std::string_view action = !stored.registration ? "joined" : stored.lost ? "returned" : "changed";
-  state.record(node, std::string(action),
+  state.record(node, action_of_hello(stored),
                fmt::format("with {}; agent {}", summary(hello.inventory.shape()), hello.agent_version));
   stored.registration = registration;
   stored.lost = false;
