@@ -41,7 +41,7 @@ Result<message::LogChunk> to_log_chunk(std::string_view bytes) {
   message::LogChunk chunk{.attempt = {leading_number(bytes)},
                           .offset = leading_number(bytes.substr(kNumberSize)),
                           .data = std::string(bytes.substr(2 * kNumberSize))};
-  if (chunk.offset < 0 || chunk.data.size() > kLargestLogChunk) {
+  if (chunk.attempt.value < 0 || chunk.offset < 0 || chunk.data.size() > kLargestLogChunk) {
     return fail(ErrorCode::Invalid, "a log frame is out of range");
   }
   return chunk;
@@ -65,7 +65,7 @@ Result<std::optional<Variant>> to_message(const manifest::Value& body) {
 
 template <class Variant>
 Result<std::optional<Variant>> decode_text(std::string_view text) {
-  const manifest::Value envelope = WEIR_TRY(manifest::read_json("message", text));
+  const manifest::Value envelope = WEIR_TRY(manifest::read_json("message", text, manifest::kMostValues));
   if (envelope.kind != manifest::Value::Kind::Map || envelope.children.size() != 1) {
     return fail(ErrorCode::Invalid, "a message must be an object with one key");
   }
