@@ -35,7 +35,8 @@ class FileBlobs final : public Blobs {
   Result<> append(const std::string& key, std::int64_t offset, std::string_view data) override {
     const std::string path = path_of(key);
     const std::int64_t overlap = WEIR_TRY(size(key)) - offset;
-    if (overlap < 0) return fail(ErrorCode::Invalid, "writing at {} would leave a gap in {}", offset, key);
+    if (offset < 0 || overlap < 0)
+      return fail(ErrorCode::Invalid, "writing at {} would leave a gap in {}", offset, key);
     if (overlap >= std::ssize(data)) return {};
     if (offset == 0) WEIR_TRY(os::make_private_directories(parent_of(path)));
     const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_APPEND));
@@ -45,6 +46,7 @@ class FileBlobs final : public Blobs {
   Result<> sync(std::span<const std::string> keys) override {
     std::set<std::string> directories;
     for (const std::string& key : keys) {
+      if (WEIR_TRY(size(key)) == 0) continue;
       WEIR_TRY(os::sync(path_of(key)));
       directories.insert(parent_of(path_of(key)));
     }

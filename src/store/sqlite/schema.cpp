@@ -89,7 +89,8 @@ Result<> check_schema(Database& database, const std::string& path) {
   const std::int64_t application = WEIR_TRY(database.integer("PRAGMA application_id"));
   const std::int64_t version = WEIR_TRY(database.integer("PRAGMA user_version"));
   const std::int64_t objects = WEIR_TRY(database.integer("SELECT count(*) FROM sqlite_schema"));
-  if (objects > 0 && application != kApplicationId)
+  const bool is_blank = application == 0 && version == 0 && objects == 0;
+  if (!is_blank && application != kApplicationId)
     return fail(ErrorCode::Invalid, "{} is not a database of Weir's", path);
   if (version > std::ssize(kMigrations)) {
     return fail(ErrorCode::Invalid,

@@ -142,6 +142,8 @@ Result<std::unique_ptr<Store>> open_store(const Options& options) {
   WEIR_TRY(check_schema(database, options.path));
   WEIR_TRY(database.run(options.fsync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF"));
   WEIR_TRY(database.run("PRAGMA journal_mode = WAL"));
+  // Otherwise an erased environment would stay in the file's free pages.
+  WEIR_TRY(database.run("PRAGMA secure_delete = ON"));
 
   std::int64_t epoch = 0;
   WEIR_TRY(database.transaction([&]() -> Result<> {

@@ -1,0 +1,278 @@
+#include <sys/stat.h>
+
+#include <gmock/gmock.h>
+
+#include "store/sqlite/database.hpp"
+#include "store/sqlite_fixture.hpp"
+
+namespace weir::store {
+namespace {
+
+using namespace std::string_view_literals;
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class SqliteStore : public SqliteTest {
+ protected:
+  static sqlite::Database connect(const std::string& path) {
+    return must(sqlite::Database::open(path, sqlite::Database::Access::ReadWrite));
+  }
+
+  std::string last_body_in(const std::string& table) const {
+    std::string body;
+    must(connect(path_).run("SELECT body FROM " + table, {}, [&](const sqlite::Row& row) -> Result<> {
+      body = row.text(0);
+      return {};
+    }));
+    return body;
+  }
+
+  void close() {
+    history_.reset();
+    store_.reset();
+  }
+};
+
+TEST_F(SqliteStore, StartsEmptyAndPrivate) {
+  const Snapshot snapshot = must(store_->load());
+  EXPECT_EQ(snapshot.installation, "first");
+  EXPECT_EQ(snapshot.epoch, 1);
+  EXPECT_THAT(snapshot.jobs, IsEmpty());
+  EXPECT_EQ(store_->ledger_mark(), 0);
+  for (const std::string& path : {path_, path_ + "-wal"}) {
+    struct stat status{};
+    ASSERT_EQ(::stat(path.c_str(), &status), 0);
+    EXPECT_EQ(status.st_mode & 0777, 0600);
+  }
+}
+
+TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
+  const Metadata metadata{"a", "about", {{"k", "v"}}, "uid-1", "3"};
+  const NodeGroup group{
+      metadata,
+      {.provider = ProviderKind::Local, .lost_after = {}, .max_nodes = 0, .orphan_after = Timeout{}},
+      {2, "no GPU", Time(9s)}};
+  const Pool pool{metadata,
+                  {.node_groups = {"a"}, .scheduler = {.grace_period = 0s}, .auxiliary_places_per_node = 0}};
+  const User user{metadata, {true, "ada", {{"a", Role::Editor}}}};
+  must(store_->commit({.counters = {1, 2, 3, 4, Time(5ms)},
+                       .groups = {{"a", group}},
+                       .pools = {{"a", pool}},
+                       .workspaces = {{"a", Workspace{metadata, {"p"}}}, {"b", Workspace{}}},
+                       .users = {{"a", user}},
+                       .credentials = {{"k", Credential{CredentialKind::JoinToken, "k", "a", "hash", "ci",
+                                                        Time(1s), Time(2s)}}}}));
+  must(store_->commit({.counters = {1, 2, 3, 5, Time(6ms)}, .workspaces = {{"b", std::nullopt}}}));
+  close();
+
+  const Snapshot loaded = must(must(open(path_, "second"))->load());
+  EXPECT_EQ(loaded.installation, "first");
+  EXPECT_EQ(loaded.epoch, 2);
+  EXPECT_THAT(loaded.counters, FieldsAre(1, 2, 3, 5, Time(6ms)));
+  const auto same = FieldsAre("a", "about", metadata.labels, "uid-1", "3");
+  EXPECT_THAT(loaded.groups, ElementsAre(FieldsAre(same, group.spec, FieldsAre(2, "no GPU", Time(9s)))));
+  EXPECT_THAT(loaded.pools, ElementsAre(FieldsAre(same, pool.spec)));
+  EXPECT_THAT(loaded.workspaces, ElementsAre(FieldsAre(same, WorkspaceSpec{"p"})));
+  EXPECT_THAT(loaded.users, ElementsAre(FieldsAre(same, user.spec)));
+  EXPECT_THAT(loaded.credentials,
+              ElementsAre(FieldsAre(CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s))));
+}
+
+// Existing databases hold the three texts below. A change to one needs a migration, unless it only adds a
+// field.
+
+TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
+  const auto full =
+      std::make_shared<Submission>(Submission{.id = {7},
+                                              .user = "ada",
+                                              .submitted_at = Time(1s),
+                                              .spec = {.command = {"train", ""},
+                                                       .display_name = "n",
+                                                       .pool = "p",
+                                                       .workspace = "w",
+                                                       .priority = 200,
+                                                       .gpus = {"h100", 2},
+                                                       .cpus = Cpus(1500),
+                                                       .memory = gibibytes(4),
+                                                       .time_limit = {4h},
+                                                       .signal = Signal::Usr1,
+                                                       .grace = 5s,
+                                                       .retries = 1,
+                                                       .array = parse<ArrayRange>("0-9:3%2").value(),
+                                                       .directory = "/data",
+                                                       .env = {{"A", "1"}},
+                                                       .idempotency_key = "key"},
+                                              .description = "d",
+                                              .labels = {{"k", "v"}},
+                                              .sealed_environment = "sealed"});
+  must(store_->commit({.submissions = {full}}));
+  EXPECT_EQ(last_body_in("submissions"),
+            R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","spec":{)"
+            R"("command":["train",""],"displayName":"n","pool":"p","workspace":"w","priority":200,)"
+            R"("gpus":{"model":"h100","count":2},"cpus":1.5,"memory":"4Gi","timeLimit":"4h",)"
+            R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","directory":"/data",)"
+            R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"}})");
+  EXPECT_THAT(*must(store_->find_submission({7})),
+              FieldsAre(full->id, "ada", Time(1s), full->spec, "d", full->labels, "sealed"));
+}
+
+TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
+  const Attempt attempt{.id = {4},
+                        .node = {5},
+                        .node_name = "gpu-1",
+                        .gpus = {0, 3},
+                        .claim = {2, Cpus(1500), gibibytes(4), 1},
+                        .account = "ada",
+                        .log_limit = mebibytes(1),
+                        .assigned_at = Time(1s),
+                        .started_at = Time(2s),
+                        .ended_at = Time(3s),
+                        .cause = Cause::TimeLimit,
+                        .exit_code = 143,
+                        .message = "late",
+                        .cost = {Money(1), "EUR"},
+                        .charged_until = Time(4s)};
+  const std::string pinned =
+      R"({"id":"7.3","state":"cancelled","attempts":[{"id":"4","node":"5","nodeName":"gpu-1","gpus":[0,3],)"
+      R"("claim":{"gpus":2,"cpus":1.5,"memory":"4Gi","auxiliaryPlaces":1},"account":"ada","logLimit":"1Mi",)"
+      R"("assignedAt":"1970-01-01T00:00:01.000Z","startedAt":"1970-01-01T00:00:02.000Z",)"
+      R"("endedAt":"1970-01-01T00:00:03.000Z","cause":"timeLimit","exitCode":143,"message":"late",)"
+      R"("cost":{"amount":"0.000001","currency":"EUR"},"chargedUntil":"1970-01-01T00:00:04.000Z"}],)"
+      R"("cancelledBy":"bob","conclusion":{"at":"1970-01-01T00:00:05.000Z","cause":"cancelled",)"
+      R"("message":"by bob"}})";
+  must(store_->commit({.submissions = {submission(7)},
+                       .jobs = {{.id = {{7}, 3},
+                                 .state = JobState::Cancelled,
+                                 .attempts = {attempt},
+                                 .cancelled_by = "bob",
+                                 .conclusion = Conclusion{Time(5s), Cause::Cancelled, "by bob"}}}}));
+  EXPECT_EQ(last_body_in("jobs"), pinned);
+
+  const auto read_back = must(history_->finished_jobs({.last = last_under({{7}}), .limit = 1}));
+  ASSERT_EQ(read_back.size(), 1);
+  must(store_->commit({.jobs = read_back}));
+  EXPECT_EQ(last_body_in("jobs"), pinned);
+}
+
+TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
+  const InstanceType type{"small", whole_cpus(4), gibibytes(16), {"l4", 1}, Money(980'000)};
+  const Node node{
+      .id = {5},
+      .name = "cloud-5",
+      .group = "cloud",
+      .spec = {true, "fan"},
+      .version = 2,
+      .created_at = Time(1s),
+      .launch = LaunchRequest{ProviderKind::Local, "token", "cloud-5", "cloud", type, {6h}},
+      .instance = KnownInstance{"i-1", "z", "192.0.2.1"},
+      .registration =
+          Registration{"hash", {whole_cpus(4), gibibytes(15), {{0, "GPU-a", "l4", true}}}, "b", "0.1.0"},
+      .private_ip = "192.0.2.2",
+      .instance_type = "small",
+      .ready_at = Time(2s),
+      .idle_since = Time(3s),
+      .lost = true,
+      .released_because = "idle",
+      .gone_at = Time(4s),
+      .books = Books{{Money(980'000)}, 1, whole_cpus(4), Time(5s), Time(6s), Time(7s), {{Time(), Money(8)}}},
+      .cost = {Money(9)}};
+  const std::string pinned =
+      R"({"id":"5","name":"cloud-5","group":"cloud","spec":{"drained":true,"drainReason":"fan"},"version":2,)"
+      R"("createdAt":"1970-01-01T00:00:01.000Z","launch":{"provider":"local","token":"token",)"
+      R"("nodeName":"cloud-5","group":"cloud","type":{"name":"small","cpus":4,"memory":"16Gi",)"
+      R"("gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD"},"orphanAfter":"6h"},)"
+      R"("instance":{"id":"i-1","zone":"z","publicIp":"192.0.2.1"},"registration":{"credentialHash":"hash",)"
+      R"("inventory":{"cpus":4,"memory":"15Gi","gpus":[{"index":0,"uuid":"GPU-a","model":"l4",)"
+      R"("simulated":true}]},"boot":"b","agentVersion":"0.1.0"},"privateIp":"192.0.2.2",)"
+      R"("instanceType":"small","readyAt":"1970-01-01T00:00:02.000Z","idleSince":"1970-01-01T00:00:03.000Z",)"
+      R"("lost":true,"releasedBecause":"idle","goneAt":"1970-01-01T00:00:04.000Z","books":{)"
+      R"("pricePerHour":{"amount":"0.98","currency":"USD"},"gpus":1,"cpus":4,)"
+      R"("openedAt":"1970-01-01T00:00:05.000Z","closedUntil":"1970-01-01T00:00:06.000Z",)"
+      R"("chargedUntil":"1970-01-01T00:00:07.000Z","openDays":[{"start":"1970-01-01T00:00:00.000Z",)"
+      R"("charged":"0.000008"}]},"cost":{"amount":"0.000009","currency":"USD"}})";
+  must(store_->commit({.nodes = {node}}));
+  EXPECT_EQ(last_body_in("nodes"), pinned);
+
+  const auto read_back = must(history_->gone_nodes({}));
+  ASSERT_EQ(read_back.size(), 1);
+  must(store_->commit({.nodes = read_back}));
+  EXPECT_EQ(last_body_in("nodes"), pinned);
+}
+
+TEST_F(SqliteStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
+  must(store_->commit(
+      {.submissions = {submission(10), submission(9)}, .jobs = {{{{10}}}, {{{9}, 10}}, {{{9}, 2}}}}));
+  const std::vector<Job> jobs = must(store_->load()).jobs;
+  ASSERT_THAT(ids_of(jobs), ElementsAre("9.2", "9.10", "10"));
+  EXPECT_EQ(jobs[0].submission, jobs[1].submission);
+}
+
+TEST_F(SqliteStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
+  const std::string text("'; DROP TABLE jobs; -- \"é\0end"sv);
+  const auto keyed = submission(2);
+  keyed->spec.idempotency_key = keyed->description = text;
+  keyed->sealed_environment = "\xff\0\xfe"sv;
+  must(store_->commit({.submissions = {submission(1), keyed, submission(3)}}));
+
+  const auto found = must(store_->find_by_idempotency_key("ada", text));
+  ASSERT_NE(found, nullptr);
+  EXPECT_EQ(found->description, text);
+  EXPECT_EQ(found->sealed_environment, keyed->sealed_environment);
+  EXPECT_EQ(must(store_->find_by_idempotency_key("bob", text)), nullptr);
+  EXPECT_EQ(must(store_->find_by_idempotency_key("ada", text.substr(0, text.find('\0')))), nullptr);
+  EXPECT_EQ(must(store_->find_by_idempotency_key("ada", "")), nullptr);
+  EXPECT_EQ(must(store_->find_submission({4})), nullptr);
+}
+
+TEST_F(SqliteStore, ErasesTheEnvironmentOfAFinishedSubmissionFromTheFile) {
+  const auto sealed = submission(1);
+  sealed->sealed_environment.assign(20'000, '@');
+  must(store_->commit({.submissions = {sealed}}));
+  must(store_->commit({.finished_submissions = {{1}}}));
+  EXPECT_EQ(must(store_->find_submission({1}))->sealed_environment, "");
+  close();
+  EXPECT_FALSE(must(os::read_file(path_)).contains("@@@@@@@@"));
+}
+
+TEST_F(SqliteStore, WritesNothingOfACommitThatFails) {
+  EXPECT_FALSE(store_->commit({.counters = {.submission = 1},
+                               .nodes = {{.id = {1}}},
+                               .submissions = {submission(1), submission(1)}}));
+  const Snapshot snapshot = must(store_->load());
+  EXPECT_EQ(snapshot.counters.submission, 0);
+  EXPECT_THAT(snapshot.nodes, IsEmpty());
+  EXPECT_TRUE(store_->commit({.submissions = {submission(1)}}));
+}
+
+TEST_F(SqliteStore, RefusesCommitsForGoodOnceAnotherServerHasTakenOver) {
+  const auto successor = must(open(path_));
+  EXPECT_EQ(store_->commit({.nodes = {{.id = {1}}}}).error().code, ErrorCode::Conflict);
+  must(store_->load());
+  EXPECT_EQ(store_->commit({}).error().code, ErrorCode::Conflict);
+  EXPECT_THAT(must(successor->load()).nodes, IsEmpty());
+  EXPECT_TRUE(successor->commit({}));
+}
+
+TEST_F(SqliteStore, LeavesANewerOrForeignDatabaseUntouched) {
+  const auto expect_refused = [](const std::string& path, const std::string& cause) {
+    const std::string before = must(os::read_file(path));
+    EXPECT_THAT(os::complaint(open(path)), HasSubstr(cause));
+    EXPECT_TRUE(must(os::read_file(path)) == before) << cause;
+  };
+  close();
+  must(connect(path_).run("PRAGMA user_version = 1000"));
+  expect_refused(path_, "run a newer Weir");
+
+  for (const char* sql :
+       {"CREATE TABLE notes (text)", "PRAGMA application_id = 7", "PRAGMA user_version = 1"}) {
+    const std::string foreign = scratch_.write("foreign.db", "");
+    must(connect(foreign).run(sql));
+    expect_refused(foreign, "is not a database of Weir's");
+  }
+  expect_refused(scratch_.write("notes.txt", std::string(4096, 'x')), "not a database");
+}
+
+}  // namespace
+}  // namespace weir::store
