@@ -15,8 +15,8 @@ class Pass {
   std::vector<Assignment> run(Queue& queue) && {
     for (Queue::Entry* entry : queue.in_order()) take_awaited_nodes(entry->first, entry->second);
 
-    const auto goes_after = [](const Queue::Entry* left, const Queue::Entry* right) {
-      return goes_before(right, left);
+    const auto goes_after = [](const Queue::Entry* one, const Queue::Entry* other) {
+      return goes_before(other, one);
     };
     std::priority_queue fronts(goes_after, queue.in_order());
     while (!fronts.empty()) {

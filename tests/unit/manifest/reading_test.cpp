@@ -44,17 +44,18 @@ std::string repeated(std::string_view text, std::size_t times) {
 
 TEST(Manifest, ReadsTheSameHoweverItIsWritten) {
   const std::string block = "parts:\n- name: é€🙂\n  count: 8\npricePerHour: 4.60\nshared: true\n";
+  const std::string json =
+      "{\r\n\t\"parts\": [{\"name\": \"\\u00e9€\\ud83d\\ude42\", \"count\": 8.0}],\r\n"
+      "\t\"pricePerHour\": 4.60, \"shared\": true}";
   const std::u16string wide =
       u"\uFEFFparts:\r\n- name: é€🙂\r\n  count: 8\r\npricePerHour: 4.60\r\nshared: true";
   for (const std::string& text : std::vector<std::string>{
            block, "\xEF\xBB\xBF" + block, "# note\n---\n" + block + "...\n---\n# nothing\n",
            utf16(wide, std::endian::little), utf16(wide, std::endian::big),
            "{parts: [{name: é€🙂, count: '8'}], pricePerHour: \"4.6\", shared: yes, signal: ~}  # flow",
-           "<<: {pricePerHour: 9, shared: on}\npricePerHour: 4.6\nparts: [{<<: [{count: 8}, {count: 9, name: "
-           "é€🙂}]}]",
-           "uid: &part {name: é€🙂, count: 8}\nparts: [*part]\npricePerHour: 4.6\nshared: True",
-           "{\r\n\t\"parts\": [{\"name\": \"\\u00e9€\\ud83d\\ude42\", \"count\": "
-           "8.0}],\r\n\t\"pricePerHour\": 4.60, \"shared\": true}"}) {
+           "<<: {pricePerHour: 9, shared: on}\npricePerHour: 4.6\nparts: [{name: é€🙂, count: 8}]",
+           "{pricePerHour: 4.6, shared: on, parts: [{<<: [{count: 8}, {count: 9, name: é€🙂}]}]}",
+           "uid: &part {name: é€🙂, count: 8}\nparts: [*part]\npricePerHour: 4.6\nshared: True", json}) {
     EXPECT_EQ(understood(text),
               R"({"parts":[{"name":"é€🙂","count":8}],"pricePerHour":"4.60","shared":true})")
         << text;
