@@ -10,6 +10,7 @@ spec:
     - sh
     - -c
     - echo "seed $WEIR_ARRAY_INDEX, learning rate $LEARNING_RATE, GPUs $CUDA_VISIBLE_DEVICES"
+  directory: /tmp  # The default is the account's home.
   env: {LEARNING_RATE: 3e-4}
   array: 0-3%2
   gpus: {count: 2}

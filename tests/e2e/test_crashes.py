@@ -143,7 +143,7 @@ def test_every_acknowledged_job_runs_once_although_the_server_is_killed_amid_sub
     assert sorted((cluster.work / "runs").read_text().split()) == sorted(stored)
 
 
-def test_run_wait_and_following_logs_outlast_a_server_restart(cluster):
+def test_run_and_following_logs_outlast_a_server_restart(cluster):
     gate = cluster.gate()
     run = cluster.spawn("run", "--", "sh", "-c", f"echo before; {gate.wait}; echo after; exit 5")
     run.await_output("before")
@@ -156,6 +156,19 @@ def test_run_wait_and_following_logs_outlast_a_server_restart(cluster):
     for client, code in ((run, 5), (follower, 0)):
         assert client.exit_code() == code
         assert [line for line in client.output().splitlines() if "weir:" not in line] == ["before", "after"]
+
+
+def test_an_orphaned_agent_lets_its_job_finish_and_then_ends_itself(bare):
+    agent = bare.start_agent("n1", "--orphan-after", "3s")
+    gate = bare.gate()
+    job = bare.start_job(f"{gate.wait}; touch finished")
+    bare.server.end()
+    gate.open()
+    agent.exit_code()
+    assert (bare.work / "finished").exists()
+    bare.start_server()
+    bare.start_agent("n1")
+    bare.weir("wait", job)
 
 
 def test_a_time_limit_holds_with_neither_server_nor_agent(bare):

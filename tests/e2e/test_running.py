@@ -164,7 +164,7 @@ def test_an_idempotency_key_belongs_to_one_user_and_one_request(bare):
 
 
 def test_the_api_takes_a_job_as_json_or_yaml(cluster):
-    job = resource("Job", command=["echo", "hello"], idempotencyKey="k")
+    job = resource("Job", command=["echo", "hello"], directory="/", idempotencyKey="k")
     assert cluster.http("POST", "jobs", job).status == 201
     as_yaml = "".join(f"{key}: {json.dumps(value)}\n" for key, value in job.items())
     assert cluster.http("POST", "jobs", as_yaml, headers={"Content-Type": "application/yaml"}).status == 200
