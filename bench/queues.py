@@ -12,6 +12,8 @@ from typing import Protocol
 GPUS = 8
 CPUS = 16
 PATIENCE_SECONDS = 600
+# Any faster, and the polling itself would slow the queue down.
+POLL_SECONDS = 0.5
 SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
 PROGRAMS = Path(os.environ.get("WEIR_BIN_DIR", Path(__file__).parents[1] / "build/release")).resolve()
 
@@ -67,4 +69,4 @@ def wait_until(condition: Callable[[], bool], what: str) -> None:
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.1)
+        time.sleep(POLL_SECONDS)
