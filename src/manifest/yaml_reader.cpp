@@ -23,6 +23,13 @@ std::string text_of(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
+/// What copying from a web page or a chat leaves in a line, and an editor does not show as wrong.
+std::optional<std::string_view> pasting_accident(std::string_view line) {
+  if (line.starts_with("```")) return "this is a Markdown fence; remove the line";
+  if (line.contains("\u00A0")) return "this line has a no-break space; replace it with a plain one";
+  return std::nullopt;
+}
+
 struct Extent {
   std::size_t bytes = 0;
   std::size_t depth = 0;
@@ -78,6 +85,9 @@ class Reader {
     }
     const Position found = position_of(parser_.problem_mark);
     const Position context = position_of(parser_.context_mark);
+    for (const Position suspect : {found, parser_.context == nullptr ? found : context}) {
+      if (const auto cause = pasting_accident(line_at(suspect))) return fail_in(source_, suspect, *cause);
+    }
     // libyaml notices a missing colon only on a later line.
     if (problem == "could not find expected ':'")
       return fail_in(source_, context, "this key has no colon after it");
@@ -95,10 +105,13 @@ class Reader {
                    fmt::format("{} {} that starts on line {}", problem, parser_.context, context.line));
   }
 
-  bool on_tab(Position position) const {
+  std::string_view line_at(Position position) const {
     const auto lines = split(text_, '\n');
-    if (std::cmp_greater(position.line, lines.size())) return false;
-    const std::string_view line = lines[position.line - 1];
+    return std::cmp_greater(position.line, lines.size()) ? "" : lines[position.line - 1];
+  }
+
+  bool on_tab(Position position) const {
+    const std::string_view line = line_at(position);
     return line.substr(0, line.find_first_not_of(" \t")).contains('\t');
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // What `control` wants done, once the changes that go with it are committed, and what it is told in return.
-// Any effect may be lost or performed twice, and any observation may come late, twice or never.
+// An effect is performed at most once. An observation may come late, twice or never.
 
 #include <variant>
 

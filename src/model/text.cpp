@@ -31,8 +31,14 @@ std::size_t sequence_length(std::string_view text) {
   return overlong || out_of_range ? 0 : length;
 }
 
-/// Whether a well-formed sequence is one of the C0 or C1 controls, or DEL.
+/// Whether a well-formed sequence is one of the C0 or C1 controls, DEL, or one that reorders the text after
+/// it.
 bool is_control(std::string_view sequence) {
+  const auto within = [&](std::string_view first, std::string_view last) {
+    return first <= sequence && sequence <= last;
+  };
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): they are escapes.
+  if (within("\xE2\x80\xAA", "\xE2\x80\xAE") || within("\xE2\x81\xA6", "\xE2\x81\xA9")) return true;
   const unsigned char lead = byte_at(sequence, 0);
   return lead < 0x20 || lead == 0x7F || (lead == 0xC2 && byte_at(sequence, 1) < 0xA0);
 }
@@ -122,7 +128,7 @@ std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const std::size_t length = sequence_length(text);
-    if (length > 0 && !is_control(text)) {
+    if (length > 0 && !is_control(text.substr(0, length))) {
       shown += text.substr(0, length);
       text.remove_prefix(length);
       continue;

@@ -274,3 +274,16 @@ def test_each_server_takes_a_new_epoch_of_the_same_installation(bare):
     bare.restart_server()
     after = bare.json("status")
     assert (after["installation"], after["epoch"]) == (before["installation"], before["epoch"] + 1)
+
+
+def test_a_node_that_freezes_without_closing_its_connection_is_lost_and_cleans_up_when_it_thaws(bare):
+    bare.apply(resource("NodeGroup", "default", provider="static", lostAfter="3s"))
+    agent = bare.start_agent("n1")
+    job = bare.submit("echo $$; exec sleep 1000", "--gpus", "8")
+    pid = bare.await_log(job, "\n").strip()
+
+    agent.popen.send_signal(signal.SIGSTOP)
+    assert bare.await_state("job", job, "failed")["reason"] == "nodeLost"
+    assert is_alive(pid)
+    agent.popen.send_signal(signal.SIGCONT)
+    bare.weir("run", "--gpus", "8", "--", "sh", "-c", f"! kill -0 {pid}")

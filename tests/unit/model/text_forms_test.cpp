@@ -163,6 +163,7 @@ TEST(Printable, EscapesControlsAndInvalidBytesOnly) {
   EXPECT_EQ(printable("naïve 日本 🙂"), "naïve 日本 🙂");
   EXPECT_EQ(printable("a\n\t\r\x1b[2J\x7f"), R"(a\n\t\x0d\x1b[2J\x7f)");
   EXPECT_EQ(printable("\xc2\x9b"), R"(\xc2\x9b)");
+  EXPECT_EQ(printable("\xe2\x80\xae!\xe2\x80\xac…"), R"(\xe2\x80\xae!\xe2\x80\xac…)");
   for (const char* bytes :
        {"\xff", "\xc0\x80", "\xe0\x80\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe6\x97"}) {
     EXPECT_FALSE(is_utf8(bytes));
