@@ -45,4 +45,8 @@ int supervise(std::span<char* const> arguments);
 /// gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill.
 Result<> halt(const std::string& state_dir);
 
+/// As `halt`, but jobs first get their signal and their grace, and a later agent reports when they really
+/// ended.
+Result<> shut_down(const std::string& state_dir);
+
 }  // namespace weir::agent

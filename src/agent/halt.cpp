@@ -74,6 +74,22 @@ Result<> remove_cgroups(const os::Cgroup& node) {
 
 }  // namespace
 
+Result<> shut_down(const std::string& state_dir) {
+  constexpr Duration kLongestGrace = 10min;
+  WEIR_TRY(kill_agent(state_dir));
+  if (!StateDirectory::exists(state_dir)) return {};
+  const StateDirectory state = WEIR_TRY(StateDirectory::open(state_dir));
+  std::vector<os::Fd> supervisors;
+  for (const AttemptId id : WEIR_TRY(state.attempts())) {
+    auto socket = WEIR_TRY(os::connect_at(state.attempts_directory(), file_name(id, AttemptFile::Socket)));
+    if (socket)
+      os::send_byte(supervisors.emplace_back(*std::move(socket)), std::to_underlying(Request::Stop));
+  }
+  const auto has_ended = [](const os::Fd& socket) { return os::receive_bytes(socket).peer_is_gone; };
+  os::poll_until([&] { return std::ranges::all_of(supervisors, has_ended); }, kLongestGrace);
+  return halt(state_dir);
+}
+
 Result<> halt(const std::string& state_dir) {
   WEIR_TRY(kill_agent(state_dir));
   if (!StateDirectory::exists(state_dir)) return {};

@@ -19,8 +19,10 @@ Outcome start_failed(std::string cause) {
 
 /// For an attempt whose supervisor left no conclusion.
 Outcome outcome_without_supervisor(const Record& record, const std::string& boot) {
-  if (record.boot.empty()) return {.ending = Ending::Lost, .message = "its record on the node was damaged"};
-  if (record.boot != boot) return {.ending = Ending::Lost, .message = "the node restarted"};
+  // Records are replaced whole, so it takes a power cut to damage one.
+  if (record.boot.empty())
+    return {.ending = Ending::Rebooted, .message = "its record on the node was damaged"};
+  if (record.boot != boot) return {.ending = Ending::Rebooted, .message = "the node restarted"};
   if (record.supervisor) return {.ending = Ending::Lost, .message = "its supervisor died"};
   return start_failed("its supervisor died before it could start the command");
 }

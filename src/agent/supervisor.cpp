@@ -99,7 +99,7 @@ class Supervisor {
                                       .descriptors = {input.get(), writer, writer},
                                       .account = order_.account,
                                       .directory = order_.start.directory,
-                                      .umask = 022}));
+                                      .umask = order_.start.umask.bits}));
     return {};
   }
 

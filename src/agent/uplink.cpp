@@ -1,6 +1,7 @@
 #include "agent/uplink.hpp"
 
 #include "manifest/codec.hpp"
+#include "model/api_types.hpp"
 #include "os/log.hpp"
 #include "protocol/wire.hpp"
 
@@ -11,17 +12,6 @@ namespace {
 constexpr Duration kFirstPause = 100ms;
 constexpr Duration kLongestPause = 2s;
 constexpr Duration kConfirmTimeout = 60s;
-
-struct ErrorBody {
-  struct Detail {
-    std::string message;
-
-    static void describe(auto& field) { field("message", &Detail::message); }
-  };
-  Detail error;
-
-  static void describe(auto& field) { field("error", &ErrorBody::error); }
-};
 
 message::Refused refusal_from(const net::ClientError& error) {
   if (!error.response) {

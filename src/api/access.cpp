@@ -21,8 +21,7 @@ Result<Caller> authenticate(const Directory& directory, const net::Request& requ
                 "this key expired at {}; an admin makes a new one with `weir key create --user {}`",
                 key.expires_at.value_or(now), key.subject);
   }
-  return Caller{
-      .name = key.subject, .rights = directory.users.at(key.subject).spec, .expires_at = key.expires_at};
+  return Caller{.name = key.subject, .rights = directory.users.at(key.subject).spec, .key = key};
 }
 
 bool may(const Caller& caller, Right right) {
@@ -68,7 +67,12 @@ Result<std::string> default_workspace(const Caller& caller) {
     if (membership.role == Role::Editor) editable.push_back(membership.name);
   }
   if (editable.size() == 1) return editable.front();
-  if (editable.empty() || may(caller, Right::edit(kDefaultName))) return std::string(kDefaultName);
+  if (may(caller, Right::edit(kDefaultName))) return std::string(kDefaultName);
+  if (editable.empty()) {
+    return fail(ErrorCode::Forbidden,
+                "{} is not an editor of any workspace; an admin gives roles in the user's spec.workspaces",
+                caller.name);
+  }
   return fail_at("spec.workspace", "name one of your workspaces: {}", join(editable, ", "));
 }
 

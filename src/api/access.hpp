@@ -21,8 +21,8 @@ struct Directory {
 struct Caller {
   std::string name;
   UserSpec rights;
-  /// Of the key that came with the request.
-  std::optional<Time> expires_at;
+  /// The key that came with the request.
+  Credential key;
 };
 
 Result<Caller> authenticate(const Directory& directory, const net::Request& request, Time now);

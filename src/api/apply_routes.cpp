@@ -36,7 +36,8 @@ Result<Batch> read_batch(const Call& call) {
       if (batch.origins.size() == kMostResources)
         return fail(ErrorCode::TooLarge, "one apply may have at most {} resources", kMostResources);
       auto declaration = WEIR_TRY(read_declaration(call, file.name, document));
-      const bool is_gone_node = text_at(document, "status", "state") == "gone";
+      const bool is_gone_node =
+          document.find("kind")->text == NodeSpec::kKind && text_at(document, "status", "state") == "gone";
       if (!declaration || is_gone_node) {
         batch.records.push_back(
             {.kind = document.find("kind")->text, .name = text_at(document, "metadata", "name")});

@@ -6,6 +6,17 @@
 
 namespace weir::api {
 
+namespace {
+
+/// Rights are checked as a request arrives. Without this second look, two admins could demote each other at
+/// once.
+bool is_current(const Caller& caller, const control::State& state) {
+  return state.credentials.contains(caller.key.secret_hash) &&
+         state.configuration.users.at(caller.name).spec == caller.rights;
+}
+
+}  // namespace
+
 Result<manifest::Value> Call::document() const {
   const std::string text = WEIR_TRY(manifest::to_utf8(kSource, request.body));
   if (trim(text).empty()) return manifest::Value{.kind = manifest::Value::Kind::Map, .position = {.line = 1}};
@@ -39,12 +50,15 @@ Result<> Call::write(Writer writer) {
   services.owner.write(
       [this, written, writer = std::move(writer)](control::Controller& controller,
                                                   store::Store& store) mutable {
-        *written = writer(*this, controller, store);
+        *written = is_current(caller, controller.state())
+                       ? writer(*this, controller, store)
+                       : fail(ErrorCode::Conflict,
+                              "your key or your roles changed just as this arrived; send it again");
       },
       [self = shared_from_this(), written](Result<const control::State*> state, store::Store&) {
         self->conclude([&]() -> Result<> {
-          const control::State* committed = WEIR_TRY(std::move(state));
-          return WEIR_TRY(std::move(*written))(*self, *committed);
+          if (!state) return Failure(state.error());
+          return WEIR_TRY(std::move(*written))(*self, **state);
         }());
       });
   return {};

@@ -61,6 +61,8 @@ Result<> create(Call& call) {
     return fail(ErrorCode::Invalid,
                 "a {} gets its name from Weir and has no labels; use metadata.description", kKind);
   }
+  if (wanted.spec.expires_after.length == 0ms)
+    return fail_at("spec.expiresAfter", "it would expire at once; for no limit, write never");
   if (kKind == CredentialKind::Key && wanted.spec.subject.empty()) wanted.spec.subject = call.actor();
   WEIR_TRY(authorize(call.caller, right_over(kKind, wanted.spec.subject)));
 
@@ -74,7 +76,7 @@ Result<> create(Call& call) {
                           .expires_at = wanted.spec.expires_after.from(now)},
                          call.services.ca_pin);
     // Otherwise a key that expires could buy itself a successor that does not.
-    if (const auto limit = call.caller.expires_at; limit && !may(call.caller, Right::admin())) {
+    if (const auto limit = call.caller.key.expires_at; limit && !may(call.caller, Right::admin())) {
       minted.credential.expires_at = std::min(minted.credential.expires_at.value_or(*limit), *limit);
     }
     WEIR_TRY(controller.add_credential(call.actor(), minted.credential));

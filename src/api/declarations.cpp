@@ -31,6 +31,26 @@ Result<Declaration> read_declared(const Call& call, std::string_view source,
                                     .spec = std::move(resource.spec)};
 }
 
+/// Someone who edits a credential's lifetime must not be told that all is well.
+template <class R>
+Result<> check_unchanged(const Call& call, std::string_view source, const manifest::Value& document) {
+  const R given = WEIR_TRY(read_resource<R>(source, document));
+  const auto directory = call.services.owner.directory();
+  for (const auto& [hash, credential] : directory->credentials) {
+    if (credential.id != given.metadata.name) continue;
+    if (credential.subject == given.spec.subject &&
+        credential.expires_at == given.spec.expires_after.from(credential.created_at) &&
+        credential.description == given.metadata.description) {
+      return {};
+    }
+  }
+  return manifest::locate(
+      source, document,
+      fail_at("spec", "apply cannot make or change a {}; see `weir key create` and `weir join-token create`",
+              R::Spec::kKind)
+          .error());
+}
+
 Error unknown_kind(const manifest::Value& document) {
   if (document.kind != manifest::Value::Kind::Map) {
     return fail(ErrorCode::Invalid,
@@ -74,13 +94,12 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
   if (std::ranges::count(kRecordKinds, kind) == 0)
     return manifest::locate(source, document, unknown_kind(document));
 
-  // Only what came from `weir get` has a uid. Anything else was meant to make one.
+  if (kind == KeySpec::kKind) WEIR_TRY(check_unchanged<KeyResource>(call, source, document));
+  if (kind == JoinTokenSpec::kKind) WEIR_TRY(check_unchanged<JoinTokenResource>(call, source, document));
+  // Only an event that came from `weir get` has a uid. Any other was meant to make one.
   const manifest::Value* metadata = document.find("metadata");
-  if (metadata != nullptr && metadata->find("uid") != nullptr) return std::nullopt;
-  return manifest::locate(
-      source, document,
-      fail_at("kind", "apply cannot make a {}; see `weir key create` and `weir join-token create`", kind)
-          .error());
+  if (kind != Event::kKind || (metadata != nullptr && metadata->find("uid") != nullptr)) return std::nullopt;
+  return manifest::locate(source, document, fail_at("kind", "only Weir writes events").error());
 }
 
 Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request) {

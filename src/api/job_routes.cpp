@@ -7,6 +7,8 @@ namespace weir::api {
 namespace {
 
 constexpr std::int64_t kLargestPage = 10'000;
+/// Each element of an array repeats its command, so a page can be huge long before it is full.
+constexpr std::size_t kLargestPageText = 16 << 20;
 
 JobResource for_caller(const Call& call, JobResource job) {
   if (!may(call.caller, Right::self(job.status.user))) job.spec.env.clear();
@@ -68,6 +70,15 @@ Result<> cancel(Call& call) {
   });
 }
 
+std::size_t text_size(const Submission& submission) {
+  std::size_t size = submission.description.size();
+  for (const std::string& argument : submission.spec.command) size += argument.size() + sizeof(argument);
+  for (const auto* entries : {&submission.spec.env, &submission.labels}) {
+    for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + sizeof(entry);
+  }
+  return size;
+}
+
 struct Page {
   JobId first;
   std::int64_t limit;
@@ -83,12 +94,14 @@ Result<> reply_with_page(Call& call, Page page, std::vector<JobSnapshot> live) {
         {.first = page.first, .last = end, .scope = scope_of(call.caller), .limit = page.limit + 1}));
   }
   ListOf<JobResource> list;
+  std::size_t text = 0;
   for (const JobSnapshot& job : merge(std::move(live), std::move(finished))) {
-    if (std::ssize(list.items) == page.limit) {
+    if (std::ssize(list.items) == page.limit || text > kLargestPageText) {
       list.next = list.items.back().metadata.name;
       break;
     }
     list.items.push_back(for_caller(call, present(job)));
+    text += text_size(*job.job.submission);
   }
   return call.reply(list);
 }

@@ -12,6 +12,15 @@ constexpr Duration kLongestSleep = 1min;
 
 }  // namespace
 
+Time RisingClock::now() {
+  advance_to(os::now());
+  return origin_ + os::uptime();
+}
+
+void RisingClock::advance_to(Time time) {
+  origin_ = std::max(origin_, time - os::uptime());
+}
+
 Result<> Owner::start(const std::function<Result<>(control::Controller&)>& prepare) {
   WEIR_TRY(reload());
   WEIR_TRY(prepare(controller_.value()));
@@ -60,7 +69,7 @@ void Owner::post(Work work) {
 
 std::optional<std::vector<Owner::Work>> Owner::wait_for_work() {
   const std::optional<Time> deadline = outage_ ? retry_at_ : controller_.value().next_deadline();
-  const Duration sleep = deadline ? std::min(*deadline - os::now(), kLongestSleep) : kLongestSleep;
+  const Duration sleep = deadline ? std::min(*deadline - clock_.now(), kLongestSleep) : kLongestSleep;
   std::unique_lock lock(mutex_);
   arrived_.wait_for(lock, sleep, [this] { return stopping_ || !inbox_.empty(); });
   if (stopping_) return std::nullopt;
@@ -68,10 +77,10 @@ std::optional<std::vector<Owner::Work>> Owner::wait_for_work() {
 }
 
 void Owner::run_round(std::vector<Work>& batch) {
-  if (outage_ && os::now() >= retry_at_) try_to_recover();
+  if (outage_ && clock_.now() >= retry_at_) try_to_recover();
   if (!outage_) {
     control::Controller& controller = controller_.value();
-    controller.advance(os::now());
+    controller.advance(clock_.now());
     for (Work& work : batch) {
       if (work.command) work.command(controller, *store_);
     }
@@ -89,7 +98,9 @@ void Owner::run_round(std::vector<Work>& batch) {
 
 Result<> Owner::reload() {
   controller_.reset();
-  controller_.emplace(WEIR_TRY(store_->load()), os::now());
+  Snapshot snapshot = WEIR_TRY(store_->load());
+  clock_.advance_to(snapshot.counters.clock);
+  controller_.emplace(std::move(snapshot), clock_.now());
   publish_directory();
   links_.reloaded();
   return {};
@@ -110,7 +121,7 @@ void Owner::start_outage(Error cause) {
   outage_ = fail(ErrorCode::Unavailable,
                  "the server cannot write to its store, and refuses changes until it can ({})", cause.message)
                 .error();
-  retry_at_ = os::now() + kRetryInterval;
+  retry_at_ = clock_.now() + kRetryInterval;
   // Reads go on, unless even a fresh controller decides something that is not in the store.
   if (!reload() || !controller_.value().settle().changes.empty()) controller_.reset();
 }

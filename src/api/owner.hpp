@@ -11,6 +11,19 @@
 
 namespace weir::api {
 
+/// The wall clock, except that it runs on at the steady rate where that steps back. A clock that stood still
+/// until the wall had caught up would stop every timer, and every bill, for as long.
+class RisingClock {
+ public:
+  Time now();
+  /// From now on it is not earlier than `time`.
+  void advance_to(Time time);
+
+ private:
+  /// What the steady clock's zero stands for.
+  Time origin_;
+};
+
 /// The one thread that owns the state: store, then act.
 ///
 /// It takes all the work that has arrived, runs it through the controller, commits once, and only then
@@ -48,6 +61,9 @@ class Owner {
   void observe(Observation observation);
   std::shared_ptr<const Directory> directory() const;
 
+  /// Why the store takes no writes, if it does not. For the owning thread.
+  const std::optional<Error>& outage() const { return outage_; }
+
  private:
   struct Work {
     Command command;
@@ -67,7 +83,8 @@ class Owner {
   std::unique_ptr<store::Store> store_;
   Links links_;
 
-  /// Absent only during an outage, if the store cannot even be read.
+  RisingClock clock_;
+  /// Absent during an outage, if it could not be made to show just what the store has.
   std::optional<control::Controller> controller_;
   /// Set while the store takes no writes.
   std::optional<Error> outage_;

@@ -2,6 +2,7 @@
 #include "api/route.hpp"
 #include "control/views.hpp"
 #include "model/version.hpp"
+#include "os/clock.hpp"
 
 namespace weir::api {
 namespace {
@@ -27,6 +28,12 @@ Result<> status(Call& call) {
     overview.version = version();
     overview.url = call.services.advertised_url;
     overview.user = call.actor();
+    if (const auto& outage = call.services.owner.outage())
+      overview.attention.insert(overview.attention.begin(), outage->message);
+    if (const Duration ahead = state.now - os::now(); ahead > 1min) {
+      overview.attention.push_back(fmt::format(
+          "the server's clock has been set back, and Weir's time never is, so it is {} ahead", ahead));
+    }
     return call.reply(overview);
   });
 }
@@ -52,7 +59,8 @@ Result<> cost(Call& call) {
   call.services.owner.read([query, asking = call.shared_from_this()](Result<const control::State*> state,
                                                                      store::Store& store) mutable {
     asking->conclude([&]() -> Result<> {
-      std::vector<LedgerRow> open_rows = control::open_ledger_rows(*WEIR_TRY(std::move(state)));
+      if (!state) return Failure(state.error());
+      std::vector<LedgerRow> open_rows = control::open_ledger_rows(**state);
       query.mark = WEIR_TRY(store.ledger_mark());
       return asking->offload([query, open_rows = std::move(open_rows)](Call& call) {
         return reply_with_cost(call, query, open_rows);

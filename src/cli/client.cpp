@@ -12,6 +12,8 @@ namespace {
 
 /// On top of any time for which the server is asked to hold its reply.
 constexpr Duration kReplyTimeout = 60s;
+/// Past a deadline that the user set.
+constexpr Duration kLastReplyTimeout = 5s;
 constexpr Duration kRedialInterval = 250ms;
 
 Problem problem_of(const net::Response& response) {
@@ -50,10 +52,14 @@ Checked<Client> Client::create(const Login& login) {
 
 Checked<net::Response> Client::send_once(const ApiRequest& request) {
   const Duration held = parse<Duration>(request.query.find("wait").value_or("0")).value_or(0ms);
+  Duration timeout = held + kReplyTimeout;
+  if (outlast_until_)
+    timeout = std::min(timeout - kLastReplyTimeout, std::max(*outlast_until_ - os::uptime(), 0ms)) +
+              kLastReplyTimeout;
   net::ClientRequest outgoing{.method = request.method,
                               .target = "/weir/v1" + request.path + request.query.print(),
                               .body = request.body,
-                              .timeout = held + kReplyTimeout};
+                              .timeout = timeout};
   if (!token_.empty()) outgoing.headers.add("Authorization", "Bearer " + token_);
   if (!request.body.empty()) outgoing.headers.add("Content-Type", "application/json");
 
@@ -78,7 +84,7 @@ Checked<net::Response> Client::send(const ApiRequest& request) {
     has_answered_ |= response.has_value();
     const bool is_away = !response && (response.error().exit_code == kServerNotReached ||
                                        response.error().error.code == ErrorCode::Unavailable);
-    if (!is_away || !has_answered_ || request.method != "GET" || os::uptime() >= outlast_until_)
+    if (!is_away || !has_answered_ || request.method != "GET" || os::uptime() >= outlast_until_.value_or(0ms))
       return response;
     if (!told) notify(response.error().error.message + "; jobs go on meanwhile, so this keeps trying");
     std::this_thread::sleep_for(kRedialInterval);

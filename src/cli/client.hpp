@@ -55,7 +55,7 @@ class Client {
   net::HttpClient http_;
   std::string token_;
   bool has_answered_ = false;
-  Duration outlast_until_{};
+  std::optional<Duration> outlast_until_;
 };
 
 }  // namespace weir::cli

@@ -59,19 +59,40 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 
 Failure unexpected_word(const Command& command, const std::string& word) {
   if (!word.starts_with('-')) {
-    return fail(ErrorCode::Invalid, "unexpected {}{}", in_quotes(word),
-                command.takes_command ? "; put the command after --" : "");
+    const std::string hint =
+        command.takes_command ? "put the command after --" : "write " + usage_line(command);
+    return fail(ErrorCode::Invalid, "unexpected {}; {}", in_quotes(word), hint);
   }
   std::vector<std::string_view> flags{"--help"};
   for (const Parameter& parameter : command.parameters) {
     if (is_flag(parameter)) flags.push_back(split(parameter.names, ',').back());
   }
   const std::string_view flag = split(word, '=').front();
-  return fail(ErrorCode::Invalid, "unknown flag {}; the nearest is {}", in_quotes(flag),
-              nearest(flag, flags).value_or(""));
+  return fail(ErrorCode::Invalid, "unknown flag {}{}", in_quotes(flag), suggestion(flag, flags));
+}
+
+/// CLI11 would take the next flag for a missing value, so that `--name=$UNSET --gpus=2` asked for no GPU.
+Result<> check_flags(const Command& command, std::span<const std::string> words) {
+  for (const Parameter& parameter : command.parameters) {
+    if (!is_flag(parameter) || parameter.value.empty()) continue;
+    const auto names = split(parameter.names, ',');
+    int times = 0;
+    for (auto word = words.begin(); word != words.end(); ++word) {
+      const std::string_view name = split(*word, '=').front();
+      if (std::ranges::count(names, name) == 0) continue;
+      const bool has_value = word->contains('=') ? word->size() > name.size() + 1
+                                                 : word + 1 != words.end() && !word[1].starts_with("--");
+      if (!has_value)
+        return fail(ErrorCode::Invalid, "{0} needs a value, as in {0} {1}", name, parameter.value);
+      if (++times > 1 && !is_repeatable(parameter))
+        return fail(ErrorCode::Invalid, "{} is given twice", name);
+    }
+  }
+  return {};
 }
 
 Result<Arguments::Values> parse_words(const Command& command, std::vector<std::string> words) {
+  WEIR_TRY(check_flags(command, words));
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();

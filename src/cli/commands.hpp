@@ -17,7 +17,4 @@ Commands access_commands();
 Commands up_commands();
 Commands process_commands();
 
-/// For Weir's own use, and left out of the help.
-Command halt_command();
-
 }  // namespace weir::cli

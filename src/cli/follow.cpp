@@ -36,7 +36,9 @@ class WaitReporter {
 };
 
 /// Prints one attempt's log, and says what follows it.
-Checked<LogState> print_attempt(Client& client, const std::string& job, int attempt, bool follow) {
+Checked<LogState> print_attempt(Client& client, const std::string& job, int attempt,
+                                const LogOptions& options) {
+  const bool follow = options.follow;
   WaitReporter reporter;
   for (std::size_t offset = 0;;) {
     ApiRequest request{.path = path_of("jobs", job) + "/logs"};
@@ -45,7 +47,7 @@ Checked<LogState> print_attempt(Client& client, const std::string& job, int atte
     if (follow) request.query.add("wait", to_text(reporter.patience()));
     Checked<net::Response> part = client.send(request);
     // The job was cancelled while it waited for this attempt.
-    if (!part && part.error().error.code == ErrorCode::NotFound && attempt > 1 && follow)
+    if (!part && part.error().error.code == ErrorCode::NotFound && attempt > 1 && !options.attempt)
       return LogState::Complete;
     if (!part) return std::unexpected(std::move(part).error());
 
@@ -65,7 +67,7 @@ Checked<LogState> print_attempt(Client& client, const std::string& job, int atte
 
 Checked<> print_log(Client& client, const std::string& job, LogOptions options) {
   for (int attempt = options.attempt.value_or(1);; ++attempt) {
-    const LogState after = WEIR_TRY(print_attempt(client, job, attempt, options.follow));
+    const LogState after = WEIR_TRY(print_attempt(client, job, attempt, options));
     if (after != LogState::Superseded || options.attempt) return {};
     notify(fmt::format("end of attempt {} of job {}", attempt, job));
   }

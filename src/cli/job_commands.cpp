@@ -16,7 +16,12 @@ Checked<std::vector<std::string>> job_ids(const Arguments& arguments) {
 
 Exit queue(const Arguments& arguments) {
   const Format format = WEIR_TRY(format_of(arguments));
-  manifest::Value list = WEIR_TRY(WEIR_TRY(Client::create()).fetch_all({.path = "/jobs"}));
+  Client client = WEIR_TRY(Client::create());
+  // A mistyped name must not pass for an empty queue.
+  if (arguments.has("--pool")) WEIR_TRY(client.send({.path = path_of("pools", arguments.text("--pool"))}));
+  if (arguments.has("--workspace"))
+    WEIR_TRY(client.send({.path = path_of("workspaces", arguments.text("--workspace"))}));
+  manifest::Value list = WEIR_TRY(client.fetch_all({.path = "/jobs"}));
   const auto wanted = [&](std::string_view flag, const std::string& value) {
     return !arguments.has(flag) || arguments.text(flag) == value;
   };

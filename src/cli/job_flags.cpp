@@ -1,5 +1,7 @@
 #include "cli/job_flags.hpp"
 
+#include <sys/stat.h>
+
 #include "cli/terminal.hpp"
 #include "model/text.hpp"
 #include "os/environment.hpp"
@@ -57,6 +59,13 @@ Checked<Environment> explicit_variables(const Arguments& arguments) {
   return variables;
 }
 
+Umask own_umask() {
+  // It can be read only by setting it.
+  const mode_t bits = ::umask(0);
+  ::umask(bits);
+  return {.bits = bits};
+}
+
 Environment inherited_variables() {
   Environment variables = os::environment();
   std::erase_if(variables, [](const auto& variable) {
@@ -109,6 +118,7 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
   spec.array = WEIR_TRY(arguments.get<ArrayRange>("--array"));
   spec.directory =
       WEIR_TRY(os::absolute_path(arguments.has("--directory") ? arguments.text("--directory") : "."));
+  spec.umask = own_umask();
   spec.env = WEIR_TRY(explicit_variables(arguments));
   WEIR_TRY(check_utf8(arguments, spec));
   spec.inherited_env = inherited_variables();

@@ -37,6 +37,16 @@ std::string last_line_of(const std::string& log) {
   return std::string(line.starts_with(kPrefix) ? line.substr(kPrefix.size()) : line);
 }
 
+/// Each flag is one word, such as "--cpus=8".
+std::vector<std::string> overridden(std::vector<std::string> kept, const std::vector<std::string>& given) {
+  const auto name_of = [](std::string_view flag) { return split(flag, '=').front(); };
+  std::erase_if(
+      kept, [&](const std::string& flag) { return std::ranges::count(given, name_of(flag), name_of) > 0; });
+  kept.insert(kept.end(), given.begin(), given.end());
+  std::ranges::stable_sort(kept, {}, name_of);
+  return kept;
+}
+
 std::string node_name(const std::vector<std::string>& flags) {
   constexpr std::string_view kFlag = "--name=";
   const auto given =
@@ -60,13 +70,12 @@ Result<LocalFlags> LocalCluster::settle_flags(const LocalFlags& given) const {
   LocalFlags flags;
   if (os::exists(flags_file()))
     flags = WEIR_TRY(manifest::from_json<LocalFlags>(WEIR_TRY(os::read_file(flags_file())), flags_file()));
-  if (!given.server.empty() && given.server != flags.server && WEIR_TRY(server_runs())) {
+  std::vector<std::string> server = overridden(flags.server, given.server);
+  if (server != flags.server && WEIR_TRY(server_runs())) {
     return fail(ErrorCode::Conflict, "the server in {} is running with other flags; use `weir down` first",
                 files_.directory);
   }
-  if (!given.server.empty()) flags.server = given.server;
-  if (!given.agent.empty()) flags.agent = given.agent;
-  return flags;
+  return LocalFlags{.server = std::move(server), .agent = overridden(flags.agent, given.agent)};
 }
 
 Result<> LocalCluster::launch(std::string_view role, std::vector<std::string> flags,
@@ -111,10 +120,16 @@ Checked<> LocalCluster::start(const LocalFlags& given) const {
   const LocalFlags flags = WEIR_TRY(settle_flags(given));
   const bool was_running = WEIR_TRY(server_runs());
   if (!was_running) WEIR_TRY(start_server(flags.server));
+  WEIR_TRY(overview());
   if (was_running && given.agent.empty() && WEIR_TRY(holder_of(agent_dir()))) return {};
 
   if (Checked<> joined = start_agent(flags.agent); !joined) {
-    if (!was_running) WEIR_TRY(end_holder_of(files_.directory));
+    // Leave things as they were: the agent's jobs must not be lost to a mistyped flag.
+    if (!was_running) {
+      WEIR_TRY(end_holder_of(files_.directory));
+    } else if (!given.agent.empty()) {
+      WEIR_TRY(start({}));
+    }
     return joined;
   }
   return os::replace_file(flags_file(), manifest::to_json(flags));
@@ -125,6 +140,15 @@ Result<Login> LocalCluster::login() const {
   login.url = trim(WEIR_TRY(os::read_file(files_.url())));
   login.token = trim(WEIR_TRY(os::read_file(files_.admin_token())));
   return login;
+}
+
+Checked<Overview> LocalCluster::overview() const {
+  Checked<Overview> overview =
+      WEIR_TRY(Client::create(WEIR_TRY(login()))).fetch_as<Overview>({.path = "/status"});
+  if (overview || overview.error().error.code != ErrorCode::Unauthenticated) return overview;
+  return fail(ErrorCode::Unauthenticated,
+              "the key in {} is revoked; `weir down --force`, then `weir up`, makes a new one",
+              files_.admin_token());
 }
 
 Result<bool> LocalCluster::server_runs() const {
@@ -141,7 +165,7 @@ Result<bool> LocalCluster::has_nodes() const {
 
 Result<> LocalCluster::stop() const {
   WEIR_TRY(end_holder_of(files_.directory));
-  WEIR_TRY(agent::halt(agent_dir()));
+  WEIR_TRY(agent::shut_down(agent_dir()));
   const auto provider = WEIR_TRY(provider_in(files_.directory));
   for (const Instance& instance : WEIR_TRY(as_result(provider->list())))
     WEIR_TRY(as_result(provider->terminate(instance.id)));

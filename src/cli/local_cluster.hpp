@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/client.hpp"
+#include "model/api_types.hpp"
 #include "model/server_files.hpp"
 
 namespace weir::cli {
@@ -24,17 +25,19 @@ class LocalCluster {
  public:
   explicit LocalCluster(std::string state_dir) : files_{std::move(state_dir)} {}
 
-  /// Starts what is not running, and returns once the node has joined. Either list of `given` may be empty.
+  /// Starts what is not running, and returns once the node has joined. `given` adds to the kept flags, and
+  /// overrides them.
   Checked<> start(const LocalFlags& given) const;
 
   /// As the admin. The server must be running.
   Result<Login> login() const;
+  Checked<Overview> overview() const;
 
   Result<bool> server_runs() const;
   /// Whether the agent, or a node of the local provider, is there.
   Result<bool> has_nodes() const;
 
-  /// Stops the server, then kills this machine's agent, the local provider's nodes and all of their jobs.
+  /// Stops the server, this machine's agent with its jobs, and the local provider's nodes with theirs.
   Result<> stop() const;
 
  private:

@@ -77,8 +77,6 @@ int dispatch(std::vector<std::string> words) {
   if (words.front() == "--help" || words.front() == "-h") return print_and_exit(main_help());
   if (words.front() == "--version" || words.front() == "version")
     return print_and_exit(fmt::format("weir {}\n", version()));
-  if (const Command halt = halt_command(); words.front() == halt.name)
-    return execute(halt, {words.begin() + 1, words.end()});
 
   std::vector<std::string_view> names;
   for (const Section& section : sections()) {
@@ -93,8 +91,8 @@ int dispatch(std::vector<std::string> words) {
     const bool asked = words.back() == "--help" || words.back() == "-h";
     return print_and_exit(family) == kDone && asked ? kDone : kWrongUsage;
   }
-  return report(wrong_usage("unknown command {}; the nearest is `weir {}`, and `weir --help` lists them all",
-                            in_quotes(words.front()), nearest(words.front(), names).value_or(""))
+  return report(wrong_usage("unknown command {}{}; `weir --help` lists them", in_quotes(words.front()),
+                            suggestion(words.front(), names))
                     .error());
 }
 

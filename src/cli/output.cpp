@@ -26,7 +26,7 @@ std::string csv_cell(std::string_view text) {
   std::string cell = join(lines, "\n");
   if (const std::string_view start = trim(cell);
       !start.empty() && std::string_view("=+-@").contains(start.front()))
-    cell.insert(0, "'");
+    cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",;\"\n") == std::string::npos) return cell;
   return '"' + join(split(cell, '"'), "\"\"") + '"';
 }

@@ -1,7 +1,10 @@
 #include "cli/agent_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/server_flags.hpp"
+#include "cli/terminal.hpp"
 #include "model/resource.hpp"
+#include "model/server_files.hpp"
+#include "os/file.hpp"
 #include "providers/local/local_provider.hpp"
 
 namespace weir::cli {
@@ -43,22 +46,29 @@ Command agent_command() {
 }
 
 Exit halt(const Arguments& arguments) {
-  WEIR_TRY(agent::halt(arguments.text("--state-dir")));
+  const std::string directory = arguments.text("--state-dir");
+  if (os::exists(ServerFiles{directory}.database())) {
+    return fail(ErrorCode::Invalid, "{} is a server's state directory, and not an agent's", directory);
+  }
+  if (!os::exists(directory + "/lock"))
+    return fail(ErrorCode::NotFound, "no agent has ever run in {}", directory);
+  WEIR_TRY(agent::halt(directory));
+  WEIR_TRY(print_line(fmt::format("nothing of the agent in {} runs any more", directory)));
   return kDone;
+}
+
+Command halt_command() {
+  return {.name = providers::kHaltCommand,
+          .summary = "Kill an agent and all of its jobs, as a power cut would",
+          .parameters = {{"--state-dir", "DIR", "The agent's.", Count::Required}},
+          .examples = {"weir halt --state-dir /var/lib/weir-agent"},
+          .run = halt};
 }
 
 }  // namespace
 
 Commands process_commands() {
-  return {server_command(), agent_command()};
-}
-
-Command halt_command() {
-  return {.name = providers::kHaltCommand,
-          .summary = "Kill an agent and all of its jobs, as powering its node off would",
-          .parameters = {{"--state-dir", "DIR", "The agent's.", Count::Required}},
-          .examples = {"weir halt --state-dir /var/lib/weir-agent"},
-          .run = halt};
+  return {server_command(), agent_command(), halt_command()};
 }
 
 }  // namespace weir::cli

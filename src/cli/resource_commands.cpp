@@ -20,10 +20,11 @@ namespace {
 /// The server takes no larger request.
 constexpr Bytes kLargestManifest = mebibytes(4);
 
-constexpr Parameter kFileFlag{"-f,--file", "FILE|DIR|-",
-                              "YAML or JSON. A folder stands for its .yaml, .yml and .json files, and - for "
-                              "standard input. May be repeated.",
-                              Count::AtLeastOne};
+constexpr Parameter kFileFlag{
+    "-f,--file", "FILE|DIR|-",
+    "YAML or JSON. A folder, without its subfolders, stands for its .yaml, .yml and .json files, and - for "
+    "standard input. May be repeated.",
+    Count::AtLeastOne};
 constexpr Parameter kKindArgument{
     "KIND", "", "pools, nodegroups, nodes, jobs, workspaces, users, events, keys or jointokens.",
     Count::Required};

@@ -74,7 +74,12 @@ Exit run(const Arguments& arguments) {
   interrupts.cancel_on_signal(id);
 
   client.outlast_restarts();
-  WEIR_TRY(print_log(client, id, {.follow = true}));
+  // Whoever closes the pipe must still learn that there is a job.
+  std::signal(SIGPIPE, SIG_IGN);
+  if (Checked<> printed = print_log(client, id, {.follow = true}); !printed) {
+    notify(fmt::format("job {0} may still run; see `weir logs -f {0}`, or use `weir cancel {0}`", id));
+    return std::unexpected(std::move(printed).error());
+  }
   const JobResource job = WEIR_TRY(await_job(client, id));
   if (job.status.state == JobState::Succeeded) return kDone;
   notify(describe_state(job));

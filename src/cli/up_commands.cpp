@@ -54,8 +54,7 @@ Checked<> check_nothing_runs(const LocalCluster& cluster) {
                 "the server is not running, so nobody can tell whether jobs are; use `weir up` to see, or "
                 "--force to kill them");
   }
-  const auto overview =
-      WEIR_TRY(WEIR_TRY(Client::create(WEIR_TRY(cluster.login()))).fetch_as<Overview>({.path = "/status"}));
+  const Overview overview = WEIR_TRY(cluster.overview());
   if (overview.jobs_running == 0) return {};
   return fail(ErrorCode::Conflict,
               "{} still running; wait, cancel, or use --force to kill those on this machine",
@@ -79,21 +78,24 @@ Commands up_commands() {
   std::vector<Parameter> parameters{kStateDirFlag};
   std::ranges::copy(server_network_flags(), std::back_inserter(parameters));
   std::ranges::copy(node_flags(), std::back_inserter(parameters));
-  return {
-      {.name = "up",
-       .summary = "Start a server and this machine's agent in the background, and log in",
-       .details = "Without flags for the server, or for the node, it uses those of the last time. The two "
-                  "write to server.log and agent.log in the state directory.",
-       .parameters = std::move(parameters),
-       .examples = {"weir up", "weir up --simulate-gpus h100:8"},
-       .run = up},
-      {.name = "down",
-       .summary = "Stop what `weir up` started, and the local provider's nodes",
-       .details = "Waiting jobs, history and logs stay for the next `weir up`.",
-       .parameters = {kStateDirFlag,
-                      {"--force", "", "Go ahead although jobs are running, and kill those on this machine."}},
-       .examples = {"weir down"},
-       .run = down}};
+  return {{.name = "up",
+           .summary = "Start a server and this machine's agent in the background, and log in",
+           .details = "It remembers its flags, so one that is left out keeps its last value. Server and "
+                      "agent write to server.log and agent.log in the state directory.",
+           .parameters = std::move(parameters),
+           .examples = {"weir up", "weir up --simulate-gpus h100:8"},
+           .run = up},
+          {.name = "down",
+           .summary = "Stop what `weir up` started, and the local provider's nodes",
+           .details = "Waiting jobs, history and logs stay for the next `weir up`.",
+           .parameters =
+               {kStateDirFlag,
+                {"--force", "",
+                 "Go ahead although jobs are running. Those of this machine's agent get their signal and "
+                 "grace, and fail. "
+                 "Those on the local provider's nodes are killed, and run again after the next `weir up`."}},
+           .examples = {"weir down"},
+           .run = down}};
 }
 
 }  // namespace weir::cli

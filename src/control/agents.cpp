@@ -145,7 +145,7 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
       continue;
     }
     end_attempt(state, job,
-                {.cause = node.stored.is_rented() ? Cause::Interrupted : Cause::NodeLost,
+                {.cause = cause_of_loss(node.stored),
                  .at = state.now,
                  .message = fmt::format("node {} {}", node.stored.name,
                                         rebooted ? "restarted" : "has no record of it")});

@@ -36,6 +36,7 @@ Environment environment_of(const Job& job) {
   environment["WEIR_JOB_ID"] = to_text(job.id);
   environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
   environment["WEIR_NODE"] = attempt.node_name;
+  if (!job.spec().directory.empty()) environment.try_emplace("PWD", job.spec().directory);
   if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
   return environment;
 }
@@ -67,7 +68,7 @@ Time time_of(const State& state, Duration ago, Time earliest) {
   return std::clamp(state.now - ago, earliest, state.now);
 }
 
-AttemptEnd interpret(const Job& job, const Outcome& outcome, Time at) {
+AttemptEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time at) {
   const auto end = [&](Cause cause, std::string_view otherwise) {
     const std::string_view said = outcome.message.empty() ? otherwise : outcome.message;
     return AttemptEnd{.cause = cause,
@@ -85,8 +86,9 @@ AttemptEnd interpret(const Job& job, const Outcome& outcome, Time at) {
               .exit_code = outcome.exit_code,
               .message = fmt::format("stopped for its time limit of {}", job.spec().time_limit)};
     case Ending::StartFailed: return end(Cause::StartFailed, "its command could not be started");
-    case Ending::Stopped: return end(Cause::NodeLost, "stopped on its node, and not through Weir");
-    case Ending::Lost: return end(Cause::NodeLost, "its supervisor died, or its node restarted");
+    case Ending::Stopped: return end(Cause::NodeLost, "stopped on its node, as `weir down --force` does");
+    case Ending::Lost: return end(Cause::NodeLost, "its supervisor died");
+    case Ending::Rebooted: return end(cause_of_loss(node), "its node restarted");
   }
   std::unreachable();
 }
@@ -97,6 +99,7 @@ void start_attempt(State& state, const schedule::Assignment& assignment) {
   Job& job = state.jobs.at(assignment.job);
   LiveNode& node = state.nodes.at(assignment.node);
   state.touch(node);
+  const PoolSpec& pool = state.configuration.pools.at(job.spec().pool).spec;
   const auto& books = node.stored.books;
   const Attempt& attempt = job.attempts.emplace_back(
       Attempt{.id = {++state.counters.attempt},
@@ -105,7 +108,8 @@ void start_attempt(State& state, const schedule::Assignment& assignment) {
               .gpus = free_gpus(state, node, assignment.claim.gpus),
               .claim = assignment.claim,
               .account = account_of(state, job),
-              .log_limit = state.configuration.pools.at(job.spec().pool).spec.max_log_size,
+              .log_limit = pool.max_log_size,
+              .grace = std::min(job.spec().grace.value_or(Duration::max()), pool.scheduler.grace_period),
               .assigned_at = state.now,
               .cost = books ? Cost{.currency = books->price_per_hour.currency} : Cost{},
               .charged_until = state.now});
@@ -125,10 +129,9 @@ void start_attempt(State& state, const schedule::Assignment& assignment) {
 void send_start(State& state, const Job& job) {
   const JobSpec& spec = job.spec();
   const Attempt& attempt = job.attempts.back();
-  const PoolSpec& pool = state.configuration.pools.at(spec.pool).spec;
-  const Duration grace = std::min(spec.grace.value_or(Duration::max()), pool.scheduler.grace_period);
+
   std::optional<Duration> warn_after = spec.time_limit.length;
-  if (warn_after && spec.grace) *warn_after -= std::min(grace, *warn_after / 2);
+  if (warn_after && spec.grace) *warn_after -= std::min(attempt.grace, *warn_after / 2);
 
   // Static and local nodes are the team's own machines, so they may see the submitter's environment.
   state.tell(effect::Start{.connection = state.nodes.at(attempt.node).connection.value(),
@@ -137,12 +140,30 @@ void send_start(State& state, const Job& job) {
                                        .command = spec.command,
                                        .account = attempt.account,
                                        .directory = spec.directory,
+                                       .umask = spec.umask.value_or(Umask{}),
                                        .environment = environment_of(job),
                                        .signal = spec.signal,
-                                       .grace = grace,
+                                       .grace = attempt.grace,
                                        .warn_after = warn_after,
                                        .log_limit = attempt.log_limit},
                            .sealed_environment = job.submission->sealed_environment});
+}
+
+void expect_end(State& state, Job& job, Time warned_at) {
+  Attempt& attempt = job.attempts.back();
+  attempt.must_end_by = std::min(attempt.must_end_by.value_or(Time::max()), warned_at + attempt.grace);
+  state.save(job);
+  state.touch(state.nodes.at(attempt.node));
+}
+
+std::optional<Time> stuck_from(const State& state, const Job& job) {
+  // Long enough to send the largest log, too.
+  constexpr Duration kPatience = 15min;
+  const Attempt& attempt = job.attempts.back();
+  const LiveNode& node = state.nodes.at(attempt.node);
+  if (!attempt.must_end_by || !node.connection) return std::nullopt;
+  // A cancellation reaches a node that was away only when it returns.
+  return std::max(*attempt.must_end_by, node.link_changed_at + attempt.grace) + kPatience;
 }
 
 void end_attempt(State& state, Job& job, AttemptEnd end) {
@@ -152,6 +173,8 @@ void end_attempt(State& state, Job& job, AttemptEnd end) {
   if (!job.cancelled_by.empty() && end.cause != Cause::Completed) {
     end.cause = Cause::Cancelled;
     end.message = fmt::format("cancelled by {}{}", job.cancelled_by, end.exit_code ? "" : "; " + end.message);
+  } else if (end.cause == Cause::Interrupted && attempt.must_end_by && *attempt.must_end_by <= end.at) {
+    end.cause = Cause::TimeLimit;
   }
   end.at = std::max(end.at, attempt.started_at.value_or(attempt.assigned_at));
   charge(state, node, job, end.at);
@@ -188,6 +211,7 @@ void observe(State& state, const observation::AttemptStarted& started) {
   Attempt& attempt = job->attempts.back();
   attempt.started_at = time_of(state, started.report.ago, attempt.assigned_at);
   if (job->state == JobState::Starting) job->state = JobState::Running;
+  if (const auto limit = job->spec().time_limit.from(*attempt.started_at)) expect_end(state, *job, *limit);
   state.save(*job);
 }
 
@@ -200,8 +224,9 @@ void observe(State& state, const observation::AttemptEnded& ended) {
     Attempt& attempt = job->attempts.back();
     if (!attempt.started_at && report.started_ago)
       attempt.started_at = time_of(state, *report.started_ago, attempt.assigned_at);
-    end_attempt(state, *job,
-                interpret(*job, report.outcome, time_of(state, report.ended_ago, attempt.assigned_at)));
+    end_attempt(
+        state, *job,
+        interpret(node->stored, *job, report.outcome, time_of(state, report.ended_ago, attempt.assigned_at)));
   } else if (node->strays.erase(report.attempt) > 0) {
     state.touch(*node);
   }

@@ -27,7 +27,7 @@ Money node_cost(const Books& books, Period period) {
 
 Money attempt_cost(const Books& books, const Claim& claim, Period period) {
   const std::int64_t whole = books.gpus > 0 ? books.gpus : books.cpus.units();
-  const std::int64_t held = std::min(books.gpus > 0 ? claim.gpus : claim.cpus.units(), whole);
+  const std::int64_t held = books.gpus > 0 ? claim.gpus : claim.cpus.units();
   return books.price_per_hour.amount.part((period.to - period.from).count() * held, kHour * whole);
 }
 
@@ -95,14 +95,15 @@ class Bookkeeper {
 
 }  // namespace
 
-void open_books(Node& node, const Cost& price_per_hour, Time at) {
-  const Shape shape = node.shape();
-  node.books = {.price_per_hour = price_per_hour,
-                .gpus = shape.gpus.count,
-                .cpus = shape.cpus,
-                .opened_at = at,
-                .closed_until = at,
-                .charged_until = at};
+void open_books(LiveNode& node, const Cost& price_per_hour, Time at) {
+  // A node can come back with less than its jobs hold, and their shares must still not exceed the whole.
+  const Shape shape = node.stored.shape();
+  node.stored.books = {.price_per_hour = price_per_hour,
+                       .gpus = std::max(shape.gpus.count, node.used.gpus),
+                       .cpus = std::max(shape.cpus, node.used.cpus),
+                       .opened_at = at,
+                       .closed_until = at,
+                       .charged_until = at};
 }
 
 void charge(State& state, LiveNode& node, Job& job, Time until) {

@@ -12,7 +12,7 @@
 
 namespace weir::control {
 
-void open_books(Node& node, const Cost& price_per_hour, Time at);
+void open_books(LiveNode& node, const Cost& price_per_hour, Time at);
 
 /// Charges the job's last attempt up to `until`.
 void charge(State& state, LiveNode& node, Job& job, Time until);

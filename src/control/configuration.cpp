@@ -59,6 +59,10 @@ class Planner {
   }
 
   Result<Step> declare(JobRequest request) {
+    if (request.metadata.name.empty() && (new_jobs_ += request.spec.job_count()) > kLargestArray) {
+      return fail(ErrorCode::TooLarge,
+                  "one apply may submit at most {} jobs, the elements of arrays included", kLargestArray);
+    }
     if (request.metadata.name.empty() && !request.spec.idempotency_key.empty()) {
       WEIR_TRY(check_once("the idempotency key", request.spec.idempotency_key));
     }
@@ -142,6 +146,7 @@ class Planner {
   const State& state_;
   std::string_view actor_;
   Configuration next_;
+  std::size_t new_jobs_ = 0;
   std::set<std::pair<std::string_view, std::string>> seen_;
 };
 

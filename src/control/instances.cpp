@@ -26,9 +26,9 @@ void note_failure(const State& state, Calls& calls, const ProviderError& error) 
 }
 
 void open_books_once(State& state, LiveNode& node, Time launched_at) {
-  Node& stored = node.stored;
+  const Node& stored = node.stored;
   if (stored.books) return;
-  open_books(stored, stored.launch.value().type.price().value(),
+  open_books(node, stored.launch.value().type.price().value(),
              std::clamp(launched_at, stored.created_at, state.now));
   state.save(node);
 }

@@ -1,5 +1,6 @@
 #include "control/jobs.hpp"
 
+#include "control/attempts.hpp"
 #include "control/lookup.hpp"
 #include "control/policies.hpp"
 #include "model/text.hpp"
@@ -7,6 +8,9 @@
 
 namespace weir::control {
 namespace {
+
+/// They are all in memory, and all loaded at each start.
+constexpr std::size_t kMostUnfinishedJobs = 1'000'000;
 
 /// The store has not seen what was accepted since the last commit.
 std::shared_ptr<const Submission> uncommitted_with_key(const State& state, std::string_view user,
@@ -38,10 +42,10 @@ Result<> check_reapplied(const JobRequest& request) {
 }
 
 Result<> check_repeated(JobSpec spec, const Submission& earlier) {
-  // What Weir filled in or capped, and where the retry happens to run, do not make it another request.
+  // What Weir filled in or capped does not make it another request.
   if (spec.pool.empty()) spec.pool = earlier.spec.pool;
   if (spec.grace && earlier.spec.grace) spec.grace = std::min(spec.grace, earlier.spec.grace);
-  spec.directory = earlier.spec.directory;
+
   if (spec == earlier.spec) return {};
   return fail(ErrorCode::Conflict,
               "the idempotency key {} already made job {}, from a different request; use a new key",
@@ -59,6 +63,11 @@ Result<> resolve_new(const State& state, const Configuration& configuration, std
   const Workspace& workspace =
       *WEIR_TRY(find_named(configuration.workspaces, spec.workspace, "spec.workspace"));
   if (spec.pool.empty()) spec.pool = workspace.spec.default_pool;
+  if (spec.pool.empty() && !configuration.pools.contains(kDefaultName)) {
+    return fail_at("spec.pool",
+                   "name a pool: the workspace {} has no defaultPool, and none is called default",
+                   spec.workspace);
+  }
   if (spec.pool.empty()) spec.pool = kDefaultName;
   const Pool& pool = *WEIR_TRY(find_named(configuration.pools, spec.pool, "spec.pool"));
   if (spec.grace) spec.grace = std::min(*spec.grace, pool.spec.scheduler.grace_period);
@@ -90,6 +99,11 @@ Result<> resolve(const State& state, const Configuration& configuration, std::st
   const std::string& key = request.spec.idempotency_key;
   if (!key.empty() && !request.earlier) request.earlier = uncommitted_with_key(state, user, key);
   if (request.earlier) return check_repeated(request.spec, *request.earlier);
+  if (state.jobs.size() + request.spec.job_count() > kMostUnfinishedJobs) {
+    return fail(ErrorCode::TooLarge,
+                "at most {} jobs may be unfinished at once; wait for some, or cancel them",
+                kMostUnfinishedJobs);
+  }
   return resolve_new(state, configuration, user, request.spec);
 }
 
@@ -162,7 +176,7 @@ void cancel(State& state, std::string_view actor, JobId id) {
       continue;
     }
     job->state = JobState::Stopping;
-    state.save(*job);
+    expect_end(state, *job, state.now);
     state.record(*job, "stopping", "it is cancelled, and its processes are being stopped", job->cancelled_by);
     const Attempt& attempt = job->attempts.back();
     if (const auto connection = state.nodes.at(attempt.node).connection) {
@@ -183,10 +197,10 @@ const std::string& account_of(const State& state, const Job& job) {
 }
 
 void fail_jobs_without_account(State& state, std::string_view user) {
+  if (!state.configuration.users.find(user)->second.spec.unix_account.empty()) return;
   std::vector<Job*> waiting;
   for (auto& [id, job] : state.jobs) {
-    if (job.state == JobState::Queued && job.submission->user == user && account_of(state, job).empty())
-      waiting.push_back(&job);
+    if (job.state == JobState::Queued && job.submission->user == user) waiting.push_back(&job);
   }
   for (Job* job : waiting) fail_without_account(state, *job);
 }

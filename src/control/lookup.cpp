@@ -5,9 +5,7 @@
 namespace weir::control {
 
 Failure no_such(std::string_view kind, std::string_view name, std::span<const std::string_view> names) {
-  const auto near = nearest(name, names);
-  return fail(ErrorCode::NotFound, "there is no {} {}{}", kind, in_quotes(name),
-              near ? fmt::format("; the nearest name is {}", in_quotes(*near)) : "");
+  return fail(ErrorCode::NotFound, "there is no {} {}{}", kind, in_quotes(name), suggestion(name, names));
 }
 
 }  // namespace weir::control

@@ -9,7 +9,7 @@
 namespace weir::control {
 namespace {
 
-/// A static node that has only just gone quiet is probably restarting, and no reason to rent another.
+/// A node that has only just gone quiet, or come back with strays to kill, is no reason to rent another.
 constexpr Duration kBriefAbsence = 15s;
 /// How many times `lostAfter` a node gets if most of its group fell silent with it.
 constexpr int kPatienceInOutage = 12;
@@ -35,8 +35,8 @@ bool is_wanted(const State& state, const LiveNode& node) {
 bool is_coming(const State& state, const LiveNode& node, Alarm& alarm) {
   if (!is_wanted(state, node) || is_accepting(state, node)) return false;
   if (!node.stored.ready_at) return true;
-  if (node.connection) return !node.strays.empty();
-  return node.stored.is_rented() || !alarm.due(node.link_changed_at + kBriefAbsence);
+  if (node.connection && node.strays.empty()) return false;
+  return (node.stored.is_rented() && !node.connection) || !alarm.due(node.link_changed_at + kBriefAbsence);
 }
 
 /// Brings the node's place in every index up to date.
@@ -98,6 +98,16 @@ void watch_silence(State& state, LiveNode& node, Alarm& alarm) {
     lose(state, node);
 }
 
+/// Nothing but the end of its node can end a process that survives SIGKILL.
+void release_if_stuck(State& state, LiveNode& node, Alarm& alarm) {
+  const auto is_stuck = [&](const auto& attempt) {
+    return alarm.due(stuck_from(state, state.jobs.at(attempt.second)));
+  };
+  if (!node.attempts.empty() && std::ranges::all_of(node.attempts, is_stuck)) {
+    release(state, node, "it runs only processes that cannot be killed");
+  }
+}
+
 const InstanceType* matching_type(const NodeGroupSpec& group, const Shape& shape) {
   const InstanceType* best = nullptr;
   const auto distance = [&](const InstanceType& type) { return std::abs((type.cpus - shape.cpus).units()); };
@@ -128,7 +138,10 @@ void review_nodes(State& state) {
     LiveNode& node = state.nodes.at(state.to_review.extract(state.to_review.begin()).value());
     Alarm alarm(state.now);
     watch_silence(state, node, alarm);
-    if (node.stored.is_rented()) tend_instance(state, node, alarm);
+    if (node.stored.is_rented()) {
+      release_if_stuck(state, node, alarm);
+      tend_instance(state, node, alarm);
+    }
     close_past_days(state, node, alarm);
     index_node(state, node, alarm);
     state.node_timers.set(node.stored.id, alarm.next());
@@ -178,7 +191,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
   if (stored.books) at = std::max(at, stored.books->charged_until);
   if (!stored.released_because) stored.released_because = reason;
   end_attempts_on(state, node,
-                  {.cause = stored.is_rented() ? Cause::Interrupted : Cause::NodeLost,
+                  {.cause = cause_of_loss(stored),
                    .at = at,
                    .message = fmt::format("node {} is gone: {}", stored.name, *stored.released_because)});
   close_books(state, node, at);
@@ -219,7 +232,7 @@ void reprice(State& state, LiveNode& node) {
     return;
   close_books(state, node, state.now);
   stored.books.reset();
-  if (price) open_books(stored, *price, state.now);
+  if (price) open_books(node, *price, state.now);
   state.save(node);
 }
 
@@ -241,10 +254,13 @@ Result<NodeId> find_node_named(const State& state, std::string_view name) {
 
 Result<> delete_node(State& state, std::string_view actor, std::string_view name) {
   LiveNode& node = state.nodes.at(WEIR_TRY(find_node_named(state, name)));
-  // Deleting is also how an operator gives up on an unreachable node without waiting for `lostAfter`.
-  if (node.connection && !node.attempts.empty()) {
-    std::vector<std::string> jobs;
-    for (const auto& [attempt, job] : node.attempts) jobs.push_back(to_text(job));
+  // Deleting is also how an operator gives up on a node that is unreachable, or whose cancelled jobs do not
+  // end.
+  std::vector<std::string> jobs;
+  for (const auto& [attempt, job] : node.attempts) {
+    if (state.jobs.at(job).state != JobState::Stopping) jobs.push_back(to_text(job));
+  }
+  if (node.connection && !jobs.empty()) {
     return fail(ErrorCode::Conflict, "node {} runs the jobs {}; drain it and wait, or cancel them", name,
                 join_some(jobs));
   }

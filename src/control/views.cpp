@@ -1,5 +1,6 @@
 #include "control/views.hpp"
 
+#include "control/attempts.hpp"
 #include "control/books.hpp"
 #include "control/deletion.hpp"
 #include "control/groups.hpp"
@@ -201,10 +202,20 @@ Overview overview(const State& state) {
     if (!is_in_service(node.stored)) continue;
     count_gpus(overview, node);
     if (!node.connection) unreachable.push_back(node.stored.name);
+    if (!has_room(node.stored.shape(), node.used, Claim{}, 0)) {
+      overview.attention.push_back(fmt::format("node {} now has {}, which is less than its jobs hold",
+                                               node.stored.name, summary(node.stored.shape())));
+    }
   }
   if (!unreachable.empty()) overview.attention.push_back("unreachable: " + join_some(unreachable));
   overview.cost_per_hour = summarise(next_hour, CostGrouping::NodeGroup).totals;
-  for (const auto& [id, job] : state.jobs) count_job(overview, job);
+  for (const auto& [id, job] : state.jobs) {
+    count_job(overview, job);
+    if (!job.has_current_attempt() || stuck_from(state, job).value_or(Time::max()) > state.now) continue;
+    overview.attention.push_back(
+        fmt::format("the processes of job {} cannot be killed; restart or delete the node {}", id,
+                    job.attempts.back().node_name));
+  }
   return overview;
 }
 

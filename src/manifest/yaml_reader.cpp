@@ -198,9 +198,13 @@ class Reader {
       if (!key.is_scalar()) return fail_in(source_, key.position, "a key must be plain text");
       if (is_plain && key.text == kMergeKey) merges = true;
       WEIR_TRY(advance());
+      const bool is_bare = event_.type == YAML_SCALAR_EVENT && event_.data.scalar.plain_implicit != 0;
       Value member = WEIR_TRY(read_node(depth + 1));
       member.key = std::move(key.text);
-      member.position = key.position;
+      // Words on the line under a key are most likely a member that lacks its colon, and that line is to
+      // blame.
+      if (!is_bare || member.position.line == key.position.line || !member.text.contains(' '))
+        member.position = key.position;
       map.children.push_back(std::move(member));
     }
     WEIR_TRY(check_unique_keys(source_, map));

@@ -22,7 +22,7 @@ enum class Cause : std::uint8_t {
   Cancelled,
   StartFailed,  ///< No such account, directory or command.
   NodeLost,     ///< A static node fell silent, restarted or was removed, or a supervisor died.
-  Interrupted,  ///< A rented node is gone. The job runs again, and this uses no retry.
+  Interrupted,  ///< A rented node is gone or restarted. The job runs again, and this uses no retry.
 };
 constexpr auto names(Cause /*tag*/) {
   return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost",
@@ -81,8 +81,11 @@ struct Attempt {
   Claim claim;
   std::string account;
   Bytes log_limit;
+  Duration grace{};
   Time assigned_at;
   std::optional<Time> started_at;
+  /// When its supervisor is due to kill it, for its time limit or a cancellation.
+  std::optional<Time> must_end_by;
   std::optional<Time> ended_at;
   std::optional<Cause> cause;
   std::optional<int> exit_code;
@@ -99,8 +102,10 @@ struct Attempt {
     field("claim", &Attempt::claim);
     field("account", &Attempt::account);
     field("logLimit", &Attempt::log_limit);
+    field("grace", &Attempt::grace);
     field("assignedAt", &Attempt::assigned_at);
     field("startedAt", &Attempt::started_at);
+    field("mustEndBy", &Attempt::must_end_by);
     field("endedAt", &Attempt::ended_at);
     field("cause", &Attempt::cause);
     field("exitCode", &Attempt::exit_code);

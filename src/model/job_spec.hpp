@@ -26,11 +26,13 @@ struct JobSpec {
   int retries = 0;
   std::optional<ArrayRange> array;
   std::string directory;
+  std::optional<Umask> umask;
   Environment env;
   Environment inherited_env;
   std::string idempotency_key;
 
   Demand demand() const { return {.gpus = gpus, .cpus = cpus, .memory = memory}; }
+  std::size_t job_count() const { return array ? array->indexes().size() : 1; }
   bool operator==(const JobSpec&) const = default;
   static void describe(auto& field) {
     field("command", &JobSpec::command, "The program and its arguments. No shell reads them.", Use::Required);
@@ -52,6 +54,7 @@ struct JobSpec {
     field("array", &JobSpec::array,
           "Makes one job for each index. After a percent sign: how many may run at once.");
     field("directory", &JobSpec::directory, "An absolute path to run in. Default: the account's home.");
+    field("umask", &JobSpec::umask, "For the files that it creates. Default 0022.");
     field("env", &JobSpec::env, "Variables to set. Only the job's owner and admins see them.");
     field("inheritedEnv", &JobSpec::inherited_env,
           "The submitter's environment, which env overrides. It is stored encrypted until the job ends.",

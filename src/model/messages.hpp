@@ -17,6 +17,21 @@ namespace weir {
 
 using Environment = std::map<std::string, std::string>;
 
+/// The permissions that a job's new files do not get.
+struct Umask {
+  unsigned bits = 022;
+
+  bool operator==(const Umask&) const = default;
+};
+
+template <>
+struct TextForm<Umask> {
+  static constexpr std::string_view kName = "octal";
+  static constexpr std::string_view kExample = "0077";
+  static Result<Umask> parse(std::string_view text);
+  static std::string print(Umask umask) { return fmt::format("{:04o}", umask.bits); }
+};
+
 /// The signals that can warn a job. They go by name, since their numbers differ between architectures.
 enum class Signal : std::uint8_t { Term, Int, Hup, Quit, Usr1, Usr2 };
 constexpr auto names(Signal /*tag*/) {
@@ -29,10 +44,11 @@ enum class Ending : std::uint8_t {
   TimeLimit,    ///< After the warning for its time limit.
   Stopped,      ///< After it was asked to stop.
   StartFailed,  ///< Its command never ran.
-  Lost,         ///< Its supervisor died, or the node restarted, so there is no exit status.
+  Lost,         ///< Its supervisor died, so there is no exit status.
+  Rebooted,     ///< The node restarted under it.
 };
 constexpr auto names(Ending /*tag*/) {
-  return words("exited", "timeLimit", "stopped", "startFailed", "lost");
+  return words("exited", "timeLimit", "stopped", "startFailed", "lost", "rebooted");
 }
 
 struct Outcome {
@@ -167,6 +183,7 @@ struct Start {
   std::string account;
   /// Entered after dropping root. Empty for the account's home.
   std::string directory;
+  Umask umask;
   /// A secret, never written to the node's disk. Where it lacks them, the agent adds HOME, SHELL and PATH; it
   /// always sets USER and LOGNAME.
   Environment environment;
@@ -183,6 +200,7 @@ struct Start {
     field("command", &Start::command);
     field("account", &Start::account);
     field("directory", &Start::directory);
+    field("umask", &Start::umask);
     field("environment", &Start::environment);
     field("signal", &Start::signal);
     field("grace", &Start::grace);

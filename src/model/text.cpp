@@ -162,4 +162,14 @@ std::optional<std::string_view> nearest(std::string_view word, std::span<const s
   });
 }
 
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates) {
+  const auto near = nearest(word, candidates);
+  if (!near || word.size() > kLongestQuote) return "";
+  const std::string wanted = lower(word);
+  const std::string offered = lower(*near);
+  const bool is_slip =
+      offered.starts_with(wanted) || edit_distance(wanted, offered) <= (wanted.size() + 1) / 3;
+  return is_slip ? fmt::format(" (did you mean {}?)", in_quotes(*near)) : "";
+}
+
 }  // namespace weir

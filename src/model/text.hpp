@@ -51,4 +51,7 @@ std::string in_quotes(std::string_view text);
 /// The candidate with the fewest edits from `word`, or nothing if there are no candidates.
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates);
 
+/// ` (did you mean "x"?)` if `word` could be a slip for one of `candidates`, and otherwise nothing.
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);
+
 }  // namespace weir

@@ -31,15 +31,23 @@ std::unexpected<SpawnFailure> failed(Failure failure, std::optional<int> exit_co
   return std::unexpected(SpawnFailure{.error = std::move(failure).error(), .exit_code = exit_code});
 }
 
-std::unexpected<SpawnFailure> exec_failed(const std::string& program, int number) {
+std::unexpected<SpawnFailure> exec_failed(const std::string& program, const std::string& directory,
+                                          int number) {
   constexpr int kCannotRun = 126;
   constexpr int kMissing = 127;
   if (number == ENOENT && !program.contains('/')) {
-    return failed(fail(ErrorCode::NotFound, "cannot run {}: command not found in PATH", in_quotes(program)),
+    return failed(fail(ErrorCode::NotFound, "cannot run {}: command not found in PATH{}", in_quotes(program),
+                       program.contains(' ') ? "; for a line of shell, use sh -c" : ""),
                   kMissing);
   }
   Failure failure = fail_errno("run", in_quotes(program), number);
   if (number == ENOEXEC) failure.error().message += "; a script must start with a #! line";
+  const std::string path =
+      program.starts_with('/') || directory.empty() ? program : directory + '/' + program;
+  if (number == ENOENT && ::access(path.c_str(), F_OK) == 0) {
+    failure.error().message +=
+        "; the file is there, so check its #! line, and that its lines do not end in CRLF";
+  }
   return failed(std::move(failure), number == ENOENT || number == ENOTDIR ? kMissing : kCannotRun);
 }
 
@@ -71,7 +79,7 @@ std::expected<void, SpawnFailure> Child::await_exec() {
       case SetupFailed: return failed(fail_errno("set up a process for", in_quotes(program_), report.value));
       case AccountFailed: return failed(fail_errno("become the account", in_quotes(account_), report.value));
       case DirectoryFailed: return failed(fail_errno("enter the directory", directory_, report.value));
-      case ExecFailed: return exec_failed(program_, report.value);
+      case ExecFailed: return exec_failed(program_, directory_, report.value);
     }
   }
   return {};

@@ -36,19 +36,29 @@ class Pass {
   }
 
   void take_awaited_nodes(const LineKey& key, Line& line) {
+    line.awaited_through.reset();
+    int unprovided = line.eligible();
+    for (auto [node, jobs] : std::exchange(line.awaited, {})) {
+      unprovided -= jobs;
+      const auto wants_it = [&](const LineKey* ahead) { return fit_on(node, *ahead).has_value(); };
+      if (std::ranges::any_of(unprovided_, wants_it)) continue;
+      for (; jobs > 0 && line.eligible() > 0; --jobs) {
+        const auto fit = fit_on(node, key);
+        if (!fit) break;
+        assign(line, *fit);
+      }
+    }
+    if (unprovided > 0) unprovided_.push_back(&key);
+  }
+
+  std::optional<Fit> fit_on(NodeId node, const LineKey& key) const {
     const PoolPolicy& pool = policies_.at(key.pool);
     const Search search{
         .demand = key.demand, .auxiliary_places = pool.auxiliary_places, .reserved = reserved_};
-    line.awaited_through.reset();
-    for (auto [node, jobs] : std::exchange(line.awaited, {})) {
-      for (const GroupPolicy& group : pool.groups) {
-        for (; jobs > 0 && line.eligible() > 0; --jobs) {
-          const auto fit = nodes_.fit_on(node, group.name, search);
-          if (!fit) break;
-          assign(line, *fit);
-        }
-      }
+    for (const GroupPolicy& group : pool.groups) {
+      if (auto fit = nodes_.fit_on(node, group.name, search)) return fit;
     }
+    return std::nullopt;
   }
 
   /// Starts the line's first job, or says why the line waits.
@@ -137,6 +147,8 @@ class Pass {
   NodeIndex& nodes_;
   const Policies& policies_;
   std::vector<Assignment> assignments_;
+  /// The lines so far that have jobs for which no node is on its way.
+  std::vector<const LineKey*> unprovided_;
   std::set<NodeId> reserved_;
   std::map<NodeId, JobId> holders_;
   std::set<std::string_view> pools_with_reservation_;

@@ -6,7 +6,8 @@
 //
 // Steps:
 // 1. A node that has just arrived goes to the jobs that it was rented for. Otherwise a small job could take
-//    the large node that happened to boot first, and the large job would rent another.
+//    the large node that happened to boot first, and the large job would rent another. But not if a job
+//    ahead of them could use it, and has no node coming.
 // 2. Jobs are taken by priority, then age, across pools. Each goes to the best fit among the pool's static
 //    nodes, or else among its rented ones.
 // 3. A job that fits nowhere is passed over. The first such job of each pool that cannot count on a new node

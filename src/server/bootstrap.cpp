@@ -1,6 +1,8 @@
 #include "server/bootstrap.hpp"
 
 #include "api/credentials.hpp"
+#include "auth/crypto.hpp"
+#include "auth/token.hpp"
 #include "os/account.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
@@ -23,6 +25,11 @@ Result<> declare_defaults(control::Controller& controller) {
   return {};
 }
 
+bool holds_valid_token(const control::State& state, const std::string& path) {
+  const Result<auth::Token> token = auth::Token::parse(os::read_file(path).value_or(""));
+  return token && state.credentials.contains(auth::sha256_hex(token->secret));
+}
+
 /// The user called admin if that is one, or else any admin. Admins cannot remove or demote themselves.
 std::optional<std::string> some_admin(const control::Configuration& configuration) {
   std::optional<std::string> found;
@@ -37,12 +44,11 @@ std::optional<std::string> some_admin(const control::Configuration& configuratio
 Result<TokenFiles> bootstrap(control::Controller& controller, const ServerFiles& files,
                              const std::string& ca_pin) {
   const control::State& state = controller.state();
-  const bool is_new = state.counters.revision == 0;
-  if (is_new) WEIR_TRY(declare_defaults(controller));
+  if (state.counters.revision == 0) WEIR_TRY(declare_defaults(controller));
 
   TokenFiles tokens;
   const auto provide = [&](const std::string& path, CredentialKind kind, std::string subject) -> Result<> {
-    if (!is_new && os::exists(path)) return {};
+    if (holds_valid_token(state, path)) return {};
     const api::Minted minted = api::mint({.kind = kind,
                                           .subject = std::move(subject),
                                           .description = "written to the state directory",

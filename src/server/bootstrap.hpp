@@ -8,9 +8,8 @@ namespace weir::server {
 /// The content for each path.
 using TokenFiles = std::map<std::string, std::string>;
 
-/// Gives a new installation its admin and its defaults, and makes a token for each token file that is
-/// missing. So whoever owns the state directory can always get back in, by removing admin.token and
-/// restarting.
+/// Gives a new installation its admin and its defaults, and makes a token for each token file that is missing
+/// or revoked. So whoever owns the state directory can always get back in, by restarting the server.
 ///
 /// The caller writes the files once this is committed. If it dies before that, the next start makes new
 /// tokens.

@@ -51,8 +51,8 @@ class Server {
         secrets_(std::move(secrets)),
         history_(store::sqlite::open_history(files_.database())),
         blobs_(store::file_blobs(files_.directory)),
-        local_provider_(
-            providers::local_provider({.state_dir = files_.directory, .program = std::move(agent_program)})),
+        local_provider_(providers::local_provider(
+            {.state_dir = files_.directory, .program = std::move(agent_program), .prunes = true})),
         owner_(std::move(store),
                {.committed = std::bind_front(&Server::act, this),
                 .reloaded = [this] { loop_.post([this] { gateway_.close_all(); }); },

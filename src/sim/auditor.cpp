@@ -171,12 +171,13 @@ void Auditor::check_capacity(const control::State& state) {
                   id.submission);
   }
   for (const auto& [id, node] : state.nodes) {
-    const Shape shape = node.stored.shape();
     const Claim& held = used[id];
-    stage_.expect(held == node.used && held.gpus <= shape.gpus.count && held.cpus <= shape.cpus &&
-                      held.memory <= shape.memory,
-                  2, "{} is past its capacity", node.stored.name);
+    // A node may shrink under its jobs, but no start may take it past what it has.
+    const bool has_grown = !node.attempts.empty() && node.attempts.rbegin()->first > newest_attempt_;
+    stage_.expect(held == node.used && (!has_grown || has_room(node.stored.shape(), held, Claim{}, 0)), 2,
+                  "{} is past its capacity", node.stored.name);
   }
+  newest_attempt_ = {state.counters.attempt};
 }
 
 void Auditor::check_waiting(const control::State& state) {

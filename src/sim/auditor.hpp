@@ -51,6 +51,7 @@ class Auditor {
   /// When the books of each rented node were opened.
   std::map<NodeId, Time> billed_from_;
   bool has_new_commit_ = false;
+  AttemptId newest_attempt_;
 };
 
 }  // namespace weir::sim

@@ -98,6 +98,7 @@ class Chaos {
     const Script script{.runs_for = dice_.percent(30) ? dice_.between(1ms, 1s) : dice_.between(1s, 10min),
                         .exit_code = dice_.percent(20) ? dice_.between(1, 9) : 0,
                         .ignores_signal = dice_.percent(30),
+                        .survives_kill = dice_.percent(5),
                         .output = dice_.percent(50) ? dice_.between(1, 2000) : 0};
     JobSpec spec{.command = script.as_command(),
                  .pool = std::string(dice_.one_of(kPools)),

@@ -24,7 +24,7 @@ void Machine::power_off() {
   if (agent_ && agent_->link) agent_->link->cut();
   agent_.reset();
   power_.reset();
-  for (const auto& [id, attempt] : attempts_) finish(id, {.ending = Ending::Lost});
+  for (const auto& [id, attempt] : attempts_) finish(id, {.ending = Ending::Rebooted});
   // Agents do not fsync, so any record may go with the power.
   std::erase_if(attempts_, [this](const auto&) { return stage_.dice.percent(50); });
 }
@@ -178,8 +178,10 @@ void Machine::warn(AttemptId id, Ending why) {
 }
 
 void Machine::finish(AttemptId id, const Outcome& outcome) {
-  if (stage_.running.erase(id) == 0) return;
+  if (!stage_.running.contains(id)) return;
   Supervised& attempt = attempts_.at(id);
+  if (attempt.script.survives_kill && power_ && outcome.ending != Ending::Exited) return;
+  stage_.running.erase(id);
   Outcome seen = outcome;
   if (seen.ending == Ending::Exited) seen.ending = attempt.warned_for.value_or(Ending::Exited);
   attempt.progress.log_size = attempt.script.output;

@@ -13,6 +13,8 @@ struct Script {
   int exit_code = 0;
   /// It runs on until it is killed.
   bool ignores_signal = false;
+  /// As with a hung driver: only its own time, or the end of its node, ends it.
+  bool survives_kill = false;
   /// Half is written at its start, and half at its end.
   std::int64_t output = 0;
 
@@ -20,6 +22,7 @@ struct Script {
     field("runsFor", &Script::runs_for);
     field("exitCode", &Script::exit_code);
     field("ignoresSignal", &Script::ignores_signal);
+    field("survivesKill", &Script::survives_kill);
     field("output", &Script::output);
   }
 

@@ -1,6 +1,7 @@
 """Who may use which route. The routes come from the server's own OpenAPI document."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import jsonschema
@@ -240,3 +241,19 @@ def test_every_change_leaves_an_event_that_names_who_made_it(cluster):
         *("Key created", "Key revoked", "JoinToken created", "JoinToken revoked"),
     ]
     assert len(cluster.json("get", "events", "w")["items"]) == 3
+
+
+def test_two_admins_cannot_demote_each_other_at_once(bare):
+    bare.apply(*(resource("User", name, admin=True) for name in ("ada", "bob")))
+    keys = {
+        name: {"WEIR_TOKEN": bare.weir("key", "create", "--user", name).stdout.strip()}
+        for name in ("ada", "bob")
+    }
+
+    def demote(actor, other):
+        return bare.http("PUT", f"users/{other}", resource("User", other), env=keys[actor]).status
+
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(30):
+            assert list(pool.map(demote, ("ada", "bob"), ("bob", "ada"))).count(200) == 1
+            bare.apply(*(resource("User", name, admin=True) for name in ("ada", "bob")))

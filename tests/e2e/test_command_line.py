@@ -49,7 +49,7 @@ def test_every_command_that_a_message_recommends_exists(machine):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
-        ("sumbit", "weir submit"),
+        ("sumbit", 'did you mean "submit"'),
         ("submit --gpu 1 -- true", "--gpus"),
         ("submit true", "after --"),
         ("submit --", "after --"),
@@ -194,3 +194,44 @@ def test_explain_describes_every_kind_without_a_server(machine):
         assert "metadata" in machine.weir("explain", kind).stdout
     assert 'default "30s"' in machine.weir("explain", "pool.spec.scheduler").stdout
     assert "scheduler" in machine.refusal("explain", "pool.spec.schedular")
+
+
+@pytest.mark.parametrize("flags", [("--name=", "--gpus=2"), ("--name", "--gpus=2"), ("--gpus=2", "--name")])
+def test_a_flag_without_its_value_does_not_swallow_the_next(bare, flags):
+    assert "--name needs a value" in bare.refusal("submit", *flags, "--", "true", code=2)
+    assert bare.items("jobs") == []
+
+
+def test_only_a_likely_slip_gets_a_suggestion(bare):
+    assert 'did you mean "--gpus"' in bare.refusal("submit", "--gups", "1", "--", "true", code=2)
+    assert "did you mean" not in bare.refusal("submit", "--colour", "red", "--", "true", code=2)
+    assert 'did you mean "default"' in bare.refusal("queue", "--pool", "defualt")
+
+
+def test_following_an_attempt_of_a_job_that_does_not_exist_fails(bare):
+    assert "no job 9" in bare.refusal("logs", "-f", "--attempt", "2", "9")
+
+
+def test_a_page_of_large_jobs_ends_early(bare):
+    bare.weir("submit", "--array", "1-400", "--", "true", "x" * 100_000)
+    page = bare.http("GET", "jobs").json()
+    assert len(page["items"]) < 200
+    assert page["next"] == page["items"][-1]["metadata"]["name"]
+
+
+def test_one_apply_cannot_submit_more_jobs_than_one_array_could(bare):
+    arrays = json.dumps([resource("Job", command=["true"], array="1-60000")] * 2)
+    assert "at most 100000 jobs" in bare.refusal("apply", "-f", "-", stdin=arrays)
+    assert bare.items("jobs") == []
+
+
+def test_a_key_cannot_be_changed_by_applying_it(bare):
+    [key] = bare.items("keys")
+    key["spec"]["expiresAfter"] = "1s"
+    assert "cannot make or change a Key" in bare.refusal("apply", "-f", "-", stdin=json.dumps(key))
+
+
+def test_halt_refuses_a_directory_that_is_not_an_agents(bare):
+    assert "server's state directory" in bare.refusal("halt", "--state-dir", bare.state)
+    assert "no agent" in bare.refusal("halt", "--state-dir", bare.root / "typo")
+    bare.weir("status")

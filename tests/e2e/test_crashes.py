@@ -12,7 +12,7 @@ from http.client import HTTPException
 from urllib.parse import urlsplit
 
 import pytest
-from harness import is_alive, resource, wait_until
+from harness import is_alive, rented_pool, resource, wait_until
 
 
 class Link:
@@ -234,6 +234,7 @@ def test_a_server_that_cannot_commit_refuses_writes_loses_nothing_and_recovers(c
     assert "cannot write to its store" in cluster.refusal("submit", "--", "touch", "refused")
     assert cluster.http("POST", "pools", resource("Pool", "refused", nodeGroups=["default"])).status == 503
     assert list(cluster.statuses("jobs")) == [job]
+    assert "cannot write to its store" in cluster.json("status")["attention"][0]
     gate.open()
 
     limits.prlimit(server, limits.RLIMIT_FSIZE, usual)
@@ -287,3 +288,23 @@ def test_a_node_that_freezes_without_closing_its_connection_is_lost_and_cleans_u
     assert is_alive(pid)
     agent.popen.send_signal(signal.SIGCONT)
     bare.weir("run", "--gpus", "8", "--", "sh", "-c", f"! kill -0 {pid}")
+
+
+def test_timers_and_bills_run_on_after_the_clock_is_set_back(bare):
+    bare.server.end(signal.SIGTERM)
+    with closing(sqlite3.connect(bare.state / "weir.db")) as database, database:
+        database.execute(
+            "UPDATE installation SET counters = json_set(counters, '$.clock', '2099-01-01T00:00:00.000Z')"
+        )
+    bare.start_server()
+    assert "set back" in bare.json("status")["attention"][0]
+
+    bare.apply(*rented_pool(scaleDownAfter="100ms"))
+    bare.weir("run", "--pool", "elastic", "--gpus", "1", "--", "sleep", "0.1")
+    assert float(bare.await_state("node", "rented-1", "gone")["cost"]["amount"]) > 0
+
+
+def test_wait_keeps_its_timeout_when_the_server_hangs(bare):
+    job = bare.submit("true")
+    bare.server.popen.send_signal(signal.SIGSTOP)
+    bare.refusal("wait", job, "--timeout", "1ms", code=3)

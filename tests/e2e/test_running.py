@@ -178,3 +178,25 @@ def test_wait_fails_unless_every_job_succeeds(cluster):
     assert f"job {bad} failed" in cluster.refusal("wait", good, bad)
     assert "timed out" in cluster.refusal("wait", held, "--timeout", "100ms")
     assert "no job 99" in cluster.refusal("wait", held, "99")
+
+
+def test_a_job_has_the_submitters_umask_and_knows_its_own_directory(cluster):
+    careful = ["sh", "-c", 'umask 077; exec "$@"', "sh"]
+    assert cluster.weir("run", "--", "sh", "-c", "umask", prefix=careful).stdout == "0077\n"
+    assert (
+        cluster.weir("run", "--directory", "/", "--", "printenv", "PWD", env={"PWD": "/old"}).stdout == "/\n"
+    )
+
+
+def test_a_command_that_cannot_start_for_a_common_slip_names_it(cluster):
+    script = cluster.work / "windows.sh"
+    script.write_bytes(b"#!/bin/sh\r\necho hello\r\n")
+    script.chmod(0o755)
+    assert "CRLF" in cluster.weir("run", "--", "./windows.sh", code=127).stderr
+    assert "sh -c" in cluster.weir("run", "--", "echo hello", code=127).stderr
+
+
+def test_an_idempotency_key_is_not_repeated_from_another_directory(bare):
+    bare.submit("true", "--idempotency-key", "k")
+    again = ("submit", "--idempotency-key", "k", "--directory", "/", "--", "sh", "-c", "true")
+    assert "different request" in bare.refusal(*again)

@@ -81,3 +81,33 @@ def test_an_interrupted_demo_leaves_nothing(demo):
     demo.await_output("training on GPUs 0")
     os.killpg(demo.popen.pid, signal.SIGINT)
     assert demo.exit_code() == 130
+
+
+def test_a_job_that_down_stops_gets_its_signal_and_ends_then_and_not_at_the_next_up(machine):
+    machine.weir(*UP)
+    job = machine.submit("trap 'echo saved; exit 7' TERM; echo ready; sleep 1000 & wait")
+    machine.await_log(job, "ready")
+    machine.weir("down", "--force")
+    machine.weir("up")
+
+    status = machine.await_state("job", job, "failed")
+    assert (status["exitCode"], machine.logs(job)) == (7, "ready\nsaved\n")
+    assert "weir down" in status["message"]
+    assert status["endedAt"] < machine.events()[-1]["time"]
+
+
+def test_up_keeps_the_flags_that_are_left_out_and_survives_a_wrong_one(machine):
+    machine.weir(*UP)
+    machine.weir("up", "--cpus", "3")
+    assert "belongs to the node here" in machine.refusal("up", "--name", "elsewhere")
+    node = machine.status("node", "here")
+    assert (node["state"], len(node["gpus"]), node["cpus"]) == ("ready", 2, 3)
+
+
+def test_a_revoked_admin_token_is_replaced_at_the_next_start(machine):
+    machine.weir(*UP)
+    machine.weir("key", "revoke", machine.items("keys")[0]["metadata"]["name"])
+    assert "weir down --force" in machine.refusal("up")
+    machine.weir("down", "--force")
+    machine.weir("up")
+    machine.weir("run", "--", "true")

@@ -73,9 +73,11 @@ class Machine {
     if (!os::exists(record_file())) return {};
     Record record = WEIR_TRY(read_record());
     if (record.terminated_at) return {};
-    const os::Captured halted = WEIR_TRY(os::run_command(
-        {program, std::string(kHaltCommand), "--state-dir", agent_dir()}, kProviderCallTimeout));
-    if (halted.exit_code != 0) return fail(ErrorCode::Internal, "{}", trim(halted.errors));
+    if (os::exists(agent_dir() + "/lock")) {
+      const os::Captured halted = WEIR_TRY(os::run_command(
+          {program, std::string(kHaltCommand), "--state-dir", agent_dir()}, kProviderCallTimeout));
+      if (halted.exit_code != 0) return fail(ErrorCode::Internal, "{}", trim(halted.errors));
+    }
     WEIR_TRY(os::remove_tree(agent_dir()));
     WEIR_TRY(os::remove_file(token_file()));
     record.terminated_at = os::now();
@@ -145,7 +147,9 @@ Answer<T> unknown_on_error(Result<T> result) {
 class LocalProvider final : public Provider {
  public:
   explicit LocalProvider(LocalOptions options)
-      : folder_(options.state_dir + "/local"), program_(std::move(options.program)) {}
+      : folder_(options.state_dir + "/local"),
+        program_(std::move(options.program)),
+        prunes_(options.prunes) {}
 
   Answer<> test_connection(const NodeGroupSpec& /*group*/) override {
     if (os::exists(program_)) return {};
@@ -198,7 +202,7 @@ class LocalProvider final : public Provider {
       const std::optional<Instance> instance = WEIR_TRY(machine.describe());
       if (!instance) continue;
       instances.push_back(*instance);
-      if (instance->terminated_at && *instance->terminated_at + kLingering < os::now())
+      if (prunes_ && instance->terminated_at && *instance->terminated_at + kLingering < os::now())
         WEIR_TRY(machine.forget());
     }
     return instances;
@@ -206,6 +210,7 @@ class LocalProvider final : public Provider {
 
   std::string folder_;
   std::string program_;
+  bool prunes_;
   /// A listing must not see an instance that is half created, and take it for stopped.
   std::mutex mutex_;
 };

@@ -14,6 +14,9 @@ struct LocalOptions {
   std::string state_dir;
   /// The path of `weir`.
   std::string program;
+  /// Whether listing also forgets what was terminated long ago. Only the server may: it must see when that
+  /// was.
+  bool prunes = false;
 };
 
 /// A provider whose instances are real agents on this machine, with simulated GPUs. Like a cloud's, they

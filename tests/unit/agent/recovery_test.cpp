@@ -83,10 +83,10 @@ TEST_P(Recovery, WhatNeverStartedIsDroppedAndSoAreFilesWithoutARecord) {
   EXPECT_THAT(must(os::list_directory(state_.attempts_path())), IsEmpty());
 }
 
-TEST_P(Recovery, ADamagedRecordIsLostAndNeverRunAgain) {
+TEST_P(Recovery, ADamagedRecordIsPutDownToAPowerCutAndNeverRunAgain) {
   scratch_.write("state/attempts/7.record", "nonsense");
   start_agent();
-  EXPECT_EQ(await_end().ending, Ending::Lost);
+  EXPECT_EQ(await_end().ending, Ending::Rebooted);
 }
 
 TEST_P(Recovery, AKilledSupervisorsJobIsLostOnlyOnceItIsGone) {
@@ -119,7 +119,7 @@ TEST_P(Recovery, AStrangerWithARecordedProcessIdIsLeftAlone) {
     leave_record(each);
     must(halt(state_.path()));
     start_agent();
-    EXPECT_EQ(await_end().ending, Ending::Lost);
+    EXPECT_EQ(await_end().ending, each.boot == state_.boot() ? Ending::Lost : Ending::Rebooted);
     EXPECT_TRUE(os::is_alive(stranger));
   }
   must(os::end_process(stranger, SIGKILL, os::kPatience));

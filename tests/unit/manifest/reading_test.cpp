@@ -98,6 +98,7 @@ TEST(Manifest, WithAFaultSaysWhereAndWhy) {
             "f.yaml:3:4: unexpected colon; check for a missing colon on the line above"},
            {"```yaml\nenv: {}\n```", "f.yaml:1:1: this is a Markdown fence"},
            {"env: {}\nname:\u00A0a\ngpus: 1", "f.yaml:2:1: this line has a no-break space"},
+           {"uid: a\nenv:\n  A 1", "f.yaml:3:3: env: expected a map"},
            {"env:\n\tA: 1", "f.yaml:2:1: YAML does not allow a tab here"},
            {"uid: a\nenv: {A: \xff}", "f.yaml:2: this is not UTF-8 text"},
            {utf16(u"\uFEFFuid: \xD83D!", std::endian::big), "f.yaml:1: this is not UTF-8 text"},

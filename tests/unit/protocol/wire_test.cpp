@@ -50,6 +50,7 @@ TEST(Wire, CarriesEachMessageFromTheServerAsPinned) {
                       .warn_after = 90min,
                       .log_limit = mebibytes(256)},
        R"({"start":{"attempt":"4","command":["echo","","\"a\"\n"],"account":"ada","directory":"/data",)"
+       R"("umask":"0022",)"
        R"("environment":{"A":""},"signal":"USR1","grace":"30s","warnAfter":"1h30m","logLimit":"256Mi"}})"},
       {message::Stop{{4}}, R"({"stop":{"attempt":"4"}})"},
       {message::LogStored{{4}, 9}, R"({"logStored":{"attempt":"4","offset":9}})"},

@@ -189,6 +189,7 @@ TEST_F(Scheduling, GivesANewNodeToTheJobThatItWasRentedFor) {
   const Job large = submit(4);
   const Job second_large = submit(4);
   pass();
+  queue_.in_order().at(0)->second.awaited = {{{8}, 1}};
   Line& line = queue_.in_order().at(1)->second;
   line.awaited = {{{9}, 1}};
   line.awaited_through = large.id;
@@ -199,6 +200,15 @@ TEST_F(Scheduling, GivesANewNodeToTheJobThatItWasRentedFor) {
   put_node(9, 4, 0, "cloud");
   EXPECT_THAT(pass(), ElementsAre("2 on 9"));
   EXPECT_EQ(reason_of(small), WaitReason::Resources);
+}
+
+TEST_F(Scheduling, GivesANewNodeFirstToAJobAheadThatHasNoneComing) {
+  submit(1);
+  submit(4);
+  pass();
+  queue_.in_order().at(1)->second.awaited = {{{9}, 1}};
+  put_node(9, 4, 0, "cloud");
+  EXPECT_THAT(pass(), ElementsAre("1 on 9"));
 }
 
 TEST_F(Scheduling, ForgetsJobsThatLeaveTheQueue) {

@@ -87,6 +87,21 @@ TEST_F(Costs, ANewInternalRateCountsFromItsChangeOn) {
   expect_about(job(id).attempts[0].cost.amount, "11.00");
 }
 
+TEST_F(Costs, JobsNeverPayMoreThanTheNodeCostsEvenIfItShrinksUnderThem) {
+  own({.instance_types = {type_with("four", 4, "4.00"), type_with("two", 2, "2.00")}});
+  Machine& box = join("box", 4);
+  submit(2, {.runs_for = 2h});
+  const JobId last = submit(2, {.runs_for = 2h});
+  world.run_for(1h);
+  box.set_gpus(2);
+  world.run_for(1min);
+  EXPECT_THAT(control::overview(state()).attention,
+              testing::ElementsAre(testing::HasSubstr("less than its jobs hold")));
+  ASSERT_TRUE(reaches(last, JobState::Succeeded));
+  EXPECT_GE(total(Expense::Idle), Money());
+  expect_about(total(Expense::Work), "6.00");
+}
+
 TEST_F(Costs, ARentedNodeKeepsThePriceThatItWasLaunchedAt) {
   rent({.instance_types = {type_with("small", 1, "1.00")}});
   const JobId id = submit(1, {.runs_for = 2h});

@@ -238,6 +238,65 @@ TEST_F(Renting, ANodeThatIsCutOffEndsItselfOnceItsJobIsLongOver) {
   EXPECT_EQ(world.cloud.servers().front().instance.state, InstanceState::Stopped);
 }
 
+TEST_F(Renting, ARebootOfItsNodeInterruptsAJobWhetherOrNotItsRecordSurvives) {
+  rent({});
+  const JobId id = submit(1, {.runs_for = 1h});
+  for (int reboot = 0; reboot < 5; ++reboot) {
+    ASSERT_TRUE(reaches(id, JobState::Running));
+    Machine& machine = *world.cloud.billed().front()->machine;
+    machine.power_off();
+    machine.power_on();
+    world.run_for(1min);
+  }
+  ASSERT_TRUE(reaches(id, JobState::Succeeded));
+  EXPECT_EQ(std::ranges::count(job(id).attempts, Cause::Interrupted, &Attempt::cause), 5);
+}
+
+TEST_F(Renting, ANodeWhoseJobsCannotBeKilledIsGivenBackOnceItRunsNothingElse) {
+  rent({.instance_types = {type_with("large", 4, "4.60")}});
+  const Script hung{.runs_for = 1000h, .survives_kill = true};
+  const JobId cancelled = submit(1, hung);
+  const JobId overdue = submit(1, hung, {.time_limit = {10min}});
+  const JobId healthy = submit(1, {.runs_for = 2h});
+  ASSERT_TRUE(reaches(cancelled, JobState::Running));
+  world.cancel(cancelled).value();
+  world.run_for(1h);
+  EXPECT_THAT(control::overview(state()).attention,
+              ElementsAre(HasSubstr("job 1 cannot be killed"), HasSubstr("job 2 cannot be killed")));
+
+  ASSERT_TRUE(reaches(healthy, JobState::Succeeded, 2h));
+  ASSERT_TRUE(reaches(cancelled, JobState::Cancelled, 1min));
+  EXPECT_EQ(job(overdue).conclusion.value().cause, Cause::TimeLimit);
+  EXPECT_THAT(world.cloud.billed(), IsEmpty());
+}
+
+TEST_F(Renting, ANewNodeServesThePoolsThatShareItsGroupByPriority) {
+  rent({.instance_types = {type_with("pair", 2, "1.00")}, .max_nodes = 1});
+  world.apply({declare("other", PoolSpec{.node_groups = {"rented"}})}).value();
+  const JobId high = submit(1, {}, {.priority = 300});
+  const JobId low = submit(1, {}, {.priority = 1});
+  const JobId middle = submit(1, {}, {.pool = "other", .priority = 200});
+  ASSERT_TRUE(reaches(high, JobState::Starting));
+  EXPECT_EQ(job(middle).state, JobState::Starting);
+  EXPECT_EQ(job(low).state, JobState::Queued);
+}
+
+TEST_F(Renting, AStaticNodeWithAStrayThatCannotBeKilledDoesNotKeepJobsFromRenting) {
+  rent({});
+  world
+      .apply({declare("owned", NodeGroupSpec{}),
+              declare("default", PoolSpec{.node_groups = {"owned", "rented"}})})
+      .value();
+  Machine& box = join("box", 1);
+  const JobId hung = submit(1, {.runs_for = 1000h, .survives_kill = true});
+  ASSERT_TRUE(reaches(hung, JobState::Running));
+  box.set_isolated(true);
+  ASSERT_TRUE(reaches(hung, JobState::Failed));
+  box.set_isolated(false);
+  world.run_for(5s);
+  EXPECT_TRUE(reaches(submit(1), JobState::Succeeded, 5min));
+}
+
 TEST_F(Renting, OwnedNodesComeBeforeRentedOnes) {
   rent({.scale_down_after = Timeout{1h}});
   world

@@ -126,8 +126,10 @@ TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
                         .claim = {2, Cpus(1500), gibibytes(4), 1},
                         .account = "ada",
                         .log_limit = mebibytes(1),
+                        .grace = 30s,
                         .assigned_at = Time(1s),
                         .started_at = Time(2s),
+                        .must_end_by = Time(9s),
                         .ended_at = Time(3s),
                         .cause = Cause::TimeLimit,
                         .exit_code = 143,
@@ -137,7 +139,8 @@ TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
   const std::string pinned =
       R"({"id":"7.3","state":"cancelled","attempts":[{"id":"4","node":"5","nodeName":"gpu-1","gpus":[0,3],)"
       R"("claim":{"gpus":2,"cpus":1.5,"memory":"4Gi","auxiliaryPlaces":1},"account":"ada","logLimit":"1Mi",)"
-      R"("assignedAt":"1970-01-01T00:00:01.000Z","startedAt":"1970-01-01T00:00:02.000Z",)"
+      R"("grace":"30s","assignedAt":"1970-01-01T00:00:01.000Z","startedAt":"1970-01-01T00:00:02.000Z",)"
+      R"("mustEndBy":"1970-01-01T00:00:09.000Z",)"
       R"("endedAt":"1970-01-01T00:00:03.000Z","cause":"timeLimit","exitCode":143,"message":"late",)"
       R"("cost":{"amount":"0.000001","currency":"EUR"},"chargedUntil":"1970-01-01T00:00:04.000Z"}],)"
       R"("cancelledBy":"bob","conclusion":{"at":"1970-01-01T00:00:05.000Z","cause":"cancelled",)"
