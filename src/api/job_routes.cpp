@@ -71,10 +71,12 @@ Result<> cancel(Call& call) {
 }
 
 std::size_t text_size(const Submission& submission) {
+  // Even an empty string takes memory.
+  constexpr std::size_t kPerString = 32;
   std::size_t size = submission.description.size();
-  for (const std::string& argument : submission.spec.command) size += argument.size() + sizeof(argument);
+  for (const std::string& argument : submission.spec.command) size += argument.size() + kPerString;
   for (const auto* entries : {&submission.spec.env, &submission.labels}) {
-    for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + sizeof(entry);
+    for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + 2 * kPerString;
   }
   return size;
 }

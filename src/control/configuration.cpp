@@ -59,7 +59,8 @@ class Planner {
   }
 
   Result<Step> declare(JobRequest request) {
-    if (request.metadata.name.empty() && (new_jobs_ += request.spec.job_count()) > kLargestArray) {
+    if (request.metadata.name.empty()) new_jobs_ += request.spec.job_count();
+    if (new_jobs_ > kLargestArray) {
       return fail(ErrorCode::TooLarge,
                   "one apply may submit at most {} jobs, the elements of arrays included", kLargestArray);
     }
