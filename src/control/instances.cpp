@@ -136,7 +136,7 @@ void launch(State& state, const NodeGroup& group, const Offer& offer, std::strin
                                            .cost = {.currency = offer.type.currency}});
   state.save(node);
   state.record(node, "launching",
-               fmt::format("a {} at {} {} an hour, {}", offer.type.name, offer.price_per_hour(),
+               fmt::format("type {} at {} {} an hour, {}", offer.type.name, offer.price_per_hour(),
                            offer.type.currency, why));
 }
 
