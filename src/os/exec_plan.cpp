@@ -77,8 +77,12 @@ bool close_on_exec_from(int first) {
 }
 
 void restore_default_signals() {
+  // glibc's wrapper refuses the two signals that glibc keeps for itself, and its posix_spawn leaves those
+  // ignored. All zeros mean the default in the kernel's layout too.
+  constexpr std::size_t kKernelMaskSize = NSIG / 8;
   const struct sigaction by_default{};
-  for (int number = 1; number < NSIG; ++number) ::sigaction(number, &by_default, nullptr);
+  for (int number = 1; number < NSIG; ++number)
+    ::syscall(SYS_rt_sigaction, number, &by_default, nullptr, kKernelMaskSize);
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
