@@ -58,10 +58,14 @@ void observe(State& state, const observation::OffersFetched& fetched) {
     live.offers = *fetched.answer;
     live.offer_calls = {};
   } else if (!live.offers) {
-    live.offer_calls.error = fetched.answer.error().text();
-    live.offer_calls.next_at = state.now + backoff(++live.offer_calls.failures, 1s, 1min);
+    note_failure(state, live.offer_calls, fetched.answer.error());
   }
   state.wants_pass = true;
+}
+
+void note_failure(const State& state, Calls& calls, const ProviderError& error) {
+  calls.error = error.text();
+  calls.next_at = state.now + backoff(++calls.failures, 1s, 1min);
 }
 
 void note_refusal(State& state, const Node& node, const ProviderError& error) {

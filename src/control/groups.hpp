@@ -14,6 +14,9 @@ void tend_groups(State& state, Alarm& alarm);
 
 void observe(State& state, const observation::OffersFetched& fetched);
 
+/// Keeps the error, and holds back the next of `calls` for longer after each failure.
+void note_failure(const State& state, Calls& calls, const ProviderError& error);
+
 /// Holds back the node's type for a while, or all of the group's types if the refusal was not about the type.
 void note_refusal(State& state, const Node& node, const ProviderError& error);
 

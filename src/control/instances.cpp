@@ -20,11 +20,6 @@ Time last_call_at(const Node& node) {
   return node.created_at + kRetryWindow + kProviderCallTimeout;
 }
 
-void note_failure(const State& state, Calls& calls, const ProviderError& error) {
-  calls.error = error.text();
-  calls.next_at = state.now + backoff(++calls.failures, 1s, 1min);
-}
-
 void open_books_once(State& state, LiveNode& node, Time launched_at) {
   const Node& stored = node.stored;
   if (stored.books) return;

@@ -46,9 +46,9 @@ class SqliteHistory final : public History {
 
   Result<std::vector<Node>> gone_nodes(const std::optional<std::string>& name) override {
     return with_connection([&](Database& database) {
-      return read_nodes(database,
-                        "SELECT body FROM nodes WHERE gone = 1 AND (?1 IS NULL OR name = ?1) ORDER BY id",
-                        {or_null(name)});
+      return read_bodies<Node>(
+          database, "SELECT body FROM nodes WHERE gone = 1 AND (?1 IS NULL OR name = ?1) ORDER BY id",
+          {or_null(name)});
     });
   }
 

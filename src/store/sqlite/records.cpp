@@ -27,8 +27,4 @@ Result<std::vector<Job>> read_jobs(Database& database, std::string_view sql, Par
   return jobs;
 }
 
-Result<std::vector<Node>> read_nodes(Database& database, std::string_view sql, Parameters parameters) {
-  return read_bodies<Node>(database, sql, parameters);
-}
-
 }  // namespace weir::store::sqlite

@@ -32,6 +32,4 @@ Result<std::shared_ptr<const Submission>> read_submission(Database& database, Su
 /// The jobs in the first column of a query, which gives them in order of id, joined to their submissions.
 Result<std::vector<Job>> read_jobs(Database& database, std::string_view sql, Parameters parameters = {});
 
-Result<std::vector<Node>> read_nodes(Database& database, std::string_view sql, Parameters parameters = {});
-
 }  // namespace weir::store::sqlite

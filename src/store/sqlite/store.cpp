@@ -28,7 +28,8 @@ class SqliteStore final : public Store {
     snapshot.workspaces = WEIR_TRY(read_resources<Workspace>(WorkspaceSpec::kKind));
     snapshot.users = WEIR_TRY(read_resources<User>(UserSpec::kKind));
     snapshot.credentials = WEIR_TRY(read_resources<Credential>(kCredentialKind));
-    snapshot.nodes = WEIR_TRY(read_nodes(database_, "SELECT body FROM nodes WHERE gone = 0 ORDER BY id"));
+    snapshot.nodes =
+        WEIR_TRY(read_bodies<Node>(database_, "SELECT body FROM nodes WHERE gone = 0 ORDER BY id"));
     snapshot.jobs = WEIR_TRY(read_jobs(
         database_,
         "SELECT body FROM jobs INDEXED BY live_jobs WHERE finished = 0 ORDER BY submission, element"));
