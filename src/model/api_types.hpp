@@ -87,6 +87,25 @@ constexpr auto names(LogState /*tag*/) {
   return words("more", "open", "superseded", "complete");
 }
 
+/// What `PATCH /jobs/ID` changes. What is left out stays.
+struct JobUpdate {
+  std::optional<int> priority;
+  std::optional<std::string> display_name;
+  std::optional<std::string> pool;
+
+  static void describe(auto& field) {
+    field("priority", &JobUpdate::priority, "From 1 to 300.");
+    field("displayName", &JobUpdate::display_name, "A name for people.");
+    field("pool", &JobUpdate::pool, "Only while the job, or all that is left of an array, waits.");
+  }
+};
+
+struct HoldRequest {
+  std::string reason;
+
+  static void describe(auto& field) { field("reason", &HoldRequest::reason, "Why, for others."); }
+};
+
 struct DrainRequest {
   std::string reason;
 
@@ -121,7 +140,7 @@ struct Overview {
   int nodes = 0;
   int nodes_ready = 0;
   int gpus = 0;
-  int gpus_in_use = 0;
+  GpuAmount gpus_in_use;
   int simulated_gpus = 0;
   int jobs_queued = 0;
   int jobs_running = 0;

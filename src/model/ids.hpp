@@ -19,7 +19,7 @@ struct Id {
 
 /// One accepted request: a single job, or a whole array.
 using SubmissionId = Id<struct SubmissionKind>;
-/// Unique across jobs, so that it alone names an attempt to an agent.
+/// One for each node of each attempt, so that it alone names to an agent what it runs.
 using AttemptId = Id<struct AttemptKind>;
 /// A node's name can be used again once the node is gone. Its id cannot.
 using NodeId = Id<struct NodeKind>;

@@ -23,10 +23,12 @@ enum class Cause : std::uint8_t {
   StartFailed,  ///< No such account, directory or command.
   NodeLost,     ///< A static node fell silent, restarted or was removed, or a supervisor died.
   Interrupted,  ///< A rented node is gone or restarted. The job runs again, and this uses no retry.
+  Preempted,    ///< It made room for another job. It runs again, and this uses no retry.
+  DependencyFailed,  ///< A job that it was to run after did not succeed.
 };
 constexpr auto names(Cause /*tag*/) {
   return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost",
-               "interrupted");
+               "interrupted", "preempted", "dependencyFailed");
 }
 
 enum class WaitReason : std::uint8_t {
@@ -39,10 +41,16 @@ enum class WaitReason : std::uint8_t {
   NodeStarting,      ///< A node that has room for it is on its way.
   MaxNodes,          ///< A node could be rented, but the group is full.
   CannotRent,        ///< The provider refuses, or the group is paused.
+  Preempting,  ///< The jobs that make room for it are ending.
+  Limit,       ///< It would take its workspace past a maxGpus.
+  Guarantee,   ///< The free GPUs are guaranteed to others, and it cannot borrow.
+  Held,        ///< Until someone lets it go.
+  Dependency,  ///< A job that it is to run after has not finished.
+  BackingOff,  ///< Its last start failed.
 };
 constexpr auto names(WaitReason /*tag*/) {
   return words("resources", "priority", "arrayLimit", "noNodes", "nodesUnavailable", "infeasible",
-               "nodeStarting", "maxNodes", "cannotRent");
+               "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held", "dependency", "backingOff");
 }
 
 struct Wait {
@@ -50,15 +58,17 @@ struct Wait {
   std::string message;
 };
 
-/// What all jobs of one request share. It never changes.
+/// What all jobs of one request share. A change replaces it for all of them.
 struct Submission {
   SubmissionId id;
   std::string user;
   Time submitted_at;
-  /// With its pool and workspace filled in, and without the inherited environment.
+  /// With its defaults filled in, and without the inherited environment.
   JobSpec spec;
   std::string description;
   std::map<std::string, std::string> labels;
+  /// For each field of `spec` that Weir filled in, or someone changed, where its value came from.
+  std::map<std::string, std::string> origins;
   /// The inherited environment, encrypted. The store keeps it apart, and erases it when the last job ends.
   std::string sealed_environment;
 
@@ -69,49 +79,98 @@ struct Submission {
     field("spec", &Submission::spec);
     field("description", &Submission::description);
     field("labels", &Submission::labels);
+    field("origins", &Submission::origins);
   }
 };
 
-struct Attempt {
+/// An attempt's part on one node. To the node's agent it is an attempt of its own.
+struct Rank {
   AttemptId id;
   NodeId node;
   std::string node_name;
   /// The indexes of its devices.
   std::vector<int> gpus;
   Claim claim;
-  std::string account;
-  Bytes log_limit;
-  Duration grace{};
-  Time assigned_at;
   std::optional<Time> started_at;
-  /// When its supervisor is due to kill it, for its time limit or a cancellation.
+  /// When its supervisor is due to kill it, for its time limit or because it was told to stop.
   std::optional<Time> must_end_by;
   std::optional<Time> ended_at;
-  std::optional<Cause> cause;
   std::optional<int> exit_code;
-  std::string message;
-  /// What the ledger has for this attempt, and up to when.
+  /// What the ledger has for it, and up to when.
   Cost cost;
   Time charged_until;
 
   static void describe(auto& field) {
-    field("id", &Attempt::id);
-    field("node", &Attempt::node);
-    field("nodeName", &Attempt::node_name);
-    field("gpus", &Attempt::gpus);
-    field("claim", &Attempt::claim);
+    field("id", &Rank::id);
+    field("node", &Rank::node);
+    field("nodeName", &Rank::node_name);
+    field("gpus", &Rank::gpus);
+    field("claim", &Rank::claim);
+    field("startedAt", &Rank::started_at);
+    field("mustEndBy", &Rank::must_end_by);
+    field("endedAt", &Rank::ended_at);
+    field("exitCode", &Rank::exit_code);
+    field("cost", &Rank::cost);
+    field("chargedUntil", &Rank::charged_until);
+  }
+};
+
+/// What entitles one job to another's place.
+enum class Ground : std::uint8_t { Reservation, Guarantee, Priority, TimeSlice };
+constexpr auto names(Ground /*tag*/) {
+  return words("reservation", "guarantee", "priority", "timeSlice");
+}
+
+struct Preemption {
+  JobId by;
+  Ground ground = Ground::Priority;
+
+  bool operator==(const Preemption&) const = default;
+  static void describe(auto& field) {
+    field("by", &Preemption::by, "The job that it made room for.");
+    field("ground", &Preemption::ground, "What entitled that job.");
+  }
+};
+
+/// "preempted for job 7, which has a higher priority".
+std::string summary(const Preemption& preemption);
+
+struct Attempt {
+  /// Never empty. It ends when the last of them has.
+  std::vector<Rank> ranks;
+  std::string account;
+  /// Where the other ranks reach the first.
+  std::string master_address;
+  Bytes log_limit;
+  Duration grace{};
+  Time assigned_at;
+  /// The job whose reservation it passed, and which may therefore preempt it.
+  std::optional<JobId> passed;
+  std::optional<Preemption> preemption;
+  std::optional<Time> ended_at;
+  /// These three are from the first rank that did not complete, and so can be set before the attempt ends.
+  std::optional<Cause> cause;
+  std::optional<int> exit_code;
+  std::string message;
+
+  /// When the first of its commands started.
+  std::optional<Time> started_at() const;
+  GpuAmount gpus() const;
+  Cost cost() const;
+  std::vector<std::string> node_names() const;
+  static void describe(auto& field) {
+    field("ranks", &Attempt::ranks);
     field("account", &Attempt::account);
+    field("masterAddress", &Attempt::master_address);
     field("logLimit", &Attempt::log_limit);
     field("grace", &Attempt::grace);
     field("assignedAt", &Attempt::assigned_at);
-    field("startedAt", &Attempt::started_at);
-    field("mustEndBy", &Attempt::must_end_by);
+    field("passed", &Attempt::passed);
+    field("preemption", &Attempt::preemption);
     field("endedAt", &Attempt::ended_at);
     field("cause", &Attempt::cause);
     field("exitCode", &Attempt::exit_code);
     field("message", &Attempt::message);
-    field("cost", &Attempt::cost);
-    field("chargedUntil", &Attempt::charged_until);
   }
 };
 
@@ -138,6 +197,8 @@ struct Job {
   std::vector<Attempt> attempts;
   /// Who asked to cancel it, if anyone has.
   std::string cancelled_by;
+  /// Set while it is held: by whom, and why.
+  std::optional<std::string> hold;
   std::optional<Conclusion> conclusion;
 
   const JobSpec& spec() const { return submission->spec; }
@@ -147,6 +208,7 @@ struct Job {
     field("state", &Job::state);
     field("attempts", &Job::attempts);
     field("cancelledBy", &Job::cancelled_by);
+    field("hold", &Job::hold);
     field("conclusion", &Job::conclusion);
   }
 };

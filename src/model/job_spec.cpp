@@ -6,6 +6,9 @@ namespace weir {
 namespace {
 
 constexpr int kMostRetries = 100;
+constexpr int kLargestGang = 10'000;
+constexpr int kLargestTotal = 100'000;
+constexpr std::size_t kMostDependencies = 1000;
 constexpr std::size_t kLongestLabel = 256;
 constexpr std::size_t kLongestPath = 4096;
 /// Half of what Linux allows a program by default, and small enough for any escaping to fit one agent
@@ -57,23 +60,55 @@ Result<> check_command(const JobSpec& spec) {
   return {};
 }
 
+Result<> check_gpus(const JobSpec& spec) {
+  const GpuRequest& gpus = spec.gpus;
+  WEIR_TRY(check_text(gpus.model, kLongestLabel, "spec.gpus.model"));
+  if (gpus.count > whole_gpus(kMostGpusPerNode)) return fail_at("spec.gpus.count", "must be from 0 to {}", kMostGpusPerNode);
+  if (!is_share(gpus.count) && gpus.count != whole_gpus(devices_of(gpus.count)))
+    return fail_at("spec.gpus.count", "ask for whole GPUs, or for less than one: a share never spans GPUs");
+  if (gpus.memory == Bytes()) return fail_at("spec.gpus.memory", "must be more than 0");
+  if (gpus.tflops.value_or(1) < 1) return fail_at("spec.gpus.tflops", "must be more than 0");
+  if (gpus.share && gpus.count != GpuAmount()) return fail_at("spec.gpus.share", "this takes the place of a count");
+  if (gpus.share && !gpus.memory && !gpus.tflops)
+    return fail_at("spec.gpus.share", "say how much GPU memory, or how many TFLOPS, the share must give");
+  if (spec.request().is_auxiliary() && gpus != GpuRequest{})
+    return fail_at("spec.gpus.count", "ask for at least one GPU or a share, or say nothing else about GPUs");
+  return {};
+}
+
+Result<> check_gang(const JobSpec& spec) {
+  if (spec.nodes && (*spec.nodes < 1 || *spec.nodes > kLargestGang))
+    return fail_at("spec.nodes", "must be from 1 to {}", kLargestGang);
+  if (!spec.total_gpus) return {};
+  if (*spec.total_gpus < 1 || *spec.total_gpus > kLargestTotal)
+    return fail_at("spec.totalGpus", "must be from 1 to {}", kLargestTotal);
+  if (spec.nodes || spec.gpus.share || spec.gpus.count != GpuAmount())
+    return fail_at("spec.totalGpus", "this takes the place of a number of nodes and of GPUs per node; give one or the other");
+  return {};
+}
+
 }  // namespace
+
+Request JobSpec::request() const {
+  return {.each = {.gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture, .selector = node_selector},
+          .nodes = nodes.value_or(1),
+          .total_gpus = total_gpus.value_or(0)};
+}
 
 Result<> complete(JobSpec& spec) {
   std::erase_if(spec.inherited_env, [](const auto& variable) { return variable.first.starts_with("WEIR_"); });
   WEIR_TRY(check_command(spec));
   WEIR_TRY(check_text(spec.display_name, kLongestLabel, "spec.displayName"));
   WEIR_TRY(check_text(spec.idempotency_key, kLongestLabel, "spec.idempotencyKey"));
-  WEIR_TRY(check_text(spec.gpus.model, kLongestLabel, "spec.gpus.model"));
-  if (spec.priority < 1 || spec.priority > kHighestPriority)
-    return fail_at("spec.priority", "must be from 1 to {}", kHighestPriority);
-  if (spec.gpus.count < 0 || spec.gpus.count > kMostGpusPerNode)
-    return fail_at("spec.gpus.count", "must be from 0 to {}", kMostGpusPerNode);
-  if (spec.gpus.count == 0 && !spec.gpus.model.empty())
-    return fail_at("spec.gpus.count", "ask for at least one GPU, or name no model");
+  WEIR_TRY(check_priority(spec.priority.value_or(kDefaultPriority), "spec.priority"));
+  WEIR_TRY(check_gang(spec));
+  WEIR_TRY(check_gpus(spec));
+  WEIR_TRY(check_labels(spec.node_selector, "spec.nodeSelector"));
+  if (spec.after_ok.size() > kMostDependencies)
+    return fail_at("spec.afterOk", "name at most {} jobs; an array counts as one", kMostDependencies);
   if (spec.retries < 0 || spec.retries > kMostRetries)
     return fail_at("spec.retries", "must be from 0 to {}", kMostRetries);
-  if (spec.time_limit.length == 0ms)
+  if (spec.limit() == 0ms)
     return fail_at("spec.timeLimit", "must be more than 0; for no limit, leave it out or write never");
   return {};
 }

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "model/array_range.hpp"
+#include "model/demand.hpp"
 #include "model/messages.hpp"
-#include "model/resource.hpp"
+#include "model/pool.hpp"
 
 namespace weir {
-
-inline constexpr int kDefaultPriority = 101;
-inline constexpr int kHighestPriority = 300;
 
 struct JobSpec {
   static constexpr std::string_view kKind = "Job";
@@ -16,22 +14,29 @@ struct JobSpec {
   std::string display_name;
   std::string pool;
   std::string workspace;
-  int priority = kDefaultPriority;
-  Gpus gpus;
+  std::optional<int> priority;
+  GpuRequest gpus;
+  std::optional<int> nodes;
+  std::optional<int> total_gpus;
   std::optional<Cpus> cpus;
   std::optional<Bytes> memory;
-  Timeout time_limit;
+  std::optional<Architecture> architecture;
+  Labels node_selector;
+  std::optional<Timeout> time_limit;
+  bool preemptible = true;
   Signal signal = Signal::Term;
   std::optional<Duration> grace;
   int retries = 0;
   std::optional<ArrayRange> array;
+  std::vector<JobId> after_ok;
   std::string directory;
   std::optional<Umask> umask;
   Environment env;
   Environment inherited_env;
   std::string idempotency_key;
 
-  Demand demand() const { return {.gpus = gpus, .cpus = cpus, .memory = memory}; }
+  Request request() const;
+  std::optional<Duration> limit() const { return time_limit.value_or(Timeout{}).length; }
   std::size_t job_count() const { return array ? array->indexes().size() : 1; }
   bool operator==(const JobSpec&) const = default;
   static void describe(auto& field) {
@@ -40,11 +45,20 @@ struct JobSpec {
     field("pool", &JobSpec::pool, "Default: the workspace's defaultPool.");
     field("workspace", &JobSpec::workspace,
           "Default: the only one where the user is an editor, or else default.");
-    field("priority", &JobSpec::priority, "From 1 to 300. Larger goes first.");
-    field("gpus", &JobSpec::gpus, "Whole GPUs. With none, this is an auxiliary job.");
-    field("cpus", &JobSpec::cpus, "Default: the node's CPUs in proportion to the GPUs.");
-    field("memory", &JobSpec::memory, "Default: the node's memory in proportion to the GPUs.");
-    field("timeLimit", &JobSpec::time_limit, "For each attempt, from the start of its command.");
+    field("priority", &JobSpec::priority, "From 1 to 300. Larger goes first. Default: the pool's defaultPriority.");
+    field("gpus", &JobSpec::gpus, "With none, this is an auxiliary job.");
+    field("nodes", &JobSpec::nodes, "Runs the command on this many nodes of one group, all or nothing.");
+    field("totalGpus", &JobSpec::total_gpus,
+          "Instead of nodes and a count of GPUs: whole nodes, plus one for the remainder.");
+    field("cpus", &JobSpec::cpus, "Per node. Default: the node's CPUs in proportion to the GPUs.");
+    field("memory", &JobSpec::memory, "Per node. Default: the node's memory in proportion to the GPUs.");
+    field("architecture", &JobSpec::architecture, "Of the nodes' CPUs. Default: any.");
+    field("nodeSelector", &JobSpec::node_selector, "Labels that its nodes must have. A value may be several, joined by |.");
+    field("timeLimit", &JobSpec::time_limit,
+          "For each attempt, from the start of its command. Default: the pool's defaultTimeLimit.");
+    field("preemptible", &JobSpec::preemptible,
+          "Whether it may be stopped and queued again to make room. Only such a job borrows, or passes a "
+          "reservation without a time limit.");
     field("signal", &JobSpec::signal, "The warning that every process of the job gets before it is killed.");
     field("grace", &JobSpec::grace,
           "From the warning to the kill, at most the pool's gracePeriod. If it is given, the warning comes "
@@ -53,6 +67,8 @@ struct JobSpec {
     field("retries", &JobSpec::retries, "How many times to run the job again if it fails.");
     field("array", &JobSpec::array,
           "Makes one job for each index. After a percent sign: how many may run at once.");
+    field("afterOk", &JobSpec::after_ok,
+          "It waits until these jobs or arrays have succeeded, and is cancelled if one does not.");
     field("directory", &JobSpec::directory, "An absolute path to run in. Default: the account's home.");
     field("umask", &JobSpec::umask, "For the files that it creates. Default 0022.");
     field("env", &JobSpec::env, "Variables to set. Only the job's owner and admins see them.");

@@ -1,5 +1,7 @@
 #include "model/job_status.hpp"
 
+#include "model/text.hpp"
+
 namespace weir {
 namespace {
 
@@ -7,23 +9,48 @@ void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time) {
   if (time && (!earliest || time < earliest)) earliest = time;
 }
 
+AttemptStatus status_of(const Attempt& attempt, int number) {
+  AttemptStatus status{.number = number,
+                       .nodes = attempt.node_names(),
+                       .assigned_at = attempt.assigned_at,
+                       .started_at = attempt.started_at(),
+                       .ended_at = attempt.ended_at,
+                       .cause = attempt.cause,
+                       .preemption = attempt.preemption,
+                       .exit_code = attempt.exit_code,
+                       .message = attempt.message,
+                       .cost = attempt.cost()};
+  for (const Rank& rank : attempt.ranks) {
+    status.ranks.push_back(
+        {.node = rank.node_name, .gpus = rank.claim.gpus, .gpu_indexes = rank.gpus, .exit_code = rank.exit_code});
+  }
+  return status;
+}
+
+std::string why_stopping(const Job& job) {
+  const Attempt& attempt = job.attempts.back();
+  std::string why = attempt.preemption ? summary(*attempt.preemption) : attempt.message;
+  if (!job.cancelled_by.empty()) why = "cancelled by " + job.cancelled_by;
+  std::vector<std::string> nodes;
+  for (const Rank& rank : attempt.ranks) {
+    if (!rank.ended_at) nodes.push_back(rank.node_name);
+  }
+  return fmt::format("{}; waiting for its processes on {} to end", why, join_some(nodes));
+}
+
 JobStatus status_of(const JobSnapshot& snapshot) {
   const Job& job = snapshot.job;
-  JobStatus status{
-      .state = job.state, .user = job.submission->user, .submitted_at = job.submission->submitted_at};
+  JobStatus status{.state = job.state,
+                   .user = job.submission->user,
+                   .submitted_at = job.submission->submitted_at,
+                   .estimated_start = snapshot.estimate.start,
+                   .estimate_note = snapshot.estimate.note,
+                   .position = snapshot.position,
+                   .origins = job.submission->origins};
   for (const Attempt& attempt : job.attempts) {
-    status.attempts.push_back({.number = static_cast<int>(status.attempts.size()) + 1,
-                               .nodes = {attempt.node_name},
-                               .gpu_indexes = attempt.gpus,
-                               .assigned_at = attempt.assigned_at,
-                               .started_at = attempt.started_at,
-                               .ended_at = attempt.ended_at,
-                               .cause = attempt.cause,
-                               .exit_code = attempt.exit_code,
-                               .message = attempt.message,
-                               .cost = attempt.cost});
-    keep_earliest(status.started_at, attempt.started_at);
-    status.cost.add(attempt.cost);
+    status.attempts.push_back(status_of(attempt, static_cast<int>(status.attempts.size()) + 1));
+    keep_earliest(status.started_at, attempt.started_at());
+    status.cost.add(attempt.cost());
   }
   if (snapshot.wait) {
     status.reason = to_text(snapshot.wait->reason);
@@ -35,8 +62,7 @@ JobStatus status_of(const JobSnapshot& snapshot) {
     const bool ended_by_attempt = !job.attempts.empty() && job.attempts.back().cause == job.conclusion->cause;
     if (ended_by_attempt) status.exit_code = job.attempts.back().exit_code;
   } else if (job.state == JobState::Stopping) {
-    status.message = fmt::format("cancelled by {}; waiting for its processes on {} to end", job.cancelled_by,
-                                 job.attempts.back().node_name);
+    status.message = why_stopping(job);
   }
   return status;
 }
@@ -86,8 +112,8 @@ JobResource present_array(std::span<const JobSnapshot> elements) {
   for (const JobSnapshot& element : elements) {
     ++counter_for(counts, element.job.state);
     for (const Attempt& attempt : element.job.attempts) {
-      keep_earliest(status.started_at, attempt.started_at);
-      status.cost.add(attempt.cost);
+      keep_earliest(status.started_at, attempt.started_at());
+      status.cost.add(attempt.cost());
     }
     if (status.ended_at && element.job.conclusion)
       status.ended_at = std::max(*status.ended_at, element.job.conclusion->at);

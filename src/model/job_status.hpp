@@ -2,20 +2,37 @@
 
 #include <span>
 
-#include "model/job.hpp"
+#include "model/estimate.hpp"
 
 namespace weir {
+
+struct RankStatus {
+  static constexpr bool kPrintsEmptyFields = true;
+
+  std::string node;
+  GpuAmount gpus;
+  std::vector<int> gpu_indexes;
+  std::optional<int> exit_code;
+
+  static void describe(auto& field) {
+    field("node", &RankStatus::node, "Where it ran.");
+    field("gpus", &RankStatus::gpus, "How many it held there, or the share of one.");
+    field("gpuIndexes", &RankStatus::gpu_indexes, "The devices that it held.");
+    field("exitCode", &RankStatus::exit_code, "Of its command on this node.");
+  }
+};
 
 struct AttemptStatus {
   static constexpr bool kPrintsEmptyFields = true;
 
   int number = 0;
   std::vector<std::string> nodes;
-  std::vector<int> gpu_indexes;
+  std::vector<RankStatus> ranks;
   Time assigned_at;
   std::optional<Time> started_at;
   std::optional<Time> ended_at;
   std::optional<Cause> cause;
+  std::optional<Preemption> preemption;
   std::optional<int> exit_code;
   std::string message;
   Cost cost;
@@ -23,17 +40,18 @@ struct AttemptStatus {
   static void describe(auto& field) {
     field("number", &AttemptStatus::number, "From 1. The job sees it as WEIR_ATTEMPT.");
     field("nodes", &AttemptStatus::nodes, "Where it ran.");
-    field("gpuIndexes", &AttemptStatus::gpu_indexes, "The devices that it held.");
+    field("ranks", &AttemptStatus::ranks, "Its part on each node, in the order of NODE_RANK.");
     field("assignedAt", &AttemptStatus::assigned_at,
           "When it was given its GPUs. Its cost counts from here.");
     field("startedAt", &AttemptStatus::started_at, "When its command started.");
     field("endedAt", &AttemptStatus::ended_at,
           "When its last process was gone, or it was given up for lost.");
     field("cause", &AttemptStatus::cause, "Why it ended.");
+    field("preemption", &AttemptStatus::preemption, "Set if it was told to make room.");
     field("exitCode", &AttemptStatus::exit_code,
           "As a shell gives it: 128 plus the number of a fatal signal.");
     field("message", &AttemptStatus::message, "More about its end.");
-    field("cost", &AttemptStatus::cost, "Its share of the node's price.");
+    field("cost", &AttemptStatus::cost, "Its share of its nodes' price.");
   }
 };
 
@@ -67,6 +85,9 @@ struct JobStatus {
   std::optional<Time> started_at;
   std::optional<Time> ended_at;
   std::optional<Time> estimated_start;
+  std::string estimate_note;
+  std::optional<int> position;
+  std::map<std::string, std::string> origins;
   Cost cost;
   std::vector<AttemptStatus> attempts;
   std::optional<ArrayStatus> array;
@@ -80,7 +101,10 @@ struct JobStatus {
     field("submittedAt", &JobStatus::submitted_at, "When it was accepted.");
     field("startedAt", &JobStatus::started_at, "When its command first started.");
     field("endedAt", &JobStatus::ended_at, "When it finished.");
-    field("estimatedStart", &JobStatus::estimated_start, "Always null: Weir makes no estimates.");
+    field("estimatedStart", &JobStatus::estimated_start, "For a queued job, from running the scheduler forward with no arrivals. It follows a change after a moment.");
+    field("estimateNote", &JobStatus::estimate_note, "What the estimate rests on, or why there is none.");
+    field("position", &JobStatus::position, "In the list of the queue: its place among its pool's waiting jobs, from 1.");
+    field("origins", &JobStatus::origins, "For each field of the spec that was filled in or changed, where its value came from.");
     field("cost", &JobStatus::cost, "Of all its attempts so far, internal rates included.");
     field("attempts", &JobStatus::attempts, "Its runs, oldest first.");
     field("array", &JobStatus::array, "Set on an array as a whole, whose elements are jobs of their own.");
@@ -96,6 +120,8 @@ struct JobSnapshot {
   Job job;
   /// Set exactly if the job is queued.
   std::shared_ptr<const Wait> wait;
+  Estimate estimate;
+  std::optional<int> position;
 };
 
 JobResource present(const JobSnapshot& snapshot);

@@ -10,8 +10,10 @@ Result<> complete(NodeSpec& spec) {
 }
 
 Shape Node::shape() const {
-  if (launch) return launch->type.shape();
-  return registration ? registration->inventory.shape() : Shape{};
+  Shape shape = registration ? registration->inventory.shape() : Shape{};
+  if (launch) shape = launch->type.shape();
+  shape.labels = labels;
+  return shape;
 }
 
 }  // namespace weir

@@ -57,7 +57,8 @@ struct Node {
   std::string name;
   std::string group;
   NodeSpec spec;
-  /// Counts the changes to `spec`.
+  Labels labels;
+  /// Counts the changes to `spec` and `labels`.
   std::int64_t version = 1;
   Time created_at;
 
@@ -90,6 +91,7 @@ struct Node {
     field("name", &Node::name);
     field("group", &Node::group);
     field("spec", &Node::spec);
+    field("labels", &Node::labels);
     field("version", &Node::version);
     field("createdAt", &Node::created_at);
     field("launch", &Node::launch);

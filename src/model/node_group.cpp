@@ -73,7 +73,13 @@ Result<> check_static(const NodeGroupSpec& spec) {
 
 }  // namespace
 
+Shape NodeGroupSpec::labelled(Shape shape) const {
+  shape.labels.insert(node_labels.begin(), node_labels.end());
+  return shape;
+}
+
 Result<> complete(NodeGroupSpec& spec) {
+  WEIR_TRY(check_labels(spec.node_labels, "spec.nodeLabels"));
   WEIR_TRY(check_instance_types(spec));
   WEIR_TRY(spec.is_rented() ? complete_rented(spec) : check_static(spec));
   if (spec.min_nodes < 0 || spec.min_nodes > kMostNodes)

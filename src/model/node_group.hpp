@@ -17,8 +17,9 @@ struct InstanceType {
   Gpus gpus;
   std::optional<Money> price_per_hour;
   std::string currency{kDefaultCurrency};
+  Architecture architecture = Architecture::Amd64;
 
-  Shape shape() const { return {.gpus = gpus, .cpus = cpus, .memory = memory}; }
+  Shape shape() const { return {.gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture}; }
   std::optional<Cost> price() const {
     return price_per_hour ? std::optional(Cost{.amount = *price_per_hour, .currency = currency})
                           : std::nullopt;
@@ -34,6 +35,7 @@ struct InstanceType {
           "apart "
           "from cash.");
     field("currency", &InstanceType::currency, "The price's ISO 4217 code.");
+    field("architecture", &InstanceType::architecture, "Of its CPUs.");
   }
 };
 
@@ -42,6 +44,7 @@ struct NodeGroupSpec {
 
   ProviderKind provider = ProviderKind::Static;
   std::vector<InstanceType> instance_types;
+  Labels node_labels;
   int min_nodes = 0;
   Timeout lost_after{5min};
   // `complete` gives each of these a value in a rented group.
@@ -50,6 +53,8 @@ struct NodeGroupSpec {
   std::optional<Timeout> boot_timeout;
   std::optional<Timeout> orphan_after;
 
+  /// `shape` as a node of this group has it. Its own labels go before the group's.
+  Shape labelled(Shape shape) const;
   bool is_rented() const { return provider != ProviderKind::Static; }
   bool operator==(const NodeGroupSpec&) const = default;
   static void describe(auto& field) {
@@ -62,6 +67,7 @@ struct NodeGroupSpec {
           "What can be rented. In a static group, the nodes that are expected: one that joins takes the name "
           "and "
           "rate of the type with its GPUs.");
+    field("nodeLabels", &NodeGroupSpec::node_labels, "Labels of all its nodes, for the nodeSelector of jobs.");
     field("minNodes", &NodeGroupSpec::min_nodes,
           "How many nodes to keep, even when idle. A static group with fewer reports an error.");
     field("maxNodes", &NodeGroupSpec::max_nodes,

@@ -1,6 +1,22 @@
 #include "model/node_status.hpp"
 
+#include "model/gpu_models.hpp"
+
 namespace weir {
+namespace {
+
+GpuStatus status_of(const Device& gpu) {
+  GpuStatus status{.index = gpu.index, .uuid = gpu.uuid, .model = gpu.model, .simulated = gpu.simulated};
+  if (const auto model = find_gpu_model(gpu.model)) {
+    status.vendor = model->vendor;
+    status.architecture = model->architecture;
+    status.memory = model->memory;
+    status.tflops = model->tflops;
+  }
+  return status;
+}
+
+}  // namespace
 
 NodeResource present(const Node& node) {
   const Shape shape = node.shape();
@@ -8,7 +24,7 @@ NodeResource present(const Node& node) {
                     .message = node.released_because.value_or(""),
                     .node_group = node.group,
                     .instance_type = node.instance_type,
-                    .cpus = shape.cpus,
+                    .labels = node.labels, .architecture = shape.architecture, .cpus = shape.cpus,
                     .memory = shape.memory,
                     .private_ip = node.private_ip,
                     .created_at = node.created_at,
@@ -23,13 +39,10 @@ NodeResource present(const Node& node) {
   }
   if (node.registration) {
     status.agent_version = node.registration->agent_version;
-    for (const Device& gpu : node.registration->inventory.gpus) {
-      status.gpus.push_back(
-          {.index = gpu.index, .uuid = gpu.uuid, .model = gpu.model, .simulated = gpu.simulated});
-    }
+    for (const Device& gpu : node.registration->inventory.gpus) status.gpus.push_back(status_of(gpu));
   }
   if (node.books) status.price_per_hour = node.books->price_per_hour;
-  return {.metadata = {.name = node.name,
+  return {.metadata = {.name = node.name, .labels = node.labels,
                        .uid = fmt::format("node-{}", node.id),
                        .resource_version = std::to_string(node.version)},
           .spec = node.spec,

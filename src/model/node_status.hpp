@@ -16,7 +16,12 @@ struct GpuStatus {
   std::string uuid;
   std::string model;
   bool simulated = false;
-  std::optional<JobId> job;
+  std::optional<std::string> vendor;
+  std::optional<std::string> architecture;
+  std::optional<Bytes> memory;
+  std::optional<int> tflops;
+  GpuAmount in_use;
+  std::vector<JobId> jobs;
 
   static void describe(auto& field) {
     field("index", &GpuStatus::index, "The device's number in CUDA_VISIBLE_DEVICES.");
@@ -24,7 +29,12 @@ struct GpuStatus {
     field("model", &GpuStatus::model, "As the device reports it.");
     field("simulated", &GpuStatus::simulated,
           "True if there is no such device, and the agent only pretends.");
-    field("job", &GpuStatus::job, "The job that holds it.");
+    field("vendor", &GpuStatus::vendor, "From the table of models, like the next three. Null if it is not there.");
+    field("architecture", &GpuStatus::architecture, "Such as hopper.");
+    field("memory", &GpuStatus::memory, "In all.");
+    field("tflops", &GpuStatus::tflops, "Dense FP16.");
+    field("inUse", &GpuStatus::in_use, "How much of it jobs hold, from 0 to 1.");
+    field("jobs", &GpuStatus::jobs, "The job that holds it, or those that share it.");
   }
 };
 
@@ -35,6 +45,8 @@ struct NodeStatus {
   std::string message;
   std::string node_group;
   std::string instance_type;
+  Labels labels;
+  Architecture architecture = Architecture::Amd64;
   std::vector<GpuStatus> gpus;
   Cpus cpus;
   Cpus cpus_in_use;
@@ -60,6 +72,8 @@ struct NodeStatus {
     field("nodeGroup", &NodeStatus::node_group, "The group that it belongs to.");
     field("instanceType", &NodeStatus::instance_type,
           "Empty for a static node that matches no declared type.");
+    field("labels", &NodeStatus::labels, "What selectors see: its own labels, and its group's nodeLabels.");
+    field("architecture", &NodeStatus::architecture, "Of its CPUs.");
     field("gpus", &NodeStatus::gpus, "The devices that its agent has reported.");
     field("cpus", &NodeStatus::cpus, "In all.");
     field("cpusInUse", &NodeStatus::cpus_in_use, "Held by jobs.");

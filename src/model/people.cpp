@@ -5,6 +5,34 @@
 #include "model/text.hpp"
 
 namespace weir {
+namespace {
+
+Result<> check_weight(int weight) {
+  return weight >= 1 ? Result<>() : fail_at("spec.weight", "must be at least 1");
+}
+
+}  // namespace
+
+Quota WorkspaceSpec::quota_in(std::string_view pool) const {
+  const auto found = std::ranges::find(quotas, pool, &Quota::pool);
+  return found == quotas.end() ? Quota{.pool = std::string(pool)} : *found;
+}
+
+Result<> complete(WorkspaceSpec& spec) {
+  if (spec.max_gpus.value_or(0) < 0) return fail_at("spec.maxGpus", "must not be negative");
+  std::set<std::string_view> seen;
+  for (const Quota& quota : spec.quotas) {
+    const std::string field = fmt::format("spec.quotas[{}]", seen.size());
+    if (!seen.insert(quota.pool).second) return fail_at(field + ".pool", "{} is listed twice", in_quotes(quota.pool));
+    if (quota.max_gpus.value_or(0) < 0) return fail_at(field + ".maxGpus", "must not be negative");
+    if (quota.guaranteed_gpus < 0) return fail_at(field + ".guaranteedGpus", "must not be negative");
+    for (const auto& limit : {quota.max_gpus, spec.max_gpus}) {
+      if (limit && quota.guaranteed_gpus > *limit)
+        return fail_at(field + ".guaranteedGpus", "must be at most the maxGpus of {}", *limit);
+    }
+  }
+  return check_weight(spec.weight);
+}
 
 std::optional<Role> UserSpec::role_in(std::string_view workspace) const {
   const auto found = std::ranges::find(workspaces, workspace, &Membership::name);
@@ -25,7 +53,7 @@ Result<> complete(UserSpec& spec) {
     if (!seen.insert(membership.name).second)
       return fail_at(field, "{} is listed twice", in_quotes(membership.name));
   }
-  return {};
+  return check_weight(spec.weight);
 }
 
 }  // namespace weir

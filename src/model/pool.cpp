@@ -5,6 +5,34 @@
 #include "model/text.hpp"
 
 namespace weir {
+namespace {
+
+Result<> check(const SchedulerSpec& scheduler) {
+  if (scheduler.half_life < 1s) return fail_at("spec.scheduler.halfLife", "must be at least 1s");
+  if (scheduler.max_slices < 1) return fail_at("spec.scheduler.maxSlices", "must be at least 1");
+  if (scheduler.time_slice.length == 0ms)
+    return fail_at("spec.scheduler.timeSlice", "must be more than 0; to turn it off, write never");
+  if (scheduler.time_slice.length && !scheduler.preemption)
+    return fail_at("spec.scheduler.timeSlice", "this needs preemption, which is off");
+  return {};
+}
+
+Result<> check_time_limits(const PoolSpec& spec) {
+  constexpr std::string_view kZero = "must be more than 0; for no limit, write never";
+  const auto& longest = spec.max_time_limit.length;
+  if (longest == 0ms) return fail_at("spec.maxTimeLimit", kZero);
+  if (spec.default_time_limit.length == 0ms) return fail_at("spec.defaultTimeLimit", kZero);
+  if (longest && spec.default_time_limit.length > longest)
+    return fail_at("spec.defaultTimeLimit", "must be at most the maxTimeLimit of {}", *longest);
+  return {};
+}
+
+}  // namespace
+
+Result<> check_priority(int priority, std::string field) {
+  if (priority >= 1 && priority <= kHighestPriority) return {};
+  return fail_at(std::move(field), "must be from 1 to {}", kHighestPriority);
+}
 
 Result<> complete(PoolSpec& spec) {
   constexpr Bytes kSmallestLog{4096};
@@ -18,7 +46,9 @@ Result<> complete(PoolSpec& spec) {
     return fail_at("spec.auxiliaryPlacesPerNode", "must not be negative");
   if (spec.max_log_size < kSmallestLog)
     return fail_at("spec.maxLogSize", "must be at least {}", kSmallestLog);
-  return {};
+  WEIR_TRY(check_priority(spec.default_priority, "spec.defaultPriority"));
+  WEIR_TRY(check_time_limits(spec));
+  return check(spec.scheduler);
 }
 
 }  // namespace weir

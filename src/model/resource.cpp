@@ -38,15 +38,18 @@ Result<> check_text(std::string_view text, std::size_t longest, std::string fiel
   return {};
 }
 
-Result<> check_annotations(const Metadata& metadata) {
-  WEIR_TRY(check_text(metadata.description, kLongestDescription, "metadata.description"));
-  if (metadata.labels.size() > kMostLabels)
-    return fail_at("metadata.labels", "at most {} labels are allowed", kMostLabels);
-  for (const auto& [key, value] : metadata.labels) {
-    WEIR_TRY(check_text(key, kLongestLabel, "metadata.labels"));
-    WEIR_TRY(check_text(value, kLongestLabel, "metadata.labels." + key));
+Result<> check_labels(const std::map<std::string, std::string>& labels, const std::string& field) {
+  if (labels.size() > kMostLabels) return fail_at(field, "at most {} labels are allowed", kMostLabels);
+  for (const auto& [key, value] : labels) {
+    WEIR_TRY(check_text(key, kLongestLabel, field));
+    WEIR_TRY(check_text(value, kLongestLabel, fmt::format("{}.{}", field, key)));
   }
   return {};
+}
+
+Result<> check_annotations(const Metadata& metadata) {
+  WEIR_TRY(check_text(metadata.description, kLongestDescription, "metadata.description"));
+  return check_labels(metadata.labels, "metadata.labels");
 }
 
 }  // namespace weir

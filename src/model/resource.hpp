@@ -88,6 +88,9 @@ Result<> check_name(std::string_view name, std::string field);
 /// Checks free text for its length and for NUL, which no process or terminal can take.
 Result<> check_text(std::string_view text, std::size_t longest, std::string field);
 
+/// Checks labels, or a selector of them, that the manifest gives in `field`.
+Result<> check_labels(const std::map<std::string, std::string>& labels, const std::string& field);
+
 /// Checks the description and labels. The rule for the name depends on the kind.
 Result<> check_annotations(const Metadata& metadata);
 

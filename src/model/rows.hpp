@@ -40,6 +40,7 @@ struct Snapshot {
   std::vector<Workspace> workspaces;
   std::vector<User> users;
   std::vector<Credential> credentials;
+  std::vector<Usage> usages;
   std::vector<Node> nodes;
   /// In order of id.
   std::vector<Job> jobs;
@@ -57,6 +58,7 @@ struct Changes {
   Updates<Workspace> workspaces;
   Updates<User> users;
   Updates<Credential> credentials;
+  Updates<Usage> usages;
   std::vector<Node> nodes;
   std::vector<std::shared_ptr<const Submission>> submissions;
   std::vector<Job> jobs;
@@ -67,7 +69,7 @@ struct Changes {
 
   bool empty() const {
     return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && credentials.empty() &&
-           nodes.empty() && submissions.empty() && jobs.empty() && finished_submissions.empty() &&
+           usages.empty() && nodes.empty() && submissions.empty() && jobs.empty() && finished_submissions.empty() &&
            events.empty() && ledger.empty();
   }
 };

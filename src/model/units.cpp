@@ -18,6 +18,7 @@ constexpr std::array kDecimalUnits{SizeUnit{"T", 1'000'000'000'000}, SizeUnit{"G
 // Far above any real node, and low enough that sums over a whole cluster cannot overflow.
 constexpr Bytes kLargestSize{1LL << 50};
 constexpr Cpus kMostCpus = whole_cpus(1'000'000);
+constexpr GpuAmount kMostGpus = whole_gpus(1'000'000'000);
 constexpr Money kMostMoney{1'000'000'000'000'000'000};
 
 std::optional<std::int64_t> bytes_in(std::string_view suffix) {
@@ -91,6 +92,19 @@ Result<Cpus> TextForm<Cpus>::parse(std::string_view text) {
 }
 
 std::string TextForm<Cpus>::print(Cpus value) {
+  return print_decimal(value.units(), {.stored = 3, .least_shown = 0});
+}
+
+Result<GpuAmount> TextForm<GpuAmount>::parse(std::string_view text) {
+  const auto count = parse_decimal(trim(text), kWholeGpu.units());
+  if (!count || !count->exact || GpuAmount(count->value) > kMostGpus) {
+    return fail(ErrorCode::Invalid,
+                "{} is not a number of GPUs; write it like 2 or 0.25, with at most three decimals", in_quotes(text));
+  }
+  return GpuAmount(count->value);
+}
+
+std::string TextForm<GpuAmount>::print(GpuAmount value) {
   return print_decimal(value.units(), {.stored = 3, .least_shown = 0});
 }
 

@@ -42,6 +42,8 @@ class Quantity {
 using Bytes = Quantity<struct ByteUnit>;
 /// In thousandths of a CPU.
 using Cpus = Quantity<struct MilliCpuUnit>;
+/// In thousandths of a GPU.
+using GpuAmount = Quantity<struct MilliGpuUnit>;
 /// In millionths of a currency's main unit, so that one second of a cheap node is still well above zero.
 using Money = Quantity<struct MicroMoneyUnit>;
 
@@ -53,6 +55,19 @@ constexpr Bytes gibibytes(std::int64_t count) {
 }
 constexpr Cpus whole_cpus(std::int64_t count) {
   return Cpus(count * 1000);
+}
+
+constexpr GpuAmount whole_gpus(std::int64_t count) {
+  return GpuAmount(count * 1000);
+}
+inline constexpr GpuAmount kWholeGpu = whole_gpus(1);
+
+/// How many GPUs an amount is spread over.
+constexpr int devices_of(GpuAmount amount) {
+  return static_cast<int>((amount.units() + kWholeGpu.units() - 1) / kWholeGpu.units());
+}
+constexpr bool is_share(GpuAmount amount) {
+  return amount > GpuAmount() && amount < kWholeGpu;
 }
 
 template <>
@@ -71,6 +86,15 @@ struct TextForm<Cpus> {
   static constexpr bool kIsNumber = true;
   static Result<Cpus> parse(std::string_view text);
   static std::string print(Cpus value);
+};
+
+template <>
+struct TextForm<GpuAmount> {
+  static constexpr std::string_view kName = "number";
+  static constexpr std::string_view kExample = "2";
+  static constexpr bool kIsNumber = true;
+  static Result<GpuAmount> parse(std::string_view text);
+  static std::string print(GpuAmount value);
 };
 
 template <>

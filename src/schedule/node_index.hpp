@@ -1,85 +1,69 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <optional>
 #include <set>
-#include <vector>
+#include <span>
 
-#include "model/hardware.hpp"
 #include "model/ids.hpp"
-#include "model/resource.hpp"
+#include "model/pool.hpp"
+#include "schedule/mix.hpp"
+#include "schedule/room.hpp"
 
 namespace weir::schedule {
 
-/// What is free on a node. Best fit prefers the least, in this order.
-struct Slack {
-  int gpus = 0;
-  Cpus cpus;
-  Bytes memory;
+/// Nodes of one group and one shape are of one kind. Kinds are numbered from 0, and never forgotten.
+using KindId = std::size_t;
 
-  auto operator<=>(const Slack&) const = default;
-};
-
-Slack slack_of(const Shape& shape, const Claim& used);
-
-/// One job's search for a node.
-struct Search {
-  const Demand& demand;
-  int auxiliary_places;
-  /// Nodes that are held for other jobs. A job that claims no GPU, CPU or memory may still use them.
-  const std::set<NodeId>& reserved;
-};
-
-struct Fit {
-  Slack left;
-  NodeId node;
+/// What a job would hold on a node of one kind.
+struct Option {
+  KindId kind;
   Claim claim;
 };
 
-/// The nodes that have joined, by group, by shape and by what is free on them. A search costs a logarithm for
-/// each distinct shape, plus the nodes that have the GPUs free and yet must be passed over.
+/// One search for one node.
+struct Search {
+  std::span<const Option> options;
+  Fitting fitting = Fitting::Best;
+  int auxiliary_places = 0;
+  /// What the pool has been asked for, this job included.
+  const Mix& mix;
+  /// If set, only the nodes that it accepts count.
+  std::function<bool(NodeId)> allows;
+};
+
+struct Fit {
+  NodeId node;
+  Claim claim;
+  /// For a share: what is free, before it, on the GPU to take.
+  GpuAmount level = kWholeGpu;
+};
+
+/// The nodes that take jobs, by kind and by what is free on them.
 class NodeIndex {
  public:
-  struct Entry {
-    std::string group;
-    Shape shape;
-    Claim used;
-    /// Whether it takes new jobs. One that does not still shows that its shape exists.
-    bool accepting = false;
+  KindId add_kind(const Shape& shape);
 
-    bool operator==(const Entry&) const = default;
-  };
-
-  struct ShapeCount {
-    Shape shape;
-    std::size_t accepting;
-  };
-
-  void put(NodeId node, Entry entry);
+  /// Adds the node, or moves it.
+  void put(NodeId node, KindId kind, Room room);
+  /// Does nothing if the node is not here.
   void erase(NodeId node);
-  void take(const Fit& fit);
 
-  /// The accepting node of `group` that would have the least left. Ties go to the older node.
-  std::optional<Fit> best_fit(std::string_view group, const Search& search) const;
-  /// How the job would fit this one node, if the node is in `group` and has room.
-  std::optional<Fit> fit_on(NodeId node, std::string_view group, const Search& search) const;
-
-  /// The accepting, unreserved node of this shape that has the most free.
-  std::optional<std::pair<Slack, NodeId>> emptiest(std::string_view group, const Shape& shape,
-                                                   const std::set<NodeId>& reserved) const;
-
-  std::vector<ShapeCount> shapes(std::string_view group) const;
+  /// The node that the fitting prefers. Nothing only if no allowed node has room. Ties go to the older node.
+  std::optional<Fit> choose(const Search& search) const;
+  /// How many nodes have room for the option, counting no further than `enough`.
+  int count(const Option& option, int auxiliary_places, int enough) const;
+  /// Up to `count` nodes of the kind, those with the most whole GPUs free first.
+  std::vector<NodeId> emptiest(KindId kind, int count) const;
 
  private:
-  struct SameShape {
-    std::size_t count = 0;
-    std::set<std::pair<Slack, NodeId>> accepting;
+  struct Kind {
+    Shape shape;
+    std::map<Room, std::set<NodeId>> rooms;
   };
 
-  bool admits(NodeId node, const Claim& claim, const Search& search) const;
-
-  std::map<NodeId, Entry> entries_;
-  ByName<std::map<Shape, SameShape>> groups_;
+  std::vector<Kind> kinds_;
+  std::map<NodeId, std::pair<KindId, Room>> nodes_;
 };
 
 }  // namespace weir::schedule

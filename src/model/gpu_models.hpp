@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/units.hpp"
+
+namespace weir {
+
+/// What one GPU of a model gives.
+struct GpuModel {
+  std::string_view name;
+  std::string_view vendor;
+  std::string_view architecture;
+  Bytes memory;
+  /// Dense FP16, rounded down.
+  int tflops = 0;
+};
+
+/// The table's entry for a GPU of this name. Where the name fits several variants, the least of each figure.
+std::optional<GpuModel> find_gpu_model(std::string_view name);
+
+/// Whether a GPU called `actual` is what someone asking for `wanted` means. Case, vendor prefixes and
+/// separators do not count. Details such as the memory size count only when both names give them: "h100" and
+/// "H100-80GB" both match "NVIDIA H100 80GB HBM3", while "a100-40gb" does not match "A100 80GB", nor "l4"
+/// "L40S".
+bool gpu_model_matches(std::string_view wanted, std::string_view actual);
+
+}  // namespace weir

@@ -1,0 +1,4 @@
+#include "schedule/mix.hpp"
+namespace weir::schedule {
+void Mix::note(const Demand&) {}
+}
