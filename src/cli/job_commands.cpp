@@ -21,29 +21,15 @@ Exit queue(const Arguments& arguments) {
   if (arguments.has("--pool")) WEIR_TRY(client.send({.path = path_of("pools", arguments.text("--pool"))}));
   if (arguments.has("--workspace"))
     WEIR_TRY(client.send({.path = path_of("workspaces", arguments.text("--workspace"))}));
-  manifest::Value list = WEIR_TRY(client.fetch_all({.path = "/jobs"}));
-  const auto wanted = [&](std::string_view flag, const std::string& value) {
-    return !arguments.has(flag) || arguments.text(flag) == value;
-  };
-
-  std::vector<manifest::Value>& items = list.children.front().children;
-  std::vector<std::pair<JobResource, manifest::Value>> shown;
-  for (manifest::Value& item : std::exchange(items, {})) {
-    JobResource job = WEIR_TRY(Client::decode<JobResource>(item));
-    if (wanted("--pool", job.spec.pool) && wanted("--workspace", job.spec.workspace) &&
-        wanted("--user", job.status.user)) {
-      shown.emplace_back(std::move(job), std::move(item));
-    }
+  ApiRequest request{.path = "/queue"};
+  for (const std::string filter : {"pool", "workspace", "user"}) {
+    if (arguments.has("--" + filter)) request.query.add(filter, arguments.text("--" + filter));
   }
-  std::ranges::stable_sort(shown, {}, [](const auto& each) {
-    return std::pair(each.first.status.state == JobState::Queued, -each.first.spec.priority);
+  const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
+  return show(format, list, [&]() -> Result<Table> {
+    const auto jobs = WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items;
+    return format == Format::Csv ? job_records(jobs) : tabulate_queue(jobs);
   });
-  std::vector<JobResource> jobs;
-  for (auto& [job, item] : shown) {
-    jobs.push_back(std::move(job));
-    items.push_back(std::move(item));
-  }
-  return show(format, list, [&] { return format == Format::Csv ? job_records(jobs) : tabulate(jobs); });
 }
 
 Exit logs(const Arguments& arguments) {
@@ -98,7 +84,7 @@ Exit cancel(const Arguments& arguments) {
 Commands job_commands() {
   return {
       {.name = "queue",
-       .summary = "Show running jobs, then waiting ones in order, with their reasons",
+       .summary = "Show running jobs, then waiting ones in order, with their reasons and estimated starts",
        .parameters = {{"--pool", "NAME", "Only this pool's."},
                       {"--workspace", "NAME", "Only this workspace's."},
                       {"--user", "NAME", "Only this user's."},

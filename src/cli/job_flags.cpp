@@ -16,17 +16,39 @@ struct JobFlag {
 };
 
 constexpr std::array kFlags{
+    JobFlag{{"--gpus", "[MODEL:]N",
+             "Per node, such as 2 or h100:8. 0.25 is a share of one GPU, and share is the smallest that "
+             "gives --gpu-memory and --tflops. Default 0, which is an auxiliary job."},
+            "spec.gpus"},
+    JobFlag{{"--nodes", "N", "Runs the command on this many nodes, all or nothing."}, "spec.nodes"},
+    JobFlag{{"--total-gpus", "[MODEL:]N",
+             "Instead of --gpus and --nodes: whole nodes, plus one for the remainder."},
+            "spec.totalGpus"},
+    JobFlag{{"--gpu-memory", "SIZE", "The least that each GPU, or the share, must give, such as 20Gi."},
+            "spec.gpus.memory"},
+    JobFlag{{"--tflops", "N", "The least dense FP16 TFLOPS that each GPU, or the share, must give."},
+            "spec.gpus.tflops"},
+    JobFlag{{"--cpus", "N", "Per node. Default: the node's CPUs in proportion to the GPUs."}, "spec.cpus"},
     JobFlag{
-        {"--gpus", "[MODEL:]N", "How many GPUs, such as 2 or h100:8. Default 0, which is an auxiliary job."},
-        "spec.gpus"},
-    JobFlag{{"--cpus", "N", "Default: the node's CPUs in proportion to the GPUs."}, "spec.cpus"},
-    JobFlag{{"--memory", "SIZE", "Such as 64Gi. Default: the node's memory in proportion to the GPUs."},
-            "spec.memory"},
-    JobFlag{{"--time", "DURATION", "The time limit, such as 4h. Default: none."}, "spec.timeLimit"},
+        {"--memory", "SIZE", "Per node, such as 64Gi. Default: the node's memory in proportion to the GPUs."},
+        "spec.memory"},
+    JobFlag{{"--arch", "NAME", "Of the nodes' CPUs: amd64 (x86_64) or arm64 (aarch64). Default: any."},
+            "spec.architecture"},
+    JobFlag{{"--selector", "K=V",
+             "A label that its nodes must have; V may be several, joined by |. May be repeated.", Count::Any},
+            "spec.nodeSelector"},
+    JobFlag{{"--time", "DURATION", "The time limit, such as 4h. Default: the pool's."}, "spec.timeLimit"},
     JobFlag{{"--pool", "NAME", "Default: the workspace's default pool."}, "spec.pool"},
     JobFlag{{"--workspace", "NAME", "Default: the only one where you are an editor, or else default."},
             "spec.workspace"},
-    JobFlag{{"--priority", "N", "From 1 to 300; larger goes first. Default 101."}, "spec.priority"},
+    JobFlag{{"--priority", "N", "From 1 to 300; larger goes first. Default: the pool's, or 101."},
+            "spec.priority"},
+    JobFlag{{"--no-preempt", "", "Never stop it to make room. It then cannot borrow, and may wait longer."},
+            "spec.preemptible"},
+    JobFlag{
+        {"--after-ok", "ID",
+         "Wait until this job or array has succeeded. May be repeated, or a list such as 7,8.", Count::Any},
+        "spec.afterOk"},
     JobFlag{{"--name", "TEXT", "A name for people."}, "spec.displayName"},
     JobFlag{{"--env", "K=V", "Sets a variable, on top of your environment. May be repeated.", Count::Any},
             "spec.env"},
@@ -37,7 +59,8 @@ constexpr std::array kFlags{
     JobFlag{{"--signal", "NAME", "The warning before it is killed, such as USR1. Default TERM."},
             "spec.signal"},
     JobFlag{{"--grace", "DURATION",
-             "Warn this long before the time limit, and before a cancellation kills it. The pool caps it."},
+             "Warn this long before the time limit, and before a preemption or cancellation kills it. The "
+             "pool caps it."},
             "spec.grace"},
     JobFlag{{"--idempotency-key", "TEXT", "Submitting twice with one key makes one job."},
             "spec.idempotencyKey"}};
@@ -46,6 +69,56 @@ Result<Signal> parse_signal(std::string_view text) {
   std::string name(text);
   for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   return parse<Signal>(name.starts_with("SIG") ? name.substr(3) : name);
+}
+
+Result<Architecture> parse_architecture(std::string_view text) {
+  const std::string name = lower(text);
+  if (name == "x86_64" || name == "x86-64") return Architecture::Amd64;
+  if (name == "aarch64") return Architecture::Arm64;
+  return parse<Architecture>(name);
+}
+
+Checked<> read_gpus(const Arguments& arguments, JobSpec& spec) {
+  spec.gpus = WEIR_TRY(arguments.get("--gpus", parse_gpu_request)).value_or(GpuRequest{});
+  spec.nodes = WEIR_TRY(arguments.get("--nodes", parse_count));
+  if (const auto total = WEIR_TRY(arguments.get("--total-gpus", parse_gpus))) {
+    if (arguments.has("--gpus") || spec.nodes)
+      return wrong_usage("--total-gpus takes the place of --gpus and --nodes; give one or the other");
+    spec.total_gpus = total->count;
+    spec.gpus.model = total->model;
+  }
+  spec.gpus.memory = WEIR_TRY(arguments.get<Bytes>("--gpu-memory"));
+  spec.gpus.tflops = WEIR_TRY(arguments.get("--tflops", parse_count));
+  const bool has_least = spec.gpus.memory || spec.gpus.tflops;
+  if (spec.gpus.share && !has_least) return wrong_usage("--gpus share needs --gpu-memory or --tflops");
+  if (has_least && spec.request().is_auxiliary())
+    return wrong_usage("--gpu-memory and --tflops say what a GPU must give; add --gpus 1, or --gpus share");
+  return {};
+}
+
+Checked<Labels> selector(const Arguments& arguments) {
+  Labels labels;
+  for (const std::string& pair : arguments.texts("--selector")) {
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      return wrong_usage("--selector: write KEY=VALUE, not {}", in_quotes(pair));
+    const std::string key = pair.substr(0, equals);
+    if (!labels.emplace(key, pair.substr(equals + 1)).second)
+      return wrong_usage("--selector: {} is given twice; for either value, write 'KEY=A|B'", in_quotes(key));
+  }
+  return labels;
+}
+
+Checked<std::vector<JobId>> dependencies(const Arguments& arguments) {
+  std::vector<JobId> ids;
+  for (const std::string& list : arguments.texts("--after-ok")) {
+    for (const std::string_view text : split(list, ',')) {
+      const Result<JobId> id = parse<JobId>(trim(text));
+      if (!id) return wrong_usage("--after-ok: {}", id.error().message);
+      ids.push_back(*id);
+    }
+  }
+  return ids;
 }
 
 Checked<Environment> explicit_variables(const Arguments& arguments) {
@@ -93,6 +166,13 @@ Checked<> check_utf8(const Arguments& arguments, const JobSpec& spec) {
   return {};
 }
 
+/// How much of the path `field` the flag stands for.
+std::size_t covered(const JobFlag& flag, std::string_view field) {
+  if (!field.starts_with(flag.field)) return 0;
+  const std::string_view rest = field.substr(flag.field.size());
+  return rest.empty() || rest.starts_with('.') || rest.starts_with('[') ? flag.field.size() : 0;
+}
+
 }  // namespace
 
 std::vector<Parameter> job_flags() {
@@ -107,11 +187,15 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
                .pool = arguments.text("--pool"),
                .workspace = arguments.text("--workspace"),
                .idempotency_key = arguments.text("--idempotency-key")};
-  spec.priority = WEIR_TRY(arguments.get("--priority", parse_count)).value_or(spec.priority);
-  spec.gpus = WEIR_TRY(arguments.get("--gpus", parse_gpus)).value_or(spec.gpus);
+  spec.priority = WEIR_TRY(arguments.get("--priority", parse_count));
+  WEIR_TRY(read_gpus(arguments, spec));
   spec.cpus = WEIR_TRY(arguments.get<Cpus>("--cpus"));
   spec.memory = WEIR_TRY(arguments.get<Bytes>("--memory"));
-  spec.time_limit = WEIR_TRY(arguments.get<Timeout>("--time")).value_or(spec.time_limit);
+  spec.time_limit = WEIR_TRY(arguments.get<Timeout>("--time"));
+  spec.architecture = WEIR_TRY(arguments.get("--arch", parse_architecture));
+  spec.node_selector = WEIR_TRY(selector(arguments));
+  spec.preemptible = !arguments.has("--no-preempt");
+  spec.after_ok = WEIR_TRY(dependencies(arguments));
   spec.signal = WEIR_TRY(arguments.get("--signal", parse_signal)).value_or(spec.signal);
   spec.grace = WEIR_TRY(arguments.get<Duration>("--grace"));
   spec.retries = WEIR_TRY(arguments.get("--retries", parse_count)).value_or(spec.retries);
@@ -128,10 +212,9 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
 Error in_terms_of_flags(Error error) {
   constexpr std::string_view kLocation = "request:1: ";
   if (error.message.starts_with(kLocation)) error.message.erase(0, kLocation.size());
-  const auto* flag = std::ranges::find_if(kFlags, [&](const JobFlag& each) {
-    return error.field == each.field || error.field.starts_with(fmt::format("{}.", each.field));
-  });
-  if (flag != kFlags.end() && error.message.starts_with(error.field))
+  const auto* flag =
+      std::ranges::max_element(kFlags, {}, [&](const JobFlag& each) { return covered(each, error.field); });
+  if (covered(*flag, error.field) > 0 && error.message.starts_with(error.field))
     error.message.replace(0, error.field.size(), flag->parameter.names);
   return error;
 }

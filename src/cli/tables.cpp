@@ -39,10 +39,51 @@ std::optional<Duration> run_time(const JobStatus& status, Time now) {
   return total;
 }
 
-std::string last_node(const JobStatus& status) {
-  return status.attempts.empty() || status.state == JobState::Queued
-             ? ""
-             : join(status.attempts.back().nodes, ",");
+std::span<const std::string> last_nodes(const JobStatus& status) {
+  if (status.attempts.empty() || status.state == JobState::Queued) return {};
+  return status.attempts.back().nodes;
+}
+
+/// "gpu-1", or "gpu-1+3" for a gang of four.
+std::string in_brief(std::span<const std::string> nodes) {
+  if (nodes.size() <= 1) return join(nodes, "");
+  return fmt::format("{}+{}", nodes.front(), nodes.size() - 1);
+}
+
+/// "h100:8", "0.25", "4 x 8" for a gang, or "20 total".
+std::string gpus_wanted(const JobSpec& spec) {
+  GpuRequest gpus = spec.gpus;
+  if (spec.total_gpus) gpus.count = whole_gpus(*spec.total_gpus);
+  if (spec.total_gpus) return print_gpus(gpus) + " total";
+  return spec.nodes > 1 ? fmt::format("{} x {}", *spec.nodes, print_gpus(gpus)) : print_gpus(gpus);
+}
+
+/// On all its nodes. What a share comes to is known only once the job has had one.
+GpuAmount total_gpus(const JobSpec& spec, const JobStatus& status) {
+  if (!spec.gpus.share || status.attempts.empty()) return spec.request().most_gpus();
+  GpuAmount total;
+  for (const RankStatus& rank : status.attempts.back().ranks) total += rank.gpus;
+  return total;
+}
+
+std::string reason_of(const JobStatus& status) {
+  return status.reason ? fmt::format("{}: {}", *status.reason, status.message) : status.message;
+}
+
+std::string print_labels(const Labels& labels) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : labels) pairs.push_back(fmt::format("{}={}", key, value));
+  return join(pairs, ",");
+}
+
+/// "training 12/8": in use and guaranteed, for each pool that has a guarantee.
+std::string print_guarantees(std::span<const PoolUse> pools) {
+  std::vector<std::string> parts;
+  for (const PoolUse& use : pools) {
+    if (use.guaranteed_gpus > 0)
+      parts.push_back(fmt::format("{} {}/{}", use.pool, use.gpus_in_use, use.guaranteed_gpus));
+  }
+  return join(parts, ", ");
 }
 
 /// A job without a name goes by the start of its command.
@@ -67,10 +108,16 @@ Table tabulate_credentials(std::span<const R> credentials, std::string subject) 
 
 }  // namespace
 
-std::string gpu_usage(int in_use, int all, int simulated) {
+std::string gpu_usage(GpuAmount in_use, int all, int simulated) {
   std::string text = fmt::format("{}/{}", in_use, all);
   if (simulated > 0) text += simulated >= all ? " (simulated)" : fmt::format(" ({} simulated)", simulated);
   return text;
+}
+
+std::string from_now(Time time, Time now) {
+  const Duration left = time - now;
+  if (left < 1s) return "now";
+  return "in " + to_the_second(left < 1h ? left : std::chrono::round<std::chrono::minutes>(left));
 }
 
 std::string print_totals(std::span<const CostTotal> totals) {
@@ -88,47 +135,78 @@ Table tabulate(std::span<const JobResource> jobs) {
                           "reason"}};
   for (const auto& [version, kind, metadata, spec, status] : jobs) {
     const auto ran = run_time(status, now);
-    table.rows.push_back(
-        {metadata.name, label_of(spec), status.user, spec.pool, to_string(spec.priority),
-         print_gpus(spec.gpus), to_text(status.state), ran ? to_the_second(*ran) : "", last_node(status),
-         status.cost.amount == Money() ? "" : print_cost(status.cost),
-         status.reason ? fmt::format("{}: {}", *status.reason, status.message) : status.message});
+    table.rows.push_back({metadata.name, label_of(spec), status.user, spec.pool, or_empty(spec.priority),
+                          gpus_wanted(spec), to_text(status.state), ran ? to_the_second(*ran) : "",
+                          in_brief(last_nodes(status)),
+                          status.cost.amount == Money() ? "" : print_cost(status.cost), reason_of(status)});
+  }
+  return table;
+}
+
+Table tabulate_queue(std::span<const JobResource> jobs) {
+  const Time now = os::now();
+  Table table{.columns = {"id", "name", "user", "pool", "priority", "gpus", "state", "time", "node", "place",
+                          "start", "reason"}};
+  for (const auto& [version, kind, metadata, spec, status] : jobs) {
+    const auto ran = run_time(status, now);
+    table.rows.push_back({metadata.name, label_of(spec), status.user, spec.pool, or_empty(spec.priority),
+                          gpus_wanted(spec), to_text(status.state), ran ? to_the_second(*ran) : "",
+                          in_brief(last_nodes(status)), or_empty(status.position),
+                          status.estimated_start ? from_now(*status.estimated_start, now) : "",
+                          reason_of(status)});
   }
   return table;
 }
 
 Table job_records(std::span<const JobResource> jobs) {
   const Time now = os::now();
-  Table table{.columns = {"id", "name", "user", "workspace", "pool", "priority", "total_gpus", "gpu_model",
-                          "cpus", "memory", "submit", "duration", "time_limit", "state", "reason",
-                          "exit_code", "node", "cost", "currency"}};
+  Table table{.columns = {"id",         "name",       "user",      "workspace",      "pool",      "priority",
+                          "total_gpus", "nodes",      "gpu_model", "cpus",           "memory",    "submit",
+                          "duration",   "time_limit", "state",     "reason",         "exit_code", "node",
+                          "cost",       "currency",   "position",  "estimated_start"}};
   for (const auto& [version, kind, metadata, spec, status] : jobs) {
     table.rows.push_back(
-        {metadata.name, spec.display_name, status.user, spec.workspace, spec.pool, to_string(spec.priority),
-         to_string(spec.gpus.count), spec.gpus.model, or_empty(spec.cpus), or_empty(spec.memory),
-         in_seconds(status.submitted_at.time_since_epoch()), in_seconds(run_time(status, now).value_or(0ms)),
-         spec.time_limit.length ? in_seconds(*spec.time_limit.length) : "", to_text(status.state),
-         status.reason.value_or(""), or_empty(status.exit_code), last_node(status),
-         to_text(status.cost.amount), status.cost.currency});
+        {metadata.name,
+         spec.display_name,
+         status.user,
+         spec.workspace,
+         spec.pool,
+         or_empty(spec.priority),
+         to_text(total_gpus(spec, status)),
+         or_empty(spec.nodes),
+         spec.gpus.model,
+         or_empty(spec.cpus),
+         or_empty(spec.memory),
+         in_seconds(status.submitted_at.time_since_epoch()),
+         in_seconds(run_time(status, now).value_or(0ms)),
+         spec.limit().transform(in_seconds).value_or(""),
+         to_text(status.state),
+         status.reason.value_or(""),
+         or_empty(status.exit_code),
+         join(last_nodes(status), ","),
+         to_text(status.cost.amount),
+         status.cost.currency,
+         or_empty(status.position),
+         status.estimated_start ? in_seconds(status.estimated_start->time_since_epoch()) : ""});
   }
   return table;
 }
 
 Table tabulate(std::span<const NodeResource> nodes) {
-  Table table{.columns = {"name", "group", "state", "type", "gpu_model", "gpus", "cpus", "memory", "jobs",
-                          "cost", "message"}};
+  Table table{.columns = {"name", "group", "state", "type", "gpu_model", "gpu_arch", "gpus", "cpus", "memory",
+                          "jobs", "cost", "labels", "message"}};
   for (const auto& [version, kind, metadata, spec, status] : nodes) {
-    const auto count = [&status](auto holds) {
-      return static_cast<int>(std::ranges::count_if(status.gpus, holds));
-    };
-    const int held = count([](const GpuStatus& gpu) { return gpu.job.has_value(); });
-    table.rows.push_back({metadata.name, status.node_group, to_text(status.state), status.instance_type,
-                          status.gpus.empty() ? "" : status.gpus.front().model,
-                          gpu_usage(held, static_cast<int>(status.gpus.size()), count(&GpuStatus::simulated)),
-                          fmt::format("{}/{}", status.cpus_in_use, status.cpus),
-                          fmt::format("{}/{}", rounded(status.memory_in_use), rounded(status.memory)),
-                          to_string(status.jobs.size()),
-                          status.cost.amount == Money() ? "" : print_cost(status.cost), status.message});
+    GpuAmount held;
+    for (const GpuStatus& gpu : status.gpus) held += gpu.in_use;
+    const auto simulated = static_cast<int>(std::ranges::count_if(status.gpus, &GpuStatus::simulated));
+    const GpuStatus first = status.gpus.empty() ? GpuStatus{} : status.gpus.front();
+    table.rows.push_back(
+        {metadata.name, status.node_group, to_text(status.state), status.instance_type, first.model,
+         first.architecture.value_or(""), gpu_usage(held, static_cast<int>(status.gpus.size()), simulated),
+         fmt::format("{}/{}", status.cpus_in_use, status.cpus),
+         fmt::format("{}/{}", rounded(status.memory_in_use), rounded(status.memory)),
+         to_string(status.jobs.size()), status.cost.amount == Money() ? "" : print_cost(status.cost),
+         print_labels(status.labels), status.message});
   }
   return table;
 }
@@ -147,10 +225,12 @@ Table tabulate(std::span<const NodeGroupResource> groups) {
 }
 
 Table tabulate(std::span<const PoolResource> pools) {
-  Table table{.columns = {"name", "node_groups", "nodes", "gpus", "auxiliary", "queued", "running"}};
+  Table table{
+      .columns = {"name", "node_groups", "nodes", "gpus", "guaranteed", "auxiliary", "queued", "running"}};
   for (const auto& [version, kind, metadata, spec, status] : pools) {
     table.rows.push_back({metadata.name, join(spec.node_groups, ","), to_string(status.nodes),
                           gpu_usage(status.gpus_in_use, status.gpus, status.simulated_gpus),
+                          to_string(status.guaranteed_gpus),
                           fmt::format("{}/{}", status.auxiliary_places_in_use, status.auxiliary_places),
                           to_string(status.jobs_queued), to_string(status.jobs_running)});
   }
@@ -158,9 +238,11 @@ Table tabulate(std::span<const PoolResource> pools) {
 }
 
 Table tabulate(std::span<const WorkspaceResource> workspaces) {
-  Table table{.columns = {"name", "default_pool", "gpus", "queued", "running", "members"}};
+  Table table{
+      .columns = {"name", "default_pool", "gpus", "max_gpus", "guarantees", "queued", "running", "members"}};
   for (const auto& [version, kind, metadata, spec, status] : workspaces) {
-    table.rows.push_back({metadata.name, spec.default_pool, to_string(status.gpus_in_use),
+    table.rows.push_back({metadata.name, spec.default_pool, to_text(status.gpus_in_use),
+                          or_empty(spec.max_gpus), print_guarantees(status.pools),
                           to_string(status.jobs_queued), to_string(status.jobs_running),
                           join(status.members, ",")});
   }
@@ -214,10 +296,10 @@ Table tabulate(const Overview& overview) {
   return {.columns = {"url", "version", "user", "nodes", "nodes_ready", "gpus", "gpus_in_use",
                       "simulated_gpus", "jobs_queued", "jobs_running", "cost_per_hour", "attention"},
           .rows = {{overview.url, overview.version, overview.user, to_string(overview.nodes),
-                    to_string(overview.nodes_ready), to_string(overview.gpus),
-                    to_string(overview.gpus_in_use), to_string(overview.simulated_gpus),
-                    to_string(overview.jobs_queued), to_string(overview.jobs_running),
-                    print_totals(overview.cost_per_hour), join(overview.attention, "; ")}}};
+                    to_string(overview.nodes_ready), to_string(overview.gpus), to_text(overview.gpus_in_use),
+                    to_string(overview.simulated_gpus), to_string(overview.jobs_queued),
+                    to_string(overview.jobs_running), print_totals(overview.cost_per_hour),
+                    join(overview.attention, "; ")}}};
 }
 
 }  // namespace weir::cli

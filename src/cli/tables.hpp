@@ -25,11 +25,17 @@ Table tabulate(std::span<const JoinTokenResource> tokens);
 Table tabulate(const CostReport& report);
 Table tabulate(const Overview& overview);
 
-/// For programs: every time in seconds, and nothing rounded or joined.
+/// As `weir queue` shows them: with each waiting job's place and estimated start.
+Table tabulate_queue(std::span<const JobResource> jobs);
+
+/// For programs: every time in seconds, and nothing rounded. It is a trace that `weir sim replay` reads.
 Table job_records(std::span<const JobResource> jobs);
 
+/// "in 2h5m", or "now" if it has come.
+std::string from_now(Time time, Time now);
+
 /// "3/8", or "3/8 (simulated)".
-std::string gpu_usage(int in_use, int all, int simulated);
+std::string gpu_usage(GpuAmount in_use, int all, int simulated);
 
 /// "4.60 USD" or "12.00 USD internal" for each, or "0".
 std::string print_totals(std::span<const CostTotal> totals);

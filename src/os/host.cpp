@@ -43,4 +43,12 @@ Bytes machine_memory() {
   return Bytes(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
 }
 
+Architecture machine_architecture() {
+#ifdef __aarch64__
+  return Architecture::Arm64;
+#else
+  return Architecture::Amd64;
+#endif
+}
+
 }  // namespace weir::os

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/units.hpp"
+#include "model/hardware.hpp"
 
 namespace weir::os {
 
@@ -20,5 +20,8 @@ Result<std::string> boot_id();
 /// The CPUs that this process may run on.
 Cpus machine_cpus();
 Bytes machine_memory();
+
+/// That of this program, which is what the jobs beside it can count on.
+Architecture machine_architecture();
 
 }  // namespace weir::os
