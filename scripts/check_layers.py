@@ -27,7 +27,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "api": {"control", "store", "gateway", "protocol", *ADAPTER_NEEDS},
 }
 # These may include any layer.
-WIRING = {"server", "sim", "cli"}
+WIRING = {"server", "sim", "replay", "cli"}
 PURE = {"model", "schedule", "scale", "control"}
 LAYERS = MAY_INCLUDE.keys() | WIRING
 

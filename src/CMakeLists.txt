@@ -14,7 +14,8 @@ weir_layer(gateway DEPENDS weir_os weir_protocol weir_net weir_auth weir_store)
 weir_layer(api DEPENDS weir_control weir_gateway)
 weir_layer(server DEPENDS weir_api weir_providers)
 weir_layer(sim DEPENDS weir_control weir_store weir_agent weir_providers)
-weir_layer(cli DEPENDS weir_agent weir_providers)
+weir_layer(replay DEPENDS weir_control weir_manifest weir_os)
+weir_layer(cli DEPENDS weir_agent weir_providers weir_replay)
 
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 
