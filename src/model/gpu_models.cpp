@@ -1,95 +1,143 @@
 #include "model/gpu_models.hpp"
 
+#include <algorithm>
+#include <array>
+
+#include "model/gpu_name.hpp"
 #include "model/text.hpp"
 
 namespace weir {
 namespace {
 
-/// A GPU's name taken apart: "NVIDIA A100-SXM4-80GB" is the product "a100" with a memory size and a form.
-struct ModelName {
-  std::string product;
-  std::string memory;
-  std::string form;
+struct Variant {
+  GpuModel model;
+  /// Given only where the figures depend on it.
+  std::string_view form;
 };
 
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
+/// Vendors' nominal figures, for the smallest memory that each product is sold with. A board that shows as
+/// several devices, as the A16 and the MI250 do, has those of one device. GeForce cards have their rate with
+/// FP32 accumulation, which is what training gets.
+constexpr auto kVariants = std::to_array<Variant>({
+    {{"p100", "nvidia", "pascal", gibibytes(16), 18}},
+    {{"v100", "nvidia", "volta", gibibytes(16), 125}, "sxm"},
+    {{"v100", "nvidia", "volta", gibibytes(16), 112}, "pcie"},
+    {{"v100s", "nvidia", "volta", gibibytes(32), 130}},
+    {{"t4", "nvidia", "turing", gibibytes(16), 65}},
+    {{"t4g", "nvidia", "turing", gibibytes(16), 65}},
+    {{"2080ti", "nvidia", "turing", gibibytes(11), 53}},
+    {{"6000", "nvidia", "turing", gibibytes(24), 130}},
+    {{"8000", "nvidia", "turing", gibibytes(48), 130}},
+    {{"a2", "nvidia", "ampere", gibibytes(16), 18}},
+    {{"a10", "nvidia", "ampere", gibibytes(24), 125}},
+    {{"a10g", "nvidia", "ampere", gibibytes(24), 70}},
+    {{"a16", "nvidia", "ampere", gibibytes(16), 17}},
+    {{"a30", "nvidia", "ampere", gibibytes(24), 165}},
+    {{"a40", "nvidia", "ampere", gibibytes(48), 149}},
+    {{"a100", "nvidia", "ampere", gibibytes(40), 312}},
+    {{"a800", "nvidia", "ampere", gibibytes(40), 312}},
+    {{"a4000", "nvidia", "ampere", gibibytes(16), 76}},
+    {{"a4500", "nvidia", "ampere", gibibytes(20), 94}},
+    {{"a5000", "nvidia", "ampere", gibibytes(24), 111}},
+    {{"a6000", "nvidia", "ampere", gibibytes(48), 154}},
+    {{"3060", "nvidia", "ampere", gibibytes(12), 25}},
+    {{"3070", "nvidia", "ampere", gibibytes(8), 40}},
+    {{"3080", "nvidia", "ampere", gibibytes(10), 59}},
+    {{"3090", "nvidia", "ampere", gibibytes(24), 71}},
+    {{"3090ti", "nvidia", "ampere", gibibytes(24), 80}},
+    {{"l4", "nvidia", "ada", gibibytes(24), 121}},
+    {{"l20", "nvidia", "ada", gibibytes(48), 119}},
+    {{"l40", "nvidia", "ada", gibibytes(48), 181}},
+    {{"l40s", "nvidia", "ada", gibibytes(48), 362}},
+    {{"4000sffada", "nvidia", "ada", gibibytes(20), 76}},
+    {{"5000ada", "nvidia", "ada", gibibytes(32), 261}},
+    {{"6000ada", "nvidia", "ada", gibibytes(48), 364}},
+    {{"4080", "nvidia", "ada", gibibytes(16), 97}},
+    {{"4080super", "nvidia", "ada", gibibytes(16), 104}},
+    {{"4090", "nvidia", "ada", gibibytes(24), 165}},
+    {{"h20", "nvidia", "hopper", gibibytes(96), 148}},
+    {{"h100", "nvidia", "hopper", gibibytes(80), 989}, "sxm"},
+    {{"h100", "nvidia", "hopper", gibibytes(80), 756}, "pcie"},
+    {{"h100", "nvidia", "hopper", gibibytes(94), 835}, "nvl"},
+    {{"h800", "nvidia", "hopper", gibibytes(80), 989}, "sxm"},
+    {{"h800", "nvidia", "hopper", gibibytes(80), 756}, "pcie"},
+    {{"h200", "nvidia", "hopper", gibibytes(141), 989}, "sxm"},
+    {{"h200", "nvidia", "hopper", gibibytes(141), 835}, "nvl"},
+    {{"gh200", "nvidia", "hopper", gibibytes(96), 989}},
+    {{"b200", "nvidia", "blackwell", gibibytes(180), 2250}},
+    {{"b300", "nvidia", "blackwell", gibibytes(270), 2250}},
+    {{"gb200", "nvidia", "blackwell", gibibytes(186), 2500}},
+    {{"gb300", "nvidia", "blackwell", gibibytes(279), 2500}},
+    {{"pro6000", "nvidia", "blackwell", gibibytes(96), 480}},
+    {{"pro6000maxq", "nvidia", "blackwell", gibibytes(96), 438}},
+    {{"5080", "nvidia", "blackwell", gibibytes(16), 112}},
+    {{"5090", "nvidia", "blackwell", gibibytes(32), 209}},
+    {{"mi50", "amd", "gcn5", gibibytes(16), 26}},
+    {{"mi100", "amd", "cdna1", gibibytes(32), 184}},
+    {{"mi210", "amd", "cdna2", gibibytes(64), 181}},
+    {{"mi250", "amd", "cdna2", gibibytes(64), 181}},
+    {{"mi250x", "amd", "cdna2", gibibytes(64), 191}},
+    {{"mi300a", "amd", "cdna3", gibibytes(128), 980}},
+    {{"mi300x", "amd", "cdna3", gibibytes(192), 1307}},
+    {{"mi325x", "amd", "cdna3", gibibytes(256), 1307}},
+    {{"mi350x", "amd", "cdna4", gibibytes(288), 2300}},
+    {{"mi355x", "amd", "cdna4", gibibytes(288), 2500}},
+    {{"v520", "amd", "rdna1", gibibytes(8), 14}},
+    {{"v620", "amd", "rdna2", gibibytes(32), 40}},
+    {{"w6800", "amd", "rdna2", gibibytes(32), 35}},
+    {{"6700", "amd", "rdna2", gibibytes(10), 22}},
+    {{"6700xt", "amd", "rdna2", gibibytes(12), 26}},
+    {{"6900xt", "amd", "rdna2", gibibytes(16), 46}},
+    {{"v710", "amd", "rdna3", gibibytes(28), 55}},
+    {{"w7800", "amd", "rdna3", gibibytes(32), 90}},
+    {{"w7900", "amd", "rdna3", gibibytes(48), 122}},
+    {{"7900xt", "amd", "rdna3", gibibytes(20), 103}},
+    {{"7900xtx", "amd", "rdna3", gibibytes(24), 122}},
+    {{"9070xt", "amd", "rdna4", gibibytes(16), 194}},
+    {{"r9700", "amd", "rdna4", gibibytes(32), 191}},
+});
 
-bool is_letter(char letter) {
-  return letter >= 'a' && letter <= 'z';
-}
-
-std::optional<std::string_view> prefix_among(std::string_view text,
-                                             std::span<const std::string_view> prefixes) {
-  const auto found = std::ranges::find_if(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
-  return found == prefixes.end() ? std::nullopt : std::optional(*found);
-}
-
-/// How many of the digits that end `word` are a memory size. Where one follows the product's own digits, as
-/// in "h10080" or "h200141", it has two, or three if that leaves the product three.
-std::size_t size_digits(std::string_view word) {
-  const auto digits = static_cast<std::size_t>(
-      std::ranges::find_if_not(word.rbegin(), word.rend(), is_digit) - word.rbegin());
-  if (digits == word.size()) return digits;
-  return digits >= 6 && word[word.size() - 3] != '0' ? 3 : std::min<std::size_t>(digits, 2);
-}
-
-constexpr auto kBrands =
-    words("nvidia", "amd", "tesla", "geforce", "quadro", "instinct", "radeon", "rtx", "gtx");
-constexpr auto kForms = words("sxm", "pcie", "nvl", "oam");
-constexpr auto kNoise = words("hbm", "generation");
-
-/// In lower case, with a space before each detail and none within a size: "A100PCIe_80 GB" is "a100 pcie
-/// 80gb".
-std::string with_regular_spaces(std::string_view name) {
-  const std::string lowered = lower(name);
-  std::string spaced;
-  for (std::string_view rest = lowered; !rest.empty(); rest.remove_prefix(1)) {
-    if (prefix_among(rest, kForms) || prefix_among(rest, kNoise)) spaced += ' ';
-    if (is_digit(rest.front()) || is_letter(rest.front())) {
-      spaced += rest.front();
-    } else if (!rest.substr(1).starts_with("gb")) {
-      spaced += ' ';
-    }
+std::optional<GpuModel> look_up(const GpuName& name) {
+  const auto has_form = [&](const Variant& variant) {
+    return variant.model.name == name.product && variant.form == name.form;
+  };
+  const bool form_tells = std::ranges::any_of(kVariants, has_form);
+  std::optional<GpuModel> least;
+  for (const auto& [model, form] : kVariants) {
+    if (model.name != name.product || (form_tells && form != name.form)) continue;
+    if (!least) least = model;
+    least->memory = std::min(least->memory, model.memory);
+    least->tflops = std::min(least->tflops, model.tflops);
   }
-  return spaced;
+  if (least && name.gigabytes) least->memory = gibibytes(*name.gigabytes);
+  return least;
 }
 
-ModelName take_apart(std::string_view text) {
-  const std::string spaced = with_regular_spaces(text);
-  ModelName name;
-  for (std::string_view word : split(spaced, ' ')) {
-    if (word.ends_with("gb")) {
-      word.remove_suffix(2);
-      name.memory = word.substr(word.size() - size_digits(word));
-      word.remove_suffix(name.memory.size());
-    }
-    if (const auto form = prefix_among(word, kForms)) {
-      name.form = *form;
-    } else if (!prefix_among(word, kNoise)) {
-      name.product += word;
-    }
-  }
-  while (const auto brand = prefix_among(name.product, kBrands)) name.product.erase(0, brand->size());
-  return name;
-}
-
-bool agree(const std::string& left, const std::string& right) {
-  return left.empty() || right.empty() || left == right;
+/// Whether `wanted` is the vendor of `device`, its architecture, or that without its generation.
+bool is_family_of(std::string_view wanted, const GpuName& device) {
+  std::string family = lower(wanted);
+  std::erase_if(family, [](char letter) { return letter == ' ' || letter == '-' || letter == '_'; });
+  if (family == "lovelace" || family == "adalovelace") family = "ada";
+  const auto model = look_up(device);
+  if (!model) return family == device.vendor;
+  const std::string_view architecture = model->architecture;
+  return family == model->vendor || family == architecture ||
+         family == architecture.substr(0, architecture.find_first_of("123456789"));
 }
 
 }  // namespace
 
-bool gpu_model_matches(std::string_view wanted, std::string_view actual) {
-  if (wanted.empty() || wanted == actual) return true;
-  const ModelName left = take_apart(wanted);
-  const ModelName right = take_apart(actual);
-  return left.product == right.product && agree(left.memory, right.memory) && agree(left.form, right.form);
+std::optional<GpuModel> find_gpu_model(std::string_view name) {
+  return look_up(GpuName::of(name));
 }
 
-std::optional<GpuModel> find_gpu_model(std::string_view /*name*/) {
-  return std::nullopt;
+bool gpu_model_matches(std::string_view wanted, std::string_view actual) {
+  if (wanted.empty() || wanted == actual) return true;
+  const GpuName device = GpuName::of(actual);
+  if (device.product.empty()) return false;
+  return std::ranges::any_of(split(wanted, '|'), [&](std::string_view choice) {
+    return GpuName::of(choice).agrees_with(device) || (!trim(choice).empty() && is_family_of(choice, device));
+  });
 }
 
 }  // namespace weir
