@@ -10,10 +10,12 @@ using Commands = std::vector<Command>;
 
 Commands submit_commands();
 Commands job_commands();
+Commands queue_commands();
 Commands resource_commands();
 Commands report_commands();
 Commands node_commands();
 Commands access_commands();
+Commands replay_commands();
 Commands up_commands();
 Commands process_commands();
 

@@ -1,7 +1,9 @@
 #include "cli/commands.hpp"
 #include "cli/follow.hpp"
-#include "cli/tables.hpp"
+#include "cli/job_flags.hpp"
 #include "cli/terminal.hpp"
+#include "model/api_types.hpp"
+#include "model/text.hpp"
 #include "os/clock.hpp"
 
 namespace weir::cli {
@@ -14,31 +16,14 @@ Checked<std::vector<std::string>> job_ids(const Arguments& arguments) {
   return arguments.texts("ID");
 }
 
-Exit queue(const Arguments& arguments) {
-  const Format format = WEIR_TRY(format_of(arguments));
-  Client client = WEIR_TRY(Client::create());
-  // A mistyped name must not pass for an empty queue.
-  if (arguments.has("--pool")) WEIR_TRY(client.send({.path = path_of("pools", arguments.text("--pool"))}));
-  if (arguments.has("--workspace"))
-    WEIR_TRY(client.send({.path = path_of("workspaces", arguments.text("--workspace"))}));
-  ApiRequest request{.path = "/queue"};
-  for (const std::string filter : {"pool", "workspace", "user"}) {
-    if (arguments.has("--" + filter)) request.query.add(filter, arguments.text("--" + filter));
-  }
-  const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
-  return show(format, list, [&]() -> Result<Table> {
-    const auto jobs = WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items;
-    return format == Format::Csv ? job_records(jobs) : tabulate_queue(jobs);
-  });
-}
-
 Exit logs(const Arguments& arguments) {
   const std::string id = WEIR_TRY(job_ids(arguments)).front();
   const LogOptions options{.attempt = WEIR_TRY(arguments.get("--attempt", parse_count)),
+                           .rank = WEIR_TRY(arguments.get("--rank", parse_count)),
                            .follow = arguments.has("--follow")};
   Client client = WEIR_TRY(Client::create());
   if (options.follow) client.outlast_restarts();
-  WEIR_TRY(print_log(client, id, options));
+  WEIR_TRY(print_log(client, WEIR_TRY(client.fetch_as<JobResource>({.path = path_of("jobs", id)})), options));
   return kDone;
 }
 
@@ -61,13 +46,14 @@ Exit wait(const Arguments& arguments) {
   return exit_code;
 }
 
-Exit cancel(const Arguments& arguments) {
+/// Posts to each job, going on past those that refuse.
+Exit post_to_jobs(const Arguments& arguments, std::string_view action, const std::string& body = {}) {
   const std::vector<std::string> ids = WEIR_TRY(job_ids(arguments));
   Client client = WEIR_TRY(Client::create());
   int exit_code = kDone;
   for (const std::string& id : ids) {
-    const auto job =
-        client.fetch_as<JobResource>({.method = "POST", .path = path_of("jobs", id) + "/cancel"});
+    const auto job = client.fetch_as<JobResource>(
+        {.method = "POST", .path = fmt::format("{}/{}", path_of("jobs", id), action), .body = body});
     if (job) {
       WEIR_TRY(print_line(describe_state(*job)));
     } else if (job.error().exit_code == kServerNotReached) {
@@ -79,24 +65,55 @@ Exit cancel(const Arguments& arguments) {
   return exit_code;
 }
 
+Exit cancel(const Arguments& arguments) {
+  return post_to_jobs(arguments, "cancel");
+}
+
+Exit hold(const Arguments& arguments) {
+  return post_to_jobs(arguments, "hold",
+                      manifest::to_json(HoldRequest{.reason = arguments.text("--reason")}));
+}
+
+Exit unhold(const Arguments& arguments) {
+  return post_to_jobs(arguments, "unhold");
+}
+
+Exit update(const Arguments& arguments) {
+  const std::string id = WEIR_TRY(job_ids(arguments)).front();
+  JobUpdate change{.priority = WEIR_TRY(arguments.get("--priority", parse_count))};
+  if (arguments.has("--name")) change.display_name = arguments.text("--name");
+  if (arguments.has("--pool")) change.pool = arguments.text("--pool");
+  if (!change.priority && !change.display_name && !change.pool)
+    return wrong_usage("say what to change, with --priority, --name or --pool");
+  if (!is_utf8(arguments.text("--name"))) return wrong_usage("--name: this is not UTF-8");
+
+  Checked<JobResource> job =
+      WEIR_TRY(Client::create())
+          .fetch_as<JobResource>(
+              {.method = "PATCH", .path = path_of("jobs", id), .body = manifest::to_json(change)});
+  if (!job) {
+    job.error().error = in_terms_of_flags(std::move(job.error().error));
+    return std::unexpected(std::move(job).error());
+  }
+  const JobSpec& spec = job->spec;
+  WEIR_TRY(print_line(fmt::format("job {}{} has priority {} in the pool {}", job->metadata.name,
+                                  spec.display_name.empty() ? "" : fmt::format(" ({})", spec.display_name),
+                                  spec.priority.value_or(kDefaultPriority), spec.pool)));
+  return kDone;
+}
+
 }  // namespace
 
 Commands job_commands() {
   return {
-      {.name = "queue",
-       .summary = "Show running jobs, then waiting ones in order, with their reasons and estimated starts",
-       .parameters = {{"--pool", "NAME", "Only this pool's."},
-                      {"--workspace", "NAME", "Only this workspace's."},
-                      {"--user", "NAME", "Only this user's."},
-                      kOutputFlag},
-       .examples = {"weir queue", "weir queue --pool training -o json"},
-       .run = queue},
       {.name = "logs",
        .summary = "Print a job's output",
-       .details = "It prints each attempt in turn. Logs are kept by the server, so they outlive the node.",
+       .details = "It prints each attempt in turn. If an attempt has several nodes, each line starts with "
+                  "its rank. Logs are kept by the server, so they outlive the node.",
        .parameters = {{"ID", "", "A job, or an element of an array such as 42.7.", Count::Required},
                       {"-f,--follow", "", "Keep printing until the job has finished."},
-                      {"--attempt", "N", "Only this attempt, from 1."}},
+                      {"--attempt", "N", "Only this attempt, from 1."},
+                      {"--rank", "N", "Only this node of a gang, from 0, and with no prefix."}},
        .examples = {"weir logs 42", "weir logs -f 42.7"},
        .run = logs},
       {.name = "wait",
@@ -111,7 +128,26 @@ Commands job_commands() {
                   "all its processes are gone.",
        .parameters = {{"ID", "", "Jobs, arrays or elements.", Count::AtLeastOne}},
        .examples = {"weir cancel 42", "weir cancel 43.7 43.8"},
-       .run = cancel}};
+       .run = cancel},
+      {.name = "hold",
+       .summary = "Keep waiting jobs from starting",
+       .parameters = {{"ID", "", "Jobs, arrays or elements.", Count::AtLeastOne},
+                      {"--reason", "TEXT", "Why, for others."}},
+       .examples = {"weir hold 42 --reason 'the data is not ready'"},
+       .run = hold},
+      {.name = "unhold",
+       .summary = "Let held jobs start",
+       .parameters = {{"ID", "", "Jobs, arrays or elements.", Count::AtLeastOne}},
+       .examples = {"weir unhold 42"},
+       .run = unhold},
+      {.name = "update",
+       .summary = "Change a job's priority, name or pool",
+       .parameters = {{"ID", "", "A job or an array.", Count::Required},
+                      {"--priority", "N", "From 1 to 300; larger goes first."},
+                      {"--name", "TEXT", "A name for people."},
+                      {"--pool", "NAME", "Only while the job waits."}},
+       .examples = {"weir update 42 --priority 200", "weir update 42 --pool burst"},
+       .run = update}};
 }
 
 }  // namespace weir::cli

@@ -212,9 +212,11 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
 Error in_terms_of_flags(Error error) {
   constexpr std::string_view kLocation = "request:1: ";
   if (error.message.starts_with(kLocation)) error.message.erase(0, kLocation.size());
+  // The fields of a JobUpdate are those of the spec.
+  const std::string field = error.field.starts_with("spec.") ? error.field : "spec." + error.field;
   const auto* flag =
-      std::ranges::max_element(kFlags, {}, [&](const JobFlag& each) { return covered(each, error.field); });
-  if (covered(*flag, error.field) > 0 && error.message.starts_with(error.field))
+      std::ranges::max_element(kFlags, {}, [&](const JobFlag& each) { return covered(each, field); });
+  if (covered(*flag, field) > 0 && error.message.starts_with(error.field))
     error.message.replace(0, error.field.size(), flag->parameter.names);
   return error;
 }

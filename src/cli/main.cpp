@@ -23,8 +23,9 @@ struct Section {
 };
 
 std::vector<Section> sections() {
-  return {{"Jobs", {submit_commands, job_commands}},
+  return {{"Jobs", {submit_commands, queue_commands, job_commands}},
           {"Resources", {resource_commands, report_commands, node_commands}},
+          {"Simulator", {replay_commands}},
           {"Access", {access_commands}},
           {"Running Weir", {up_commands, process_commands}}};
 }

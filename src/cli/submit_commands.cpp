@@ -9,8 +9,7 @@
 namespace weir::cli {
 namespace {
 
-/// Gives the job's id.
-Checked<std::string> submit_job(Client& client, const JobSpec& spec) {
+Checked<JobResource> submit_job(Client& client, const JobSpec& spec) {
   const std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
                                        JobSpec::kKind, manifest::to_json(spec));
   Checked<JobResource> job = client.fetch_as<JobResource>({.method = "POST", .path = "/jobs", .body = body});
@@ -20,13 +19,13 @@ Checked<std::string> submit_job(Client& client, const JobSpec& spec) {
   }
   if (job->spec.grace < spec.grace)
     notify(fmt::format("the pool {} caps --grace at {}", job->spec.pool, job->spec.grace.value_or(0ms)));
-  return job->metadata.name;
+  return job;
 }
 
 Exit submit(const Arguments& arguments) {
   const JobSpec spec = WEIR_TRY(job_from(arguments));
   Client client = WEIR_TRY(Client::create());
-  WEIR_TRY(print_line(WEIR_TRY(submit_job(client, spec))));
+  WEIR_TRY(print_line(WEIR_TRY(submit_job(client, spec)).metadata.name));
   return kDone;
 }
 
@@ -70,13 +69,14 @@ Exit run(const Arguments& arguments) {
     return wrong_usage("run follows one job; for an array use `weir submit --array`, then `weir wait`");
   Client client = WEIR_TRY(Client::create());
   const Interrupts interrupts;
-  const std::string id = WEIR_TRY(submit_job(client, spec));
+  const JobResource submitted = WEIR_TRY(submit_job(client, spec));
+  const std::string& id = submitted.metadata.name;
   interrupts.cancel_on_signal(id);
 
   client.outlast_restarts();
   // Whoever closes the pipe must still learn that there is a job.
   std::signal(SIGPIPE, SIG_IGN);
-  if (Checked<> printed = print_log(client, id, {.follow = true}); !printed) {
+  if (Checked<> printed = print_log(client, submitted, {.follow = true}); !printed) {
     notify(fmt::format("job {0} may still run; see `weir logs -f {0}`, or use `weir cancel {0}`", id));
     return std::unexpected(std::move(printed).error());
   }
@@ -94,7 +94,8 @@ Commands submit_commands() {
            .summary = "Run a command as a job, stream its output, and exit with its code",
            .details = "The job runs in this directory, with this environment. Its standard output and error "
                       "both come to standard "
-                      "output. Ctrl-C cancels it. If the terminal or the server goes away, it runs on.",
+                      "output, on several nodes with the rank before each line. It is followed through "
+                      "preemptions. Ctrl-C cancels it. If the terminal or the server goes away, it runs on.",
            .parameters = job_flags(),
            .examples = {"weir run --gpus 2 -- python train.py",
                         "weir run --gpus h100:8 --time 4h -- sh -c 'echo $CUDA_VISIBLE_DEVICES'"},
@@ -104,9 +105,12 @@ Commands submit_commands() {
            .summary = "Queue a command as a job, and print its id",
            .details = "The job runs in this directory, with this environment. It sees CUDA_VISIBLE_DEVICES, "
                       "WEIR_JOB_ID, WEIR_ATTEMPT, "
-                      "WEIR_NODE and, in an array, WEIR_ARRAY_INDEX.",
+                      "WEIR_NODE, in an array WEIR_ARRAY_INDEX, and on several nodes NODE_RANK, NNODES, "
+                      "MASTER_ADDR and MASTER_PORT.",
            .parameters = job_flags(),
            .examples = {"weir submit --gpus 1 --time 12h --retries 2 -- python train.py",
+                        "weir submit --nodes 4 --gpus h100:8 --after-ok 41 -- ./pretrain.sh",
+                        "weir submit --gpus share --gpu-memory 20Gi -- python evaluate.py",
                         "weir submit --gpus 1 --array 0-199%16 -- sh -c 'python sweep.py $WEIR_ARRAY_INDEX'"},
            .takes_command = true,
            .run = submit}};

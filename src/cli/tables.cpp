@@ -70,12 +70,6 @@ std::string reason_of(const JobStatus& status) {
   return status.reason ? fmt::format("{}: {}", *status.reason, status.message) : status.message;
 }
 
-std::string print_labels(const Labels& labels) {
-  std::vector<std::string> pairs;
-  for (const auto& [key, value] : labels) pairs.push_back(fmt::format("{}={}", key, value));
-  return join(pairs, ",");
-}
-
 /// "training 12/8": in use and guaranteed, for each pool that has a guarantee.
 std::string print_guarantees(std::span<const PoolUse> pools) {
   std::vector<std::string> parts;
@@ -118,6 +112,12 @@ std::string from_now(Time time, Time now) {
   const Duration left = time - now;
   if (left < 1s) return "now";
   return "in " + to_the_second(left < 1h ? left : std::chrono::round<std::chrono::minutes>(left));
+}
+
+std::string print_labels(const Labels& labels) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : labels) pairs.push_back(fmt::format("{}={}", key, value));
+  return join(pairs, ",");
 }
 
 std::string print_totals(std::span<const CostTotal> totals) {

@@ -37,6 +37,9 @@ std::string from_now(Time time, Time now);
 /// "3/8", or "3/8 (simulated)".
 std::string gpu_usage(GpuAmount in_use, int all, int simulated);
 
+/// "fabric=ib,rack=a3".
+std::string print_labels(const Labels& labels);
+
 /// "4.60 USD" or "12.00 USD internal" for each, or "0".
 std::string print_totals(std::span<const CostTotal> totals);
 
