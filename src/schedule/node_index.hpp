@@ -1,25 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <set>
 #include <span>
+#include <unordered_map>
 
 #include "model/ids.hpp"
 #include "model/pool.hpp"
 #include "schedule/mix.hpp"
 #include "schedule/room.hpp"
+#include "schedule/stock.hpp"
 
 namespace weir::schedule {
-
-/// Nodes of one group and one shape are of one kind. Kinds are numbered from 0, and never forgotten.
-using KindId = std::size_t;
-
-/// What a job would hold on a node of one kind.
-struct Option {
-  KindId kind;
-  Claim claim;
-};
 
 /// One search for one node.
 struct Search {
@@ -39,7 +30,8 @@ struct Fit {
   GpuAmount level = kWholeGpu;
 };
 
-/// The nodes that take jobs, by kind and by what is free on them.
+/// The nodes that take jobs, by kind and by what is free on them. Its answers depend on what it holds, and
+/// not on the order in which that was put.
 class NodeIndex {
  public:
   KindId add_kind(const Shape& shape);
@@ -50,6 +42,11 @@ class NodeIndex {
   void erase(NodeId node);
 
   /// The node that the fitting prefers. Nothing only if no allowed node has room. Ties go to the older node.
+  ///
+  /// `best` leaves the least of GPUs, then of CPUs, then of memory; among equals, a job without GPUs joins
+  /// the most of its like. `worst` takes the node with the largest part of its GPUs free, which for a node
+  /// without any is all; among equals, a job without GPUs joins the fewest. Both put a share on the node's
+  /// fullest GPU that holds it. For `tight`, see tight.hpp.
   std::optional<Fit> choose(const Search& search) const;
   /// How many nodes have room for the option, counting no further than `enough`.
   int count(const Option& option, int auxiliary_places, int enough) const;
@@ -57,13 +54,15 @@ class NodeIndex {
   std::vector<NodeId> emptiest(KindId kind, int count) const;
 
  private:
-  struct Kind {
-    Shape shape;
-    std::map<Room, std::set<NodeId>> rooms;
+  struct Entry {
+    KindId kind;
+    Stock::Place place;
   };
 
-  std::vector<Kind> kinds_;
-  std::map<NodeId, std::pair<KindId, Room>> nodes_;
+  /// By KindId.
+  std::vector<Stock> stocks_;
+  /// By the value of the NodeId.
+  std::unordered_map<std::int64_t, Entry> nodes_;
 };
 
 }  // namespace weir::schedule
