@@ -95,7 +95,15 @@ def recompute(jobs: list[dict[str, str]], log: list[dict[str, str]]) -> Figures:
 def measure(name: str, resources: list[Resource], folder: Path) -> None:
     cluster, log = folder / f"{name}.yaml", folder / f"{name}-attempts.csv"
     cluster.write_text("".join(f"---\n{json.dumps(each)}\n" for each in resources))
-    command = [PROGRAMS / "weir", "sim", "replay", "-f", cluster, "--trace", DATA / "jobs.csv"]
+    command: list[str | Path] = [
+        PROGRAMS / "weir",
+        "sim",
+        "replay",
+        "-f",
+        cluster,
+        "--trace",
+        DATA / "jobs.csv",
+    ]
     start = time.perf_counter()
     done = subprocess.run([*command, "--attempts", log, "-o", "json"], stdout=subprocess.PIPE, check=False)
     elapsed = time.perf_counter() - start

@@ -11,7 +11,8 @@ constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSp
 
 template <class Spec>
 void add_if_missing(ByName<Declared<Spec>>& table, std::string_view name, const Spec& spec = {}) {
-  if (!table.contains(name)) table.emplace(name, Declared<Spec>{.metadata = {.name = std::string(name)}, .spec = spec});
+  if (!table.contains(name))
+    table.emplace(name, Declared<Spec>{.metadata = {.name = std::string(name)}, .spec = spec});
 }
 
 Error unusable_kind(const manifest::Value& document) {
@@ -33,7 +34,8 @@ Result<> check(Declared<Spec>& resource) {
   WEIR_TRY(complete(resource.spec));
   if constexpr (std::same_as<Spec, NodeGroupSpec>) {
     if (resource.spec.min_nodes > 0 && resource.spec.instance_types.empty())
-      return fail_at("spec.instanceTypes", "list a type: a simulated static group has minNodes nodes of its first");
+      return fail_at("spec.instanceTypes",
+                     "list a type: a simulated static group has minNodes nodes of its first");
   }
   return {};
 }
@@ -74,7 +76,8 @@ Result<Cluster> Cluster::parse(std::string source, std::string_view bytes) {
     return group.second.spec.is_rented() || group.second.spec.min_nodes > 0;
   };
   if (std::ranges::none_of(cluster.groups_, has_nodes)) {
-    return fail(ErrorCode::Invalid, "{}: there are no nodes; declare a NodeGroup that is rented, or a static one with minNodes",
+    return fail(ErrorCode::Invalid,
+                "{}: there are no nodes; declare a NodeGroup that is rented, or a static one with minNodes",
                 source);
   }
   cluster.source_ = std::move(source);
@@ -108,7 +111,8 @@ Result<> Cluster::declare(control::Controller& controller, const Trace& trace) c
   ByName<Workspace> further;
   ByName<User> users = users_;
   const WorkspaceSpec& usual = workspaces_.find(kDefaultName)->second.spec;
-  const WorkspaceSpec made_up{.default_pool = usual.default_pool, .default_auxiliary_pool = usual.default_auxiliary_pool};
+  const WorkspaceSpec made_up{.default_pool = usual.default_pool,
+                              .default_auxiliary_pool = usual.default_auxiliary_pool};
   for (const TracedJob& job : trace) {
     const std::string workspace = valid_name(workspace_of(job));
     if (!workspaces_.contains(workspace)) add_if_missing(further, workspace, made_up);

@@ -16,7 +16,8 @@ Result<> Fleet::join(control::Controller& controller, const Declared<NodeGroupSp
   return {};
 }
 
-observation::AgentHello Fleet::greeting(const std::string& name, const std::string& group, const InstanceType& type) {
+observation::AgentHello Fleet::greeting(const std::string& name, const std::string& group,
+                                        const InstanceType& type) {
   return {.connection = {++last_connection_.value},
           .proof = {.credential_hash = name},
           .address = name,
@@ -30,29 +31,37 @@ observation::AgentHello Fleet::greeting(const std::string& name, const std::stri
 
 Observation Fleet::answer(const effect::ToProvider& request, Time now) {
   const auto checked = [&](const std::string& id, std::optional<Instance> instance) -> Observation {
-    return observation::InstanceChecked{.instance_id = id, .asked_at = request.asked_at, .answer = std::move(instance)};
+    return observation::InstanceChecked{
+        .instance_id = id, .asked_at = request.asked_at, .answer = std::move(instance)};
   };
   return std::visit(
-      Overloaded{
-          [](const effect::FetchOffers& call) -> Observation {
-            std::vector<Offer> offers;
-            for (const InstanceType& type : call.spec.instance_types) offers.push_back({.type = type});
-            return observation::OffersFetched{.group = call.group, .version = call.version, .answer = std::move(offers)};
-          },
-          [&](const effect::CreateInstance& call) -> Observation {
-            return observation::InstanceCreated{.token = call.request.token, .answer = create(call.request, now)};
-          },
-          [&](const effect::TerminateInstance& call) { return checked(call.instance_id, terminate(call.instance_id, now)); },
-          [&](const effect::CheckInstance& call) { return checked(call.instance_id, find(call.instance_id)); },
-          [&](const effect::ListInstances& /*call*/) -> Observation {
-            return observation::InstancesListed{.provider = request.provider, .asked_at = request.asked_at, .answer = list()};
-          }},
+      Overloaded{[](const effect::FetchOffers& call) -> Observation {
+                   std::vector<Offer> offers;
+                   for (const InstanceType& type : call.spec.instance_types) offers.push_back({.type = type});
+                   return observation::OffersFetched{
+                       .group = call.group, .version = call.version, .answer = std::move(offers)};
+                 },
+                 [&](const effect::CreateInstance& call) -> Observation {
+                   return observation::InstanceCreated{.token = call.request.token,
+                                                       .answer = create(call.request, now)};
+                 },
+                 [&](const effect::TerminateInstance& call) {
+                   return checked(call.instance_id, terminate(call.instance_id, now));
+                 },
+                 [&](const effect::CheckInstance& call) {
+                   return checked(call.instance_id, find(call.instance_id));
+                 },
+                 [&](const effect::ListInstances& /*call*/) -> Observation {
+                   return observation::InstancesListed{
+                       .provider = request.provider, .asked_at = request.asked_at, .answer = list()};
+                 }},
       request.call);
 }
 
 Instance Fleet::create(const LaunchRequest& request, Time now) {
   const Instance instance{.id = request.token, .token = request.token, .launched_at = now};
-  const auto [entry, is_new] = rented_.try_emplace(instance.id, Rented{.instance = instance, .record = nodes_.size()});
+  const auto [entry, is_new] =
+      rented_.try_emplace(instance.id, Rented{.instance = instance, .record = nodes_.size()});
   if (is_new) {
     nodes_.push_back({.name = request.node_name, .type = request.type, .rental = Period{.from = now}});
     booting_.push_back({.at = now + boot_time_, .request = request});

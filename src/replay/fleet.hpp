@@ -37,7 +37,8 @@ class Fleet {
     std::size_t record;
   };
 
-  observation::AgentHello greeting(const std::string& name, const std::string& group, const InstanceType& type);
+  observation::AgentHello greeting(const std::string& name, const std::string& group,
+                                   const InstanceType& type);
   Instance create(const LaunchRequest& request, Time now);
   std::optional<Instance> find(const std::string& id) const;
   std::optional<Instance> terminate(const std::string& id, Time now);

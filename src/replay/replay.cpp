@@ -10,7 +10,11 @@ namespace weir::replay {
 namespace {
 
 JobSpec spec_of(const TracedJob& job, std::string workspace) {
-  JobSpec spec{.command = {"true"}, .workspace = std::move(workspace), .priority = job.priority, .cpus = job.cpus, .memory = job.memory};
+  JobSpec spec{.command = {"true"},
+               .workspace = std::move(workspace),
+               .priority = job.priority,
+               .cpus = job.cpus,
+               .memory = job.memory};
   if (job.time_limit) spec.time_limit = Timeout{job.time_limit};
   if (job.nodes > 1) spec.nodes = job.nodes;
   if (job.nodes == 1 && job.gpus == whole_gpus(devices_of(job.gpus)) && job.gpus != GpuAmount()) {
@@ -22,8 +26,10 @@ JobSpec spec_of(const TracedJob& job, std::string workspace) {
 }
 
 AttemptRecord record_of(const Attempt& attempt) {
-  AttemptRecord record{.period = {.from = attempt.assigned_at, .to = attempt.ended_at.value()}, .cause = attempt.cause.value()};
-  for (const Rank& rank : attempt.ranks) record.ranks.push_back({.node = rank.node_name, .gpus = rank.claim.gpus});
+  AttemptRecord record{.period = {.from = attempt.assigned_at, .to = attempt.ended_at.value()},
+                       .cause = attempt.cause.value()};
+  for (const Rank& rank : attempt.ranks)
+    record.ranks.push_back({.node = rank.node_name, .gpus = rank.claim.gpus});
   return record;
 }
 
@@ -40,7 +46,8 @@ Duration patience_with(const Cluster& cluster, const Options& options) {
 Result<> check_boot_time(const Declared<NodeGroupSpec>& group, Duration boot_time) {
   const auto timeout = group.spec.boot_timeout.value_or(Timeout{}).length;
   if (!timeout || boot_time <= *timeout) return {};
-  return fail(ErrorCode::Invalid, "no node of the group {} would boot: the boot time of {} is past its bootTimeout of {}",
+  return fail(ErrorCode::Invalid,
+              "no node of the group {} would boot: the boot time of {} is past its bootTimeout of {}",
               group.metadata.name, boot_time, *timeout);
 }
 
@@ -77,7 +84,8 @@ class Replay {
   Result<> set_up() {
     WEIR_TRY(cluster_.declare(controller_, trace_));
     for (const auto& [name, group] : cluster_.groups()) {
-      WEIR_TRY(group.spec.is_rented() ? check_boot_time(group, options_.boot_time) : fleet_.join(controller_, group));
+      WEIR_TRY(group.spec.is_rented() ? check_boot_time(group, options_.boot_time)
+                                      : fleet_.join(controller_, group));
     }
     return settle();
   }
@@ -87,7 +95,8 @@ class Replay {
     Time next = workload_.next_end().value_or(Time::max());
     if (arrived_ < trace_.size()) next = std::min(next, trace_[arrived_].submit);
     const Time horizon = next == Time::max() ? active_at_ + patience_ : next;
-    next = std::min({next, fleet_.next_boot().value_or(Time::max()), controller_.next_deadline().value_or(Time::max())});
+    next = std::min(
+        {next, fleet_.next_boot().value_or(Time::max()), controller_.next_deadline().value_or(Time::max())});
     return next <= horizon ? std::optional(next) : std::nullopt;
   }
 
@@ -123,7 +132,8 @@ class Replay {
   Result<> settle() {
     const control::Output output = controller_.settle();
     for (const effect::ToAgent& effect : output.effects.agents) WEIR_TRY(perform(effect));
-    for (const effect::ToProvider& call : output.effects.providers) inbox_.push_back(fleet_.answer(call, now_));
+    for (const effect::ToProvider& call : output.effects.providers)
+      inbox_.push_back(fleet_.answer(call, now_));
     for (const Job& job : output.changes.jobs) record(job);
 
     constexpr std::size_t kFarBeyondReason = 1000;
@@ -137,8 +147,10 @@ class Replay {
       inbox_.emplace_back(workload_.start(live_.at(start->job.submission.value), *start, now_));
     if (const auto* stop = std::get_if<effect::Stop>(&effect)) workload_.stop(stop->message.attempt, now_);
     // A node that is given back is told to retry.
-    if (const auto* refuse = std::get_if<effect::Refuse>(&effect); refuse != nullptr && !refuse->message.retry)
-      return fail(ErrorCode::Invalid, "{}: a node cannot join: {}", cluster_.source(), refuse->message.reason);
+    if (const auto* refuse = std::get_if<effect::Refuse>(&effect);
+        refuse != nullptr && !refuse->message.retry)
+      return fail(ErrorCode::Invalid, "{}: a node cannot join: {}", cluster_.source(),
+                  refuse->message.reason);
     return {};
   }
 

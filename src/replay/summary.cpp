@@ -103,7 +103,8 @@ std::vector<CostTotal> cost_of(const History& history) {
     }
   }
   std::vector<CostTotal> totals;
-  for (const auto& [key, amount] : sums) totals.push_back({.basis = key.first, .amount = amount, .currency = key.second});
+  for (const auto& [key, amount] : sums)
+    totals.push_back({.basis = key.first, .amount = amount, .currency = key.second});
   return totals;
 }
 

@@ -17,7 +17,9 @@ template <>
 struct weir::TextForm<weir::replay::Figure> {
   static constexpr std::string_view kName = "number";
   static constexpr bool kIsNumber = true;
-  static std::string print(replay::Figure figure) { return print_decimal(figure.units(), {.stored = 3, .least_shown = 0}); }
+  static std::string print(replay::Figure figure) {
+    return print_decimal(figure.units(), {.stored = 3, .least_shown = 0});
+  }
 };
 
 namespace weir::replay {

@@ -15,11 +15,13 @@ constexpr Time kLatest = chrono::sys_days(chrono::year(2200) / 1 / 1);
 
 constexpr auto kMonths = words("january", "february", "march", "april", "may", "june", "july", "august",
                                "september", "october", "november", "december");
-constexpr auto kWeekdays = words("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday");
+constexpr auto kWeekdays =
+    words("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday");
 
 /// The position of the name that `word` is, or is short for.
 std::optional<int> find_name(std::string_view word, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return name.starts_with(word); });
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return name.starts_with(word); });
   if (word.size() < 3 || found == names.end()) return std::nullopt;
   return static_cast<int>(found - names.begin());
 }
@@ -38,7 +40,8 @@ std::optional<Duration> parse_clock(std::string_view text) {
   const auto hours = small_number(parts[0]);
   const auto minutes = small_number(parts[1]);
   const auto seconds = parse_decimal(last, kSecond);
-  if (!hours || !minutes || !seconds || *minutes >= 60 || Duration(seconds->value) >= 61s) return std::nullopt;
+  if (!hours || !minutes || !seconds || *minutes >= 60 || Duration(seconds->value) >= 61s)
+    return std::nullopt;
   return chrono::hours(*hours) + chrono::minutes(*minutes) + Duration(seconds->value);
 }
 
@@ -133,8 +136,10 @@ Result<std::vector<Time>> read_dates(std::span<const Row> rows, Column column) {
     if (date->year < 1970) return row.refuse(column, "needs a year of four digits, from 1970");
     dates.push_back(*date);
   }
-  const bool day_first = std::ranges::any_of(dates, [](const Date& date) { return date.is_open && date.month > 12; });
-  const bool month_first = std::ranges::any_of(dates, [](const Date& date) { return date.is_open && date.day > 12; });
+  const bool day_first =
+      std::ranges::any_of(dates, [](const Date& date) { return date.is_open && date.month > 12; });
+  const bool month_first =
+      std::ranges::any_of(dates, [](const Date& date) { return date.is_open && date.day > 12; });
 
   std::vector<Time> times;
   for (Date& date : dates) {

@@ -10,7 +10,8 @@ namespace weir::replay {
 namespace {
 
 constexpr int kMostOfAnything = 1'000'000;
-const Names kTelltaleColumns{"id", "job_id", "submit", "submit_time", "submission_time", "timestamp", "duration", "elapsed"};
+const Names kTelltaleColumns{"id",        "job_id",   "submit", "submit_time", "submission_time",
+                             "timestamp", "duration", "elapsed"};
 
 /// Where a trace has what. The aliases are Weir's own name, then those of Helios, ITP, Philly and Slurm.
 struct Columns {
@@ -33,19 +34,22 @@ struct Columns {
   std::optional<Column> memory;
 
   bool is_slurm() const { return allocated || requested; }
-  ShortClock short_clock() const { return is_slurm() ? ShortClock::MinutesAndSeconds : ShortClock::Ambiguous; }
+  ShortClock short_clock() const {
+    return is_slurm() ? ShortClock::MinutesAndSeconds : ShortClock::Ambiguous;
+  }
 };
 
 Result<Columns> find_columns(const Table& table) {
-  Columns columns{.id = table.find({"id", "job_id", "JobIDRaw"}),
-                  .submit = WEIR_TRY(table.require({"submit", "submit_time", "submission_time", "timestamp"})),
-                  .duration = WEIR_TRY(table.require({"duration", "Elapsed", "ElapsedRaw"})),
-                  .user = table.find({"user"}),
-                  .workspace = table.find({"workspace", "vc", "Account", "cluster"}),
-                  .time_limit = table.find({"time_limit"}),
-                  .allocated = table.find({"AllocTRES"}),
-                  .requested = table.find({"ReqTRES"}),
-                  .limit_in_minutes = table.find({"TimelimitRaw"})};
+  Columns columns{
+      .id = table.find({"id", "job_id", "JobIDRaw"}),
+      .submit = WEIR_TRY(table.require({"submit", "submit_time", "submission_time", "timestamp"})),
+      .duration = WEIR_TRY(table.require({"duration", "Elapsed", "ElapsedRaw"})),
+      .user = table.find({"user"}),
+      .workspace = table.find({"workspace", "vc", "Account", "cluster"}),
+      .time_limit = table.find({"time_limit"}),
+      .allocated = table.find({"AllocTRES"}),
+      .requested = table.find({"ReqTRES"}),
+      .limit_in_minutes = table.find({"TimelimitRaw"})};
   if (columns.is_slurm()) {
     columns.workspace = table.find({"Account"});
     return columns;
@@ -61,8 +65,8 @@ Result<Columns> find_columns(const Table& table) {
 
 /// Whether the cell holds a value, as opposed to nothing or one of the words for nothing.
 bool is_given(const Row& row, std::optional<Column> column) {
-  static constexpr auto kNothing = words("", "-", "na", "n/a", "nan", "null", "none", "never", "unlimited",
-                                         "partition_limit", "invalid");
+  static constexpr auto kNothing =
+      words("", "-", "na", "n/a", "nan", "null", "none", "never", "unlimited", "partition_limit", "invalid");
   return std::ranges::count(kNothing, lower(row[column])) == 0;
 }
 
@@ -78,8 +82,11 @@ Result<std::optional<Duration>> read_time_limit(const Row& row, const Columns& c
 
 Result<> read_request(const Row& row, const Columns& columns, TracedJob& job) {
   job.gpus = GpuAmount(WEIR_TRY(row.decimal(*columns.gpus, kWholeGpu.units())));
+  if (job.gpus == GpuAmount() && !row.whole(*columns.gpus, 0))
+    return row.refuse(*columns.gpus, "is less than a thousandth of a GPU");
   if (job.gpus > whole_gpus(kMostOfAnything)) return row.refuse(*columns.gpus, "is too many");
-  if (is_given(row, columns.nodes)) job.nodes = static_cast<int>(WEIR_TRY(row.whole(*columns.nodes, kMostOfAnything)));
+  if (is_given(row, columns.nodes))
+    job.nodes = static_cast<int>(WEIR_TRY(row.whole(*columns.nodes, kMostOfAnything)));
   if (job.gpus > whole_gpus(std::max(job.nodes, 1)) && job.gpus != whole_gpus(devices_of(job.gpus)))
     return row.refuse(*columns.gpus, "is neither a whole number nor a share of one GPU");
   if (is_given(row, columns.priority)) {
@@ -117,7 +124,8 @@ Result<> read_slurm_request(const Row& row, const Columns& columns, TracedJob& j
     }
     if (key != "cpu" && key != "node" && key != "gres/gpu" && !key.starts_with("gres/gpu:")) continue;
     const std::int64_t count = parse_integer(value).value_or(-1);
-    if (count < 0 || count > kMostOfAnything) return row.refuse(*column, "has no count for " + printable(key));
+    if (count < 0 || count > kMostOfAnything)
+      return row.refuse(*column, "has no count for " + printable(key));
     if (key == "cpu") job.cpus = whole_cpus(count);
     if (key == "node") job.nodes = std::max(static_cast<int>(count), 1);
     if (key == "gres/gpu") all_gpus = whole_gpus(count);

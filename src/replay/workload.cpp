@@ -41,11 +41,13 @@ void Workload::collect_ends(Time now, std::vector<Observation>& reports) {
     Process& process = processes_[ends_.extract(ends_.begin()).value().second];
     const Duration ran = process.attempt.to - process.attempt.from;
     process.work_left += restart_penalty_ - ran;
-    const Outcome outcome{.ending = process.ending, .exit_code = process.ending == Ending::Exited ? 0 : kEndedByTerm};
+    const Outcome outcome{.ending = process.ending,
+                          .exit_code = process.ending == Ending::Exited ? 0 : kEndedByTerm};
     for (const Rank& rank : std::exchange(process.ranks, {})) {
       jobs_by_rank_.erase(rank.id);
-      reports.emplace_back(observation::AttemptEnded{
-          .connection = rank.connection, .report = {.attempt = rank.id, .outcome = outcome, .started_ago = ran}});
+      reports.emplace_back(
+          observation::AttemptEnded{.connection = rank.connection,
+                                    .report = {.attempt = rank.id, .outcome = outcome, .started_ago = ran}});
     }
   }
 }
