@@ -103,6 +103,13 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
 }
 
 Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request) {
+  for (const JobId id : request.spec.after_ok) {
+    const auto submission = WEIR_TRY(store.find_submission(id.submission));
+    if (!submission) continue;
+    WEIR_TRY(authorize(caller, Right::view(submission->spec.workspace)));
+    const store::Store::Record record = WEIR_TRY(store.find_record(id));
+    if (record.exists) request.stored_dependencies[id] = record.unsuccessful;
+  }
   if (!request.metadata.name.empty()) {
     if (const Result<JobId> id = parse<JobId>(request.metadata.name))
       request.earlier = WEIR_TRY(store.find_submission(id->submission));

@@ -5,6 +5,21 @@
 namespace weir::api {
 namespace {
 
+constexpr std::int64_t kLargestPage = 10'000;
+/// Each element of an array repeats its command, so a page can be huge long before it is full.
+constexpr std::size_t kLargestPageText = 16 << 20;
+
+std::size_t text_size(const Submission& submission) {
+  // Even an empty string takes memory.
+  constexpr std::size_t kPerString = 32;
+  std::size_t size = submission.description.size();
+  for (const std::string& argument : submission.spec.command) size += argument.size() + kPerString;
+  for (const auto* entries : {&submission.spec.env, &submission.labels}) {
+    for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + 2 * kPerString;
+  }
+  return size;
+}
+
 Result<> deliver(Call& call, JobId id, std::vector<JobSnapshot> jobs, JobsFound& found) {
   if (jobs.empty())
     return fail(ErrorCode::NotFound, "there is no job {}; `weir get jobs --all` lists them", id);
@@ -39,6 +54,32 @@ std::vector<JobSnapshot> merge(std::vector<JobSnapshot> live, std::vector<Job> f
   }
   std::move(next, live.end(), std::back_inserter(merged));
   return merged;
+}
+
+JobResource for_caller(const Call& call, JobResource job) {
+  if (!may(call.caller, Right::self(job.status.user))) job.spec.env.clear();
+  return job;
+}
+
+Result<std::int64_t> page_limit_of(const Call& call) {
+  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(kLargestPage);
+  if (limit < 1 || limit > kLargestPage)
+    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", kLargestPage);
+  return limit;
+}
+
+Result<> reply_with_jobs(Call& call, std::span<const JobSnapshot> jobs, std::int64_t limit) {
+  ListOf<JobResource> list;
+  std::size_t text = 0;
+  for (const JobSnapshot& job : jobs) {
+    if (std::ssize(list.items) == limit || text > kLargestPageText) {
+      list.next = list.items.back().metadata.name;
+      break;
+    }
+    list.items.push_back(for_caller(call, present(job)));
+    text += text_size(*job.job.submission);
+  }
+  return call.reply(list);
 }
 
 Result<Duration> patience_of(const Call& call) {

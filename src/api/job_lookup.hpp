@@ -20,4 +20,13 @@ std::vector<JobSnapshot> merge(std::vector<JobSnapshot> live, std::vector<Job> f
 /// How long a request with `?wait=` may be held.
 Result<Duration> patience_of(const Call& call);
 
+/// Without its variables, unless the caller may see them.
+JobResource for_caller(const Call& call, JobResource job);
+
+/// The parameter `limit` of a list of jobs.
+Result<std::int64_t> page_limit_of(const Call& call);
+
+/// Replies with one page. `jobs` has more than `limit` if the list goes on.
+Result<> reply_with_jobs(Call& call, std::span<const JobSnapshot> jobs, std::int64_t limit);
+
 }  // namespace weir::api

@@ -6,15 +6,6 @@
 namespace weir::api {
 namespace {
 
-constexpr std::int64_t kLargestPage = 10'000;
-/// Each element of an array repeats its command, so a page can be huge long before it is full.
-constexpr std::size_t kLargestPageText = 16 << 20;
-
-JobResource for_caller(const Call& call, JobResource job) {
-  if (!may(call.caller, Right::self(job.status.user))) job.spec.env.clear();
-  return job;
-}
-
 Result<> reply_with_job(Call& call, const control::State& state, JobId id, int status = 200) {
   return find_jobs(call, state, id, [id, status](Call& call, const std::vector<JobSnapshot>& jobs) {
     const bool is_array = jobs.front().job.id != id;
@@ -59,26 +50,46 @@ Result<> get(Call& call) {
   return {};
 }
 
-Result<> cancel(Call& call) {
+/// Does something to a job for an editor of its workspace, and replies with the job.
+Result<> act_on_job(Call& call, std::function<Result<>(control::Controller&, const std::string& actor, JobId)> act) {
   const JobId id = WEIR_TRY(parse<JobId>(call.name));
-  return call.write([id](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
+  return call.write([id, act = std::move(act)](Call& call, control::Controller& controller, store::Store& store) -> Result<Call::Reader> {
     if (const auto live = control::jobs_under(controller.state(), id); !live.empty()) {
       WEIR_TRY(authorize(call.caller, Right::edit(live.front().second.spec().workspace)));
-      controller.cancel(call.actor(), id);
+      WEIR_TRY(act(controller, call.actor(), id));
+    } else if (WEIR_TRY(store.find_record(id)).exists) {
+      WEIR_TRY(authorize(call.caller, Right::view(WEIR_TRY(store.find_submission(id.submission))->spec.workspace)));
+      WEIR_TRY(act(controller, call.actor(), id));
     }
     return [id](Call& call, const control::State& state) { return reply_with_job(call, state, id); };
   });
 }
 
-std::size_t text_size(const Submission& submission) {
-  // Even an empty string takes memory.
-  constexpr std::size_t kPerString = 32;
-  std::size_t size = submission.description.size();
-  for (const std::string& argument : submission.spec.command) size += argument.size() + kPerString;
-  for (const auto* entries : {&submission.spec.env, &submission.labels}) {
-    for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + 2 * kPerString;
-  }
-  return size;
+Result<> cancel(Call& call) {
+  return act_on_job(call, [](control::Controller& controller, const std::string& actor, JobId id) -> Result<> {
+    controller.cancel(actor, id);
+    return {};
+  });
+}
+
+Result<> update(Call& call) {
+  const JobUpdate update = WEIR_TRY(call.body<JobUpdate>());
+  return act_on_job(call, [update](control::Controller& controller, const std::string& actor, JobId id) {
+    return controller.update(actor, id, update);
+  });
+}
+
+Result<> hold(Call& call) {
+  const HoldRequest request = WEIR_TRY(call.body<HoldRequest>());
+  return act_on_job(call, [request](control::Controller& controller, const std::string& actor, JobId id) {
+    return controller.hold(actor, id, request.reason);
+  });
+}
+
+Result<> unhold(Call& call) {
+  return act_on_job(call, [](control::Controller& controller, const std::string& actor, JobId id) {
+    return controller.unhold(actor, id);
+  });
 }
 
 struct Page {
@@ -95,24 +106,12 @@ Result<> reply_with_page(Call& call, Page page, std::vector<JobSnapshot> live) {
     finished = WEIR_TRY(call.services.history.finished_jobs(
         {.first = page.first, .last = end, .scope = scope_of(call.caller), .limit = page.limit + 1}));
   }
-  ListOf<JobResource> list;
-  std::size_t text = 0;
-  for (const JobSnapshot& job : merge(std::move(live), std::move(finished))) {
-    if (std::ssize(list.items) == page.limit || text > kLargestPageText) {
-      list.next = list.items.back().metadata.name;
-      break;
-    }
-    list.items.push_back(for_caller(call, present(job)));
-    text += text_size(*job.job.submission);
-  }
-  return call.reply(list);
+  return reply_with_jobs(call, merge(std::move(live), std::move(finished)), page.limit);
 }
 
 Result<> list(Call& call) {
   const JobId after = WEIR_TRY(call.parameter<JobId>("after")).value_or(JobId{});
-  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(kLargestPage);
-  if (limit < 1 || limit > kLargestPage)
-    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", kLargestPage);
+  const std::int64_t limit = WEIR_TRY(page_limit_of(call));
   const Page page{.first = {.submission = after.submission,
                             .index = std::min(after.index.value_or(-1), kLargestIndex) + 1},
                   .limit = limit,
@@ -170,6 +169,26 @@ void add_job_routes(Routes& routes) {
            "Cancels a job or all of an array, for an editor of its workspace. A finished job stays as it is.",
        .response = job,
        .handle = cancel});
+  routes.push_back({.method = "PATCH",
+                    .path = native("/jobs/{name}"),
+                    .gate = Gate::User,
+                    .summary = "Changes the priority, name or pool of a job or all of an array, for an editor of its workspace.",
+                    .request = body_type<JobUpdate>("JobUpdate"),
+                    .response = job,
+                    .handle = update});
+  routes.push_back({.method = "POST",
+                    .path = native("/jobs/{name}/hold"),
+                    .gate = Gate::User,
+                    .summary = "Keeps a waiting job, or the waiting elements of an array, from starting, for an editor of its workspace.",
+                    .request = body_type<HoldRequest>("HoldRequest"),
+                    .response = job,
+                    .handle = hold});
+  routes.push_back({.method = "POST",
+                    .path = native("/jobs/{name}/unhold"),
+                    .gate = Gate::User,
+                    .summary = "Lets a held job go, in its old place, for an editor of its workspace.",
+                    .response = job,
+                    .handle = unhold});
 }
 
 }  // namespace weir::api

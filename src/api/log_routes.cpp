@@ -10,6 +10,7 @@ constexpr std::size_t kLargestPart = 1 << 20;
 struct Cursor {
   JobId job;
   std::optional<int> attempt;
+  int rank;
   std::int64_t offset;
 };
 
@@ -28,9 +29,9 @@ Result<> reply_with_part(Call& call, const Cursor& cursor, const Job& job, Polls
     return fail(ErrorCode::NotFound, "job {} has had {}", job.id, counted(attempts, "attempt"));
   }
   net::Response response;
-  if (attempt <= attempts) {
+  if (attempt <= attempts && cursor.rank < std::ssize(job.attempts[attempt - 1].ranks)) {
     response.body = WEIR_TRY(
-        call.services.blobs.read(store::log_key(job.attempts[attempt - 1].id), cursor.offset, kLargestPart));
+        call.services.blobs.read(store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id), cursor.offset, kLargestPart));
   }
   const LogState state = response.body.size() == kLargestPart ? LogState::More : state_at_end(job, attempt);
   if (state == LogState::Open && response.body.empty() && ticket.may_wait()) {
@@ -65,9 +66,10 @@ Result<> get_log(Call& call) {
   const JobId job = WEIR_TRY(parse<JobId>(call.name));
   const Cursor cursor{.job = job,
                       .attempt = WEIR_TRY(call.parameter<int>("attempt")),
-                      .offset = WEIR_TRY(call.parameter<std::int64_t>("offset")).value_or(0)};
-  if (cursor.attempt.value_or(1) < 1 || cursor.offset < 0)
-    return fail(ErrorCode::Invalid, "attempts count from 1, and offsets from 0");
+                      .rank = WEIR_TRY(call.parameter<int>("rank")).value_or(0),
+.offset = WEIR_TRY(call.parameter<std::int64_t>("offset")).value_or(0)};
+  if (cursor.attempt.value_or(1) < 1 || cursor.rank < 0 || cursor.offset < 0)
+    return fail(ErrorCode::Invalid, "attempts count from 1, and ranks and offsets from 0");
   call.services.polls.start(job, WEIR_TRY(patience_of(call)),
                             [cursor, waiting = call.shared_from_this()](Polls::Ticket ticket) {
                               waiting->conclude(check(*waiting, cursor, std::move(ticket)));
@@ -87,7 +89,8 @@ void add_log_routes(Routes& routes) {
                   "what follows: more (ask again), open (nothing yet), superseded (go on with the next "
                   "attempt) or complete.",
        .parameters = {{"attempt", "From 1. Default: the latest."},
-                      {"offset", "In bytes. Default 0."},
+                      {"rank", "Which node of a gang, from 0. Default 0. One that the attempt lacks has an empty log."},
+{"offset", "In bytes. Default 0."},
                       {"wait", "If there is nothing yet, hold the reply for at most this long, up to 1m."}},
        .handle = get_log});
 }

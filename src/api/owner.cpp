@@ -1,7 +1,9 @@
 #include "api/owner.hpp"
 
+#include "control/estimates.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
+#include "schedule/forecast.hpp"
 
 namespace weir::api {
 namespace {
@@ -68,10 +70,14 @@ void Owner::post(Work work) {
 }
 
 std::optional<std::vector<Owner::Work>> Owner::wait_for_work() {
-  const std::optional<Time> deadline = outage_ ? retry_at_ : controller_.value().next_deadline();
-  const Duration sleep = deadline ? std::min(*deadline - clock_.now(), kLongestSleep) : kLongestSleep;
+  const Time now = clock_.now();
+  Time deadline = outage_ ? retry_at_ : now + kLongestSleep;
+  if (!outage_) {
+    for (const auto due : {controller_.value().next_deadline(), control::next_forecast_at(controller_.value().state())})
+      deadline = std::min(deadline, due.value_or(deadline));
+  }
   std::unique_lock lock(mutex_);
-  arrived_.wait_for(lock, sleep, [this] { return stopping_ || !inbox_.empty(); });
+  arrived_.wait_for(lock, deadline - now, [this] { return stopping_ || !inbox_.empty(); });
   if (stopping_) return std::nullopt;
   return std::exchange(inbox_, {});
 }
@@ -94,6 +100,17 @@ void Owner::run_round(std::vector<Work>& batch) {
       work.finish(&controller_.value().state(), *store_);
     }
   }
+  if (!outage_) start_forecast_if_due();
+}
+
+void Owner::start_forecast_if_due() {
+  auto situation = controller_.value().take_situation();
+  if (!situation) return;
+  forecaster_.post([this, situation = *std::move(situation)] {
+    post({.command = [estimates = schedule::forecast(situation)](control::Controller& controller, store::Store&) mutable {
+      controller.adopt(std::move(estimates));
+    }});
+  });
 }
 
 Result<> Owner::reload() {

@@ -7,6 +7,7 @@
 
 #include "api/access.hpp"
 #include "control/controller.hpp"
+#include "os/workers.hpp"
 #include "store/store.hpp"
 
 namespace weir::api {
@@ -79,6 +80,7 @@ class Owner {
   void start_outage(Error cause);
   void try_to_recover();
   void publish_directory();
+  void start_forecast_if_due();
 
   std::unique_ptr<store::Store> store_;
   Links links_;
@@ -97,6 +99,8 @@ class Owner {
   std::shared_ptr<const Directory> directory_;
 
   std::thread thread_;
+  /// Last, so that it has finished before what it posts to goes.
+  os::Workers forecaster_{1};
 };
 
 }  // namespace weir::api

@@ -56,6 +56,7 @@ inline std::string native(std::string_view path) {
 }
 
 void add_job_routes(Routes& routes);
+void add_queue_routes(Routes& routes);
 void add_log_routes(Routes& routes);
 void add_node_routes(Routes& routes);
 void add_configuration_routes(Routes& routes);

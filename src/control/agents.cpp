@@ -45,6 +45,8 @@ Result<> check_report(const message::Hello& hello) {
   }
   std::set<int> indexes;
   for (const Device& gpu : inventory.gpus) {
+    if (gpu.index < 0 || gpu.index >= kMostGpusPerNode)
+      return fail(ErrorCode::Invalid, "the index of a GPU must be from 0 to {}", kMostGpusPerNode - 1);
     if (!indexes.insert(gpu.index).second)
       return fail(ErrorCode::Invalid, "two GPUs have the index {}", gpu.index);
     WEIR_TRY(check_text(gpu.model, kLongestText, "model"));
@@ -122,29 +124,32 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   node.strays = {hello.attempts.begin(), hello.attempts.end()};
   effect::Welcome welcome{
       .connection = node.latest_connection, .installation = state.installation, .epoch = state.epoch};
-  std::vector<JobId> held;
-  std::vector<JobId> missing;
+  std::map<AttemptId, JobId> held;
+  std::map<AttemptId, JobId> missing;
   for (const auto& [attempt, job] : node.attempts) {
     const bool is_held = node.strays.erase(attempt) > 0;
-    (is_held ? held : missing).push_back(job);
+    (is_held ? held : missing).emplace(attempt, job);
     if (is_held)
       welcome.attempts[attempt] = {.job = job, .limit = state.jobs.at(job).attempts.back().log_limit};
   }
   state.tell(std::move(welcome));
 
-  for (const JobId id : held) {
-    const Job& job = state.jobs.at(id);
-    if (job.state != JobState::Stopping) continue;
-    state.tell(
-        effect::Stop{.connection = node.latest_connection, .message = {.attempt = job.attempts.back().id}});
+  for (const auto& [attempt, id] : held) {
+    if (state.jobs.at(id).state == JobState::Stopping)
+      state.tell(effect::Stop{.connection = node.latest_connection, .message = {.attempt = attempt}});
   }
-  for (const JobId id : missing) {
+  for (const auto& [attempt, id] : missing) {
     Job& job = state.jobs.at(id);
-    if (job.state == JobState::Starting && !rebooted) {
-      send_start(state, job);
+    const bool never_arrived = !job.rank(attempt).started_at && !rebooted;
+    if (never_arrived && job.state != JobState::Stopping) {
+      send_start(state, job, job.rank(attempt));
       continue;
     }
-    end_attempt(state, job,
+    if (const auto& preemption = job.attempts.back().preemption; never_arrived && preemption) {
+      end_rank(state, job, attempt, {.cause = Cause::Preempted, .at = state.now, .message = summary(*preemption)});
+      continue;
+    }
+    end_rank(state, job, attempt,
                 {.cause = cause_of_loss(node.stored),
                  .at = state.now,
                  .message = fmt::format("node {} {}", node.stored.name,

@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 
-#include "model/ids.hpp"
 #include "model/time.hpp"
 
 namespace weir::control {
@@ -31,30 +30,31 @@ class Alarm {
   std::optional<Time> next_;
 };
 
-/// When each node must next be looked at.
-class NodeTimers {
+/// When each node, or job, must next be looked at.
+template <class Key>
+class Timers {
  public:
-  void set(NodeId node, std::optional<Time> time) {
-    if (const auto old = times_.extract(node)) in_order_.erase({old.mapped(), node});
+  void set(Key key, std::optional<Time> time) {
+    if (const auto old = times_.extract(key)) in_order_.erase({old.mapped(), key});
     if (!time) return;
-    times_.emplace(node, *time);
-    in_order_.emplace(*time, node);
+    times_.emplace(key, *time);
+    in_order_.emplace(*time, key);
   }
 
   std::optional<Time> next() const {
     return in_order_.empty() ? std::nullopt : std::optional(in_order_.begin()->first);
   }
 
-  std::optional<NodeId> pop_due(Time now) {
+  std::optional<Key> pop_due(Time now) {
     if (in_order_.empty() || in_order_.begin()->first > now) return std::nullopt;
-    const NodeId node = in_order_.begin()->second;
-    set(node, std::nullopt);
-    return node;
+    const Key key = in_order_.begin()->second;
+    set(key, std::nullopt);
+    return key;
   }
 
  private:
-  std::map<NodeId, Time> times_;
-  std::set<std::pair<Time, NodeId>> in_order_;
+  std::map<Key, Time> times_;
+  std::set<std::pair<Time, Key>> in_order_;
 };
 
 }  // namespace weir::control

@@ -2,6 +2,7 @@
 
 #include "control/books.hpp"
 #include "control/jobs.hpp"
+#include "control/waiting.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -10,18 +11,9 @@ namespace {
 /// A job that takes its node down with it must not rent nodes for ever.
 constexpr int kMostInterruptions = 5;
 constexpr std::size_t kLongestMessage = 1024;
-
-std::vector<int> free_gpus(const State& state, const LiveNode& node, int count) {
-  std::set<int> free;
-  if (const auto& registration = node.stored.registration) {
-    for (const Device& device : registration->inventory.gpus) free.insert(device.index);
-  }
-  for (const auto& [attempt, job] : node.attempts) {
-    for (const int held : state.jobs.at(job).attempts.back().gpus) free.erase(held);
-  }
-  ensure(std::cmp_greater_equal(free.size(), count), "an assigned node has the GPUs free");
-  return {free.begin(), std::next(free.begin(), count)};
-}
+/// Gangs meet on these ports, which lie below those that Linux and Kubernetes hand out.
+constexpr int kFirstPort = 20'000;
+constexpr int kPorts = 10'000;
 
 std::string comma_separated(std::span<const int> numbers) {
   std::vector<std::string> texts;
@@ -29,29 +21,45 @@ std::string comma_separated(std::span<const int> numbers) {
   return join(texts, ",");
 }
 
-Environment environment_of(const Job& job) {
+Environment environment_of(const Job& job, const Rank& rank) {
   const Attempt& attempt = job.attempts.back();
   Environment environment = job.spec().env;
-  environment["CUDA_VISIBLE_DEVICES"] = comma_separated(attempt.gpus);
+  environment["CUDA_VISIBLE_DEVICES"] = comma_separated(rank.gpus);
   environment["WEIR_JOB_ID"] = to_text(job.id);
   environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
-  environment["WEIR_NODE"] = attempt.node_name;
+  environment["WEIR_NODE"] = rank.node_name;
   if (!job.spec().directory.empty()) environment.try_emplace("PWD", job.spec().directory);
   if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
+  if (is_share(rank.claim.gpus)) environment["WEIR_GPU_SHARE"] = to_text(rank.claim.gpus);
+  if (job.spec().nodes || job.spec().total_gpus) {
+    const std::int64_t first = attempt.ranks.front().id.value;
+    environment["NODE_RANK"] = std::to_string(rank.id.value - first);
+    environment["NNODES"] = std::to_string(attempt.ranks.size());
+    environment.try_emplace("MASTER_ADDR", attempt.master_address);
+    environment.try_emplace("MASTER_PORT", std::to_string(kFirstPort + (first % kPorts)));
+  }
   return environment;
 }
 
+std::string whereabouts(const Attempt& attempt) {
+  if (attempt.ranks.size() > 1) return join_some(attempt.node_names());
+  const Rank& rank = attempt.ranks.front();
+  return fmt::format("{}{}{}", rank.node_name, rank.gpus.empty() ? "" : ", GPU ", comma_separated(rank.gpus));
+}
+
 bool runs_again(const Job& job, Cause cause) {
-  const auto interruptions =
-      std::ranges::count(job.attempts, std::optional(Cause::Interrupted), &Attempt::cause);
+  const auto ended_by = [&](Cause each) { return std::ranges::count(job.attempts, std::optional(each), &Attempt::cause); };
   switch (cause) {
     case Cause::Completed:
     case Cause::Cancelled:
+    case Cause::DependencyFailed:
     case Cause::TimeLimit: return false;
-    case Cause::Interrupted: return interruptions <= kMostInterruptions;
+    case Cause::Preempted: return true;
+    case Cause::Interrupted: return ended_by(Cause::Interrupted) <= kMostInterruptions;
     case Cause::NonZeroExit:
     case Cause::StartFailed:
-    case Cause::NodeLost: return std::ssize(job.attempts) - interruptions <= job.spec().retries;
+    case Cause::NodeLost:
+      return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) <= job.spec().retries;
   }
   std::unreachable();
 }
@@ -68,10 +76,10 @@ Time time_of(const State& state, Duration ago, Time earliest) {
   return std::clamp(state.now - ago, earliest, state.now);
 }
 
-AttemptEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time at) {
+RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time at) {
   const auto end = [&](Cause cause, std::string_view otherwise) {
     const std::string_view said = outcome.message.empty() ? otherwise : outcome.message;
-    return AttemptEnd{.cause = cause,
+    return RankEnd{.cause = cause,
                       .at = at,
                       .exit_code = outcome.exit_code,
                       .message = printable(said.substr(0, kLongestMessage))};
@@ -84,64 +92,128 @@ AttemptEnd interpret(const Node& node, const Job& job, const Outcome& outcome, T
       return {.cause = Cause::TimeLimit,
               .at = at,
               .exit_code = outcome.exit_code,
-              .message = fmt::format("stopped for its time limit of {}", job.spec().time_limit)};
+              .message = fmt::format("stopped for its time limit of {}", job.spec().time_limit.value_or(Timeout{}))};
     case Ending::StartFailed: return end(Cause::StartFailed, "its command could not be started");
-    case Ending::Stopped: return end(Cause::NodeLost, "stopped on its node, as `weir down --force` does");
+    case Ending::Stopped:
+      if (const auto& preemption = job.attempts.back().preemption)
+        return {.cause = Cause::Preempted, .at = at, .exit_code = outcome.exit_code, .message = summary(*preemption)};
+      return end(Cause::NodeLost, "stopped on its node, as `weir down --force` does");
     case Ending::Lost: return end(Cause::NodeLost, "its supervisor died");
     case Ending::Rebooted: return end(cause_of_loss(node), "its node restarted");
   }
   std::unreachable();
 }
 
+/// Notes that the rank is warned at this time, and killed a grace later.
+void expect_end(State& state, Job& job, Rank& rank, Time warned_at) {
+  rank.must_end_by = std::min(rank.must_end_by.value_or(Time::max()), warned_at + job.attempts.back().grace);
+  state.save(job);
+  state.touch(state.nodes.at(rank.node));
+}
+
+/// A job runs once all of its ranks have started.
+void note_progress(Job& job) {
+  const auto has_started = [](const Rank& rank) { return rank.started_at.has_value(); };
+  if (job.state == JobState::Starting && std::ranges::all_of(job.attempts.back().ranks, has_started)) job.state = JobState::Running;
+}
+
+/// Gives the attempt its cause, if this is the first rank that did not complete.
+void blame(Attempt& attempt, const Rank& rank, RankEnd end) {
+  if (end.cause == Cause::Completed) return;
+  const bool is_gang = attempt.ranks.size() > 1;
+  if (end.cause == Cause::Interrupted && rank.must_end_by && *rank.must_end_by <= end.at && !attempt.preemption && !attempt.cause)
+    end.cause = Cause::TimeLimit;
+  // A rank can fail because its peers were warned first, or its node was lost first, and that is not the job's fault.
+  if (is_gang && attempt.preemption && end.cause == Cause::NonZeroExit) {
+    end.cause = Cause::Preempted;
+    end.message = summary(*attempt.preemption);
+  }
+  const bool explains_more = attempt.cause == Cause::NonZeroExit && end.cause == Cause::Interrupted;
+  // Processes that may still run must not be taken for preempted, or the job would run twice unasked.
+  const bool is_graver = attempt.cause == Cause::Preempted && end.cause == Cause::NodeLost && !end.exit_code;
+  if (attempt.cause && !explains_more && !is_graver) return;
+  attempt.cause = end.cause;
+  attempt.exit_code = end.exit_code;
+  attempt.message = std::move(end.message);
+  if (is_gang && end.cause != Cause::Preempted) {
+    attempt.message = fmt::format("rank {} on {}: {}", rank.id.value - attempt.ranks.front().id.value, rank.node_name, attempt.message);
+  }
+}
+
+void end_attempt(State& state, Job& job) {
+  Attempt& attempt = job.attempts.back();
+  attempt.ended_at = std::ranges::max(attempt.ranks, {}, &Rank::ended_at).ended_at;
+  // A job that finished by itself before the cancellation reached it has still succeeded.
+  if (!attempt.cause) {
+    attempt.cause = Cause::Completed;
+    attempt.exit_code = 0;
+    attempt.message = "exited with code 0";
+  } else if (!job.cancelled_by.empty()) {
+    attempt.cause = Cause::Cancelled;
+    attempt.message = fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
+  }
+  const Cause cause = *attempt.cause;
+  const bool ran_its_course = cause == Cause::Completed || cause == Cause::NonZeroExit || cause == Cause::TimeLimit;
+  const Usage& usage = state.scheduler.release(job.id, ran_its_course);
+  state.journal.changes.usages[usage.name()] = usage;
+  if (runs_again(job, cause)) {
+    state.record(job, "requeued", attempt.message);
+    requeue(state, job);
+  } else {
+    conclude(state, job, {.at = attempt.ended_at.value_or(state.now), .cause = cause, .message = attempt.message});
+  }
+}
+
 }  // namespace
 
-void start_attempt(State& state, const schedule::Assignment& assignment) {
-  Job& job = state.jobs.at(assignment.job);
-  LiveNode& node = state.nodes.at(assignment.node);
-  state.touch(node);
+void start_attempt(State& state, const schedule::Start& start) {
+  Job& job = state.jobs.at(start.job);
   const PoolSpec& pool = state.configuration.pools.at(job.spec().pool).spec;
-  const auto& books = node.stored.books;
-  const Attempt& attempt = job.attempts.emplace_back(
-      Attempt{.id = {++state.counters.attempt},
-              .node = node.stored.id,
-              .node_name = node.stored.name,
-              .gpus = free_gpus(state, node, assignment.claim.gpus),
-              .claim = assignment.claim,
-              .account = account_of(state, job),
+  Attempt& attempt = job.attempts.emplace_back(
+      Attempt{.account = account_of(state, job),
               .log_limit = pool.max_log_size,
               .grace = std::min(job.spec().grace.value_or(Duration::max()), pool.scheduler.grace_period),
               .assigned_at = state.now,
-              .cost = books ? Cost{.currency = books->price_per_hour.currency} : Cost{},
-              .charged_until = state.now});
-  state.queue.erase(job);
+              .passed = start.passed});
+  if (job.spec().nodes || job.spec().total_gpus)
+    attempt.master_address = state.nodes.at(start.seats.front().node).stored.private_ip;
+  for (const schedule::Seat& seat : start.seats) {
+    LiveNode& node = state.nodes.at(seat.node);
+    const auto& books = node.stored.books;
+    attempt.ranks.push_back({.id = {++state.counters.attempt},
+                             .node = seat.node,
+                             .node_name = node.stored.name,
+                             .gpus = seat.gpus,
+                             .claim = seat.claim,
+                             .cost = books ? Cost{.currency = books->price_per_hour.currency} : Cost{},
+                             .charged_until = state.now});
+    node.attempts.emplace(attempt.ranks.back().id, job.id);
+    node.used += seat.claim;
+    std::exchange(node.stored.idle_since, std::nullopt) ? state.save(node) : state.touch(node);
+  }
   job.state = JobState::Starting;
-  count_attempt(state, job, +1);
-  node.attempts.emplace(attempt.id, job.id);
-  node.used += attempt.claim;
-  if (std::exchange(node.stored.idle_since, std::nullopt)) state.save(node);
+  state.forecasts.estimates.erase(job.id);
   state.save(job);
-  state.record(job, "assigned",
-               fmt::format("attempt {} on {}{}{}", job.attempts.size(), attempt.node_name,
-                           attempt.gpus.empty() ? "" : ", GPU ", comma_separated(attempt.gpus)));
-  send_start(state, job);
+  state.record(job, "assigned", fmt::format("attempt {} on {}", job.attempts.size(), whereabouts(attempt)));
+  for (const Rank& rank : attempt.ranks) send_start(state, job, rank);
 }
 
-void send_start(State& state, const Job& job) {
+void send_start(State& state, const Job& job, const Rank& rank) {
   const JobSpec& spec = job.spec();
   const Attempt& attempt = job.attempts.back();
 
-  std::optional<Duration> warn_after = spec.time_limit.length;
+  std::optional<Duration> warn_after = spec.limit();
   if (warn_after && spec.grace) *warn_after -= std::min(attempt.grace, *warn_after / 2);
 
   // Static and local nodes are the team's own machines, so they may see the submitter's environment.
-  state.tell(effect::Start{.connection = state.nodes.at(attempt.node).connection.value(),
+  state.tell(effect::Start{.connection = state.nodes.at(rank.node).connection.value(),
                            .job = job.id,
-                           .message = {.attempt = attempt.id,
+                           .message = {.attempt = rank.id,
                                        .command = spec.command,
                                        .account = attempt.account,
                                        .directory = spec.directory,
                                        .umask = spec.umask.value_or(Umask{}),
-                                       .environment = environment_of(job),
+                                       .environment = environment_of(job, rank),
                                        .signal = spec.signal,
                                        .grace = attempt.grace,
                                        .warn_after = warn_after,
@@ -149,69 +221,80 @@ void send_start(State& state, const Job& job) {
                            .sealed_environment = job.submission->sealed_environment});
 }
 
-void expect_end(State& state, Job& job, Time warned_at) {
+void stop_attempt(State& state, Job& job) {
+  if (std::exchange(job.state, JobState::Stopping) == JobState::Stopping) return;
   Attempt& attempt = job.attempts.back();
-  attempt.must_end_by = std::min(attempt.must_end_by.value_or(Time::max()), warned_at + attempt.grace);
-  state.save(job);
-  state.touch(state.nodes.at(attempt.node));
+  state.scheduler.expect_gone(job.id, state.now + attempt.grace);
+  for (Rank& rank : attempt.ranks) {
+    if (rank.ended_at) continue;
+    expect_end(state, job, rank, state.now);
+    if (const auto connection = state.nodes.at(rank.node).connection)
+      state.tell(effect::Stop{.connection = *connection, .message = {.attempt = rank.id}});
+  }
 }
 
-std::optional<Time> stuck_from(const State& state, const Job& job) {
+void preempt(State& state, const schedule::Stop& stop) {
+  Job& job = state.jobs.at(stop.job);
+  job.attempts.back().preemption = stop.preemption;
+  state.record(job, "preempted", summary(stop.preemption));
+  stop_attempt(state, job);
+}
+
+std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& rank) {
   // Long enough to send the largest log, too.
   constexpr Duration kPatience = 15min;
-  const Attempt& attempt = job.attempts.back();
-  const LiveNode& node = state.nodes.at(attempt.node);
-  if (!attempt.must_end_by || !node.connection) return std::nullopt;
-  // A cancellation reaches a node that was away only when it returns.
-  return std::max(*attempt.must_end_by, node.link_changed_at + attempt.grace) + kPatience;
+  if (!rank.must_end_by || rank.ended_at) return std::nullopt;
+  const LiveNode& node = state.nodes.at(rank.node);
+  if (!node.connection) return std::nullopt;
+  // A stop reaches a node that was away only when it returns.
+  return std::max(*rank.must_end_by, node.link_changed_at + job.attempts.back().grace) + kPatience;
 }
 
-void end_attempt(State& state, Job& job, AttemptEnd end) {
+void end_rank(State& state, Job& job, AttemptId id, RankEnd end) {
   Attempt& attempt = job.attempts.back();
-  LiveNode& node = state.nodes.at(attempt.node);
-  // A job that finished by itself before the cancellation reached it has still succeeded.
-  if (!job.cancelled_by.empty() && end.cause != Cause::Completed) {
-    end.cause = Cause::Cancelled;
-    end.message = fmt::format("cancelled by {}{}", job.cancelled_by, end.exit_code ? "" : "; " + end.message);
-  } else if (end.cause == Cause::Interrupted && attempt.must_end_by && *attempt.must_end_by <= end.at) {
-    end.cause = Cause::TimeLimit;
-  }
-  end.at = std::max(end.at, attempt.started_at.value_or(attempt.assigned_at));
-  charge(state, node, job, end.at);
-  attempt.ended_at = end.at;
-  attempt.cause = end.cause;
-  attempt.exit_code = end.exit_code;
-  attempt.message = end.message;
+  Rank& rank = job.rank(id);
+  LiveNode& node = state.nodes.at(rank.node);
+  end.at = std::max(end.at, rank.started_at.value_or(attempt.assigned_at));
+  charge(state, node, job, rank, end.at);
+  rank.ended_at = end.at;
+  rank.exit_code = end.exit_code;
+  blame(attempt, rank, std::move(end));
+  state.save(job);
 
-  node.attempts.erase(attempt.id);
-  node.used -= attempt.claim;
+  node.attempts.erase(id);
+  node.used -= rank.claim;
   state.touch(node);
   if (node.attempts.empty()) {
     node.stored.idle_since = state.now;
     state.save(node);
   }
-  count_attempt(state, job, -1);
-
-  if (runs_again(job, end.cause)) {
-    state.record(job, "requeued", end.message);
-    requeue(state, job);
-  } else {
-    conclude(state, job, {.at = end.at, .cause = end.cause, .message = std::move(end.message)});
+  if (std::ranges::all_of(attempt.ranks, [](const Rank& each) { return each.ended_at.has_value(); })) {
+    end_attempt(state, job);
+    return;
   }
+  state.scheduler.vacate(job.id, rank.node);
+  if (!attempt.cause || job.state == JobState::Stopping) return;
+  state.record(job, "stopping", attempt.message);
+  stop_attempt(state, job);
 }
 
-void end_attempts_on(State& state, LiveNode& node, const AttemptEnd& end) {
-  while (!node.attempts.empty()) end_attempt(state, state.jobs.at(node.attempts.begin()->second), end);
+void end_ranks_on(State& state, LiveNode& node, const RankEnd& end) {
+  while (!node.attempts.empty()) {
+    const auto [id, job] = *node.attempts.begin();
+    end_rank(state, state.jobs.at(job), id, end);
+  }
 }
 
 void observe(State& state, const observation::AttemptStarted& started) {
   const LiveNode* node = find_node(state, state.nodes_by_connection, started.connection);
   Job* job = node == nullptr ? nullptr : job_of(state, *node, started.report.attempt);
-  if (job == nullptr || job->attempts.back().started_at) return;
-  Attempt& attempt = job->attempts.back();
-  attempt.started_at = time_of(state, started.report.ago, attempt.assigned_at);
-  if (job->state == JobState::Starting) job->state = JobState::Running;
-  if (const auto limit = job->spec().time_limit.from(*attempt.started_at)) expect_end(state, *job, *limit);
+  if (job == nullptr || job->rank(started.report.attempt).started_at) return;
+  const Attempt& attempt = job->attempts.back();
+  Rank& rank = job->rank(started.report.attempt);
+  const Time at = time_of(state, started.report.ago, attempt.assigned_at);
+  rank.started_at = at;
+  if (const auto limit = job->spec().limit()) expect_end(state, *job, rank, at + *limit);
+  note_progress(*job);
   state.save(*job);
 }
 
@@ -221,12 +304,12 @@ void observe(State& state, const observation::AttemptEnded& ended) {
   if (node == nullptr) return;
   const message::Ended& report = ended.report;
   if (Job* job = job_of(state, *node, report.attempt)) {
-    Attempt& attempt = job->attempts.back();
-    if (!attempt.started_at && report.started_ago)
-      attempt.started_at = time_of(state, *report.started_ago, attempt.assigned_at);
-    end_attempt(
-        state, *job,
-        interpret(node->stored, *job, report.outcome, time_of(state, report.ended_ago, attempt.assigned_at)));
+    const Time assigned_at = job->attempts.back().assigned_at;
+    Rank& rank = job->rank(report.attempt);
+    if (!rank.started_at && report.started_ago) rank.started_at = time_of(state, *report.started_ago, assigned_at);
+    note_progress(*job);
+    end_rank(state, *job, report.attempt,
+             interpret(node->stored, *job, report.outcome, time_of(state, report.ended_ago, assigned_at)));
   } else if (node->strays.erase(report.attempt) > 0) {
     state.touch(*node);
   }

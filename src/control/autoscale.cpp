@@ -1,48 +1,58 @@
 #include "control/autoscale.hpp"
 
-#include <numeric>
-
 #include "control/groups.hpp"
 #include "control/instances.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "model/text.hpp"
+#include "scale/gangs.hpp"
 #include "schedule/feasibility.hpp"
 
 namespace weir::control {
 namespace {
 
-using Line = schedule::Queue::Entry;
+using schedule::Provision;
+using schedule::Unserved;
+
+/// Only so many gangs have nodes on their way at once. The rest get theirs when these have started.
+constexpr int kMostGangs = 64;
+
+const schedule::PoolPolicy& pool_of(const Unserved& waiting) {
+  return waiting.line->lane->pool().policy;
+}
+
+const Request& request_of(const Unserved& waiting) {
+  return *waiting.line->want->request;
+}
 
 /// One round of decisions about all rented groups.
 class Autoscaler {
  public:
   explicit Autoscaler(State& state)
-      : state_(state), supplies_(current_supplies(state)), policies_(current_policies(state, supplies_)) {}
+      : state_(state),
+        supplies_(current_supplies(state)),
+        prospects_(current_prospects(state)),
+        waiting_(state.scheduler.unserved()),
+        provisions_(waiting_.size()) {}
 
   void run() {
-    std::vector<Line*> lines;
-    std::vector<scale::Need> needs;
-    for (Line* line : state_.queue.in_order()) {
-      const schedule::PoolPolicy& pool = policies_.at(line->first.pool);
-      const auto may_rent = [](const schedule::GroupPolicy& group) { return group.rented; };
-      if (line->second.eligible() == 0 || line->second.wait->reason == WaitReason::Infeasible ||
-          std::ranges::none_of(pool.groups, may_rent))
-        continue;
-      lines.push_back(line);
-      needs.push_back({.pool = &pool, .demand = line->first.demand, .jobs = line->second.eligible()});
+    // After a launch the next round follows at once, and sees the new nodes as coming.
+    for (std::size_t index = 0; index < waiting_.size(); ++index) {
+      if (waiting_[index].jobs == 0) continue;
+      if (!scale::is_gang(request_of(waiting_[index]), pool_of(waiting_[index]))) {
+        add_need(index);
+      } else if (provide_gangs(index)) {
+        return;
+      }
     }
-    scale::Plan plan = scale::plan_launches(needs, supplies_);
-    for (const scale::Launch& each : plan.launches) {
-      launch(state_, state_.configuration.groups.at(each.group), each.offer, "for waiting jobs");
-    }
-    // The next round follows at once, and sees these nodes as coming.
-    if (!plan.launches.empty()) return;
+    if (provide_needs()) return;
 
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-      if (await(lines[index]->second, std::move(plan.awaited[index])) < needs[index].jobs)
-        unblock(*lines[index]);
+    std::vector<std::pair<schedule::Line*, Provision>> provisions;
+    for (std::size_t index = 0; index < waiting_.size(); ++index) {
+      explain(waiting_[index], provisions_[index]);
+      provisions.emplace_back(waiting_[index].line, std::move(provisions_[index]));
     }
+    state_.wants_pass |= state_.scheduler.provide(std::move(provisions));
     for (const auto& [name, group] : state_.configuration.groups) {
       if (!group.spec.is_rented()) continue;
       give_back_expired(group);
@@ -51,61 +61,137 @@ class Autoscaler {
   }
 
  private:
-  /// Tells the line's first jobs which nodes they wait for, and returns how many jobs that is.
-  int await(schedule::Line& line, std::map<NodeId, int> nodes) {
-    int jobs = 0;
-    std::vector<std::string> names;
-    for (const auto& [node, room] : nodes) {
-      jobs += room;
-      awaited_.insert(node);
-      names.push_back(state_.nodes.at(node).stored.name);
-    }
-    line.awaited = std::move(nodes);
-    if (jobs == 0) return 0;
-    line.awaited_through = *std::next(line.jobs.begin(), jobs - 1);
-    line.awaited_wait = std::make_shared<const Wait>(
-        WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
-    if (jobs == line.allowance)
-      line.wait =
-          std::make_shared<const Wait>(WaitReason::ArrayLimit, "its array allows no more elements at once");
-    return jobs;
+  void add_need(std::size_t index) {
+    const Request& request = request_of(waiting_[index]);
+    Demand demand = request.each;
+    if (request.total_gpus > 0) demand.gpus.count = whole_gpus(request.total_gpus);
+    needs_.push_back({.pool = &pool_of(waiting_[index]), .demand = std::move(demand), .jobs = waiting_[index].jobs});
+    need_positions_.push_back(index);
   }
 
-  /// Says why nothing is rented for the rest of a line, and makes room in a full group if idle nodes fill it.
-  void unblock(Line& line) {
-    const Demand& demand = line.first.demand;
+  /// Returns whether it launched anything.
+  bool carry_out(std::span<const scale::Launch> launches, std::string_view why) {
+    for (const scale::Launch& each : launches) launch(state_, state_.configuration.groups.at(each.group), each.offer, why);
+    return !launches.empty();
+  }
+
+  /// For the jobs so far that take one node each. Returns whether it launched anything.
+  bool provide_needs() {
+    if (std::exchange(needs_planned_, needs_.size()) == needs_.size()) return false;
+    scale::Plan plan = scale::plan_launches(needs_, supplies_);
+    for (std::size_t need = 0; need < needs_.size(); ++need) {
+      Provision& provision = provisions_[need_positions_[need]] = {.nodes = std::move(plan.awaited[need])};
+      for (const auto& [node, jobs] : provision.nodes) {
+        provision.jobs += jobs;
+        awaited_.insert(node);
+      }
+    }
+    return carry_out(plan.launches, "for waiting jobs");
+  }
+
+  /// Returns whether it launched anything.
+  bool provide_gangs(std::size_t index) {
+    const auto can_change = [](const auto& group) { return group.second.headroom > 0 || !group.second.coming.empty(); };
+    if (gangs_ >= kMostGangs || std::ranges::none_of(supplies_, can_change)) return false;
+    // The jobs ahead of it get their nodes first.
+    if (provide_needs()) return true;
+    const Unserved& waiting = waiting_[index];
+    Provision& provision = provisions_[index] = {.gathers = true};
+    for (; provision.jobs < waiting.jobs && gangs_ < kMostGangs; ++provision.jobs, ++gangs_) {
+      const auto plan = scale::plan_gang(request_of(waiting), pool_of(waiting), unawaited_supplies(), ready_nodes());
+      if (!plan) break;
+      if (carry_out(plan->launches, "for a waiting gang")) return true;
+      // With all of them ready, it waits for something that no new node would change.
+      const auto is_ready = [&](NodeId id) { return is_accepting(state_, state_.nodes.at(id)); };
+      if (std::ranges::all_of(plan->nodes, is_ready)) break;
+      for (const NodeId node : plan->nodes) provision.nodes[node] = 1;
+      awaited_.insert(plan->nodes.begin(), plan->nodes.end());
+      for (auto& [name, supply] : supplies_)
+        std::erase_if(supply.coming, [&](const scale::OpenNode& node) { return provision.nodes.contains(node.id); });
+    }
+    provision.gathers = provision.jobs > 0;
+    return false;
+  }
+
+  ByName<scale::Supply> unawaited_supplies() const {
+    ByName<scale::Supply> supplies = supplies_;
+    for (auto& [name, supply] : supplies)
+      std::erase_if(supply.coming, [&](const scale::OpenNode& node) { return awaited_.contains(node.id); });
+    return supplies;
+  }
+
+  ByName<std::vector<scale::OpenNode>> ready_nodes() const {
+    ByName<std::vector<scale::OpenNode>> ready;
+    for (const auto& [name, group] : state_.configuration.groups) {
+      if (!group.spec.is_rented()) continue;
+      auto& nodes = ready[name];
+      for (const NodeId id : state_.groups.at(name).joined) {
+        const LiveNode& node = state_.nodes.at(id);
+        if (!awaited_.contains(id) && is_accepting(state_, node)) nodes.push_back(open_node(state_, node));
+      }
+    }
+    return ready;
+  }
+
+  /// Says which nodes the line's first jobs wait for, and why nothing is rented for the rest.
+  void explain(const Unserved& waiting, Provision& provision) {
+    std::vector<std::string> names;
+    for (const auto& [id, jobs] : provision.nodes) {
+      const LiveNode& node = state_.nodes.at(id);
+      if (!is_accepting(state_, node)) names.push_back(node.stored.name);
+    }
+    if (provision.jobs > 0) {
+      provision.wait = std::make_shared<const Wait>(WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
+    }
+    if (provision.jobs < waiting.jobs) {
+      const auto [known, is_new] = obstacles_.try_emplace(waiting.line->want);
+      if (is_new) known->second = unblock(waiting);
+      provision.obstacle = known->second;
+    } else if (waiting.capped_by) {
+      provision.obstacle = std::make_shared<const Wait>(
+          *waiting.capped_by, waiting.capped_by == WaitReason::Limit
+                                  ? "the jobs ahead of it will take its workspace to its maxGpus"
+                                  : "its array allows no more elements at once");
+    }
+  }
+
+  /// Says why nothing is rented for a request, and makes room in a full group if idle nodes fill it.
+  std::shared_ptr<const Wait> unblock(const Unserved& waiting) {
+    const Request& request = request_of(waiting);
     std::vector<std::string> obstacles;
     WaitReason reason = WaitReason::MaxNodes;
-    for (const schedule::GroupPolicy& policy : policies_.at(line.first.pool).groups) {
-      if (!policy.rented || !schedule::fits_any(policy.declared, demand)) continue;
+    for (const schedule::GroupPolicy& policy : pool_of(waiting).groups) {
+      const int max_nodes = policy.most_nodes.value_or(0);
+      if (!policy.rented || !schedule::fits_any(policy.declared, request, std::max(max_nodes, 1))) continue;
       const NodeGroup& group = state_.configuration.groups.at(policy.name);
-      const int max_nodes = group.spec.max_nodes.value_or(0);
-      if (std::ssize(state_.groups.at(policy.name).nodes) >= max_nodes) {
-        obstacles.push_back(fmt::format("the group {} is at its maxNodes of {}", policy.name, max_nodes));
-        if (schedule::fits_any(policy.rentable, demand)) make_room(group, demand, *line.second.jobs.begin());
+      const int room = max_nodes - static_cast<int>(state_.groups.at(policy.name).nodes.size());
+      if (!schedule::fits_any(policy.declared, request, room)) {
+        obstacles.push_back(fmt::format("the group {} is {} its maxNodes of {}", policy.name, room > 0 ? "too near" : "at", max_nodes));
+        if (schedule::fits_any(prospects_.at(policy.name).rentable, request, max_nodes))
+          make_room(group, request, waiting.line->first().job);
         continue;
       }
       reason = WaitReason::CannotRent;
       const std::vector<std::string> known = obstacles_to_renting(state_, group);
-      const std::string_view otherwise = group.boot_failures.paused_until
-                                             ? "after a pause, one node must boot first"
-                                             : "its offers are being fetched";
-      obstacles.push_back(
-          fmt::format("the group {}: {}", policy.name, known.empty() ? otherwise : join(known, "; ")));
+      std::string_view otherwise = gangs_ >= kMostGangs ? "the gangs ahead of it get their nodes first" : "its offers are being fetched";
+      if (group.boot_failures.paused_until) otherwise = "after a pause, one node must boot first";
+      obstacles.push_back(fmt::format("the group {}: {}", policy.name, known.empty() ? otherwise : join(known, "; ")));
     }
-    if (obstacles.empty()) return;
-    line.second.wait = std::make_shared<const Wait>(reason, join(obstacles, "; "));
+    return obstacles.empty() ? nullptr : std::make_shared<const Wait>(reason, join(obstacles, "; "));
   }
 
-  /// Gives back one idle node that is too small for `demand`, so that one that is large enough can take its
+  /// Gives back one idle node that is too small for `request`, so that one that is large enough can take its
   /// place.
-  void make_room(const NodeGroup& group, const Demand& demand, JobId job) {
+  void make_room(const NodeGroup& group, const Request& request, JobId job) {
     const LiveGroup& live = state_.groups.at(group.metadata.name);
     if (!live.released.empty() || !made_room_.insert(group.metadata.name).second) return;
+    const auto could_serve = [&](const LiveNode& node) {
+      return schedule::fits_any(std::array{state_.shape_of(node)}, request, group.spec.max_nodes.value_or(0));
+    };
     for (const NodeId id : live.idle) {
       LiveNode& node = state_.nodes.at(id);
       if (awaited_.contains(id) || node.stored.spec.drained ||
-          (claim_on(node.stored.shape(), demand) && is_whole(node.stored)))
+          (could_serve(node) && is_whole(node.stored)))
         continue;
       release(state_, node, fmt::format("idle, and job {} needs its place for a larger node", job));
       return;
@@ -136,8 +222,17 @@ class Autoscaler {
   }
 
   State& state_;
-  const ByName<scale::Supply> supplies_;
-  const schedule::Policies policies_;
+  ByName<scale::Supply> supplies_;
+  const schedule::Prospects prospects_;
+  const std::vector<Unserved> waiting_;
+  /// One for each of `waiting_`.
+  std::vector<Provision> provisions_;
+  /// Those of `waiting_` that take one node a job, and their positions there.
+  std::vector<scale::Need> needs_;
+  std::vector<std::size_t> need_positions_;
+  std::size_t needs_planned_ = 0;
+  int gangs_ = 0;
+  std::map<const schedule::Want*, std::shared_ptr<const Wait>> obstacles_;
   std::set<NodeId> awaited_;
   std::set<std::string_view> made_room_;
 };

@@ -26,13 +26,13 @@ Money node_cost(const Books& books, Period period) {
 }
 
 Money attempt_cost(const Books& books, const Claim& claim, Period period) {
-  const std::int64_t whole = books.gpus > 0 ? books.gpus : books.cpus.units();
-  const std::int64_t held = books.gpus > 0 ? claim.gpus : claim.cpus.units();
+  const std::int64_t whole = books.gpus > 0 ? whole_gpus(books.gpus).units() : books.cpus.units();
+  const std::int64_t held = books.gpus > 0 ? claim.gpus.units() : claim.cpus.units();
   return books.price_per_hour.amount.part((period.to - period.from).count() * held, kHour * whole);
 }
 
-Period uncharged(const Books& books, const Attempt& attempt, Time until) {
-  return {.from = std::max(attempt.charged_until, books.closed_until), .to = until};
+Period uncharged(const Books& books, const Rank& rank, Time until) {
+  return {.from = std::max(rank.charged_until, books.closed_until), .to = until};
 }
 
 /// Writes rows against one node's books. It serves the real books, and a copy for what they would say now.
@@ -42,17 +42,16 @@ class Bookkeeper {
       : node_(node), books_(books), rows_(rows) {}
 
   /// Returns the amount charged.
-  Money charge(const Job& job, Time until) {
-    const Attempt& attempt = job.attempts.back();
+  Money charge(const Job& job, const Rank& rank, Time until) {
     Money total;
-    for (const Period period : by_day(uncharged(books_, attempt, until))) {
-      const Money amount = attempt_cost(books_, attempt.claim, period);
-      if (amount == Money() && attempt.claim.gpus == 0) continue;
+    for (const Period period : by_day(uncharged(books_, rank, until))) {
+      const Money amount = attempt_cost(books_, rank.claim, period);
+      if (amount == Money() && rank.claim.gpus == GpuAmount()) continue;
       LedgerRow& row = add_row(period, Expense::Work, amount);
       row.job = to_text(job.id);
       row.user = job.submission->user;
       row.workspace = job.spec().workspace;
-      row.gpu_time = (period.to - period.from) * attempt.claim.gpus;
+      row.gpu_time = (period.to - period.from) * rank.claim.gpus.units() / kWholeGpu.units();
       charged_on(period) += amount;
       total += amount;
     }
@@ -99,20 +98,19 @@ void open_books(LiveNode& node, const Cost& price_per_hour, Time at) {
   // A node can come back with less than its jobs hold, and their shares must still not exceed the whole.
   const Shape shape = node.stored.shape();
   node.stored.books = {.price_per_hour = price_per_hour,
-                       .gpus = std::max(shape.gpus.count, node.used.gpus),
+                       .gpus = std::max(shape.gpus.count, devices_of(node.used.gpus)),
                        .cpus = std::max(shape.cpus, node.used.cpus),
                        .opened_at = at,
                        .closed_until = at,
                        .charged_until = at};
 }
 
-void charge(State& state, LiveNode& node, Job& job, Time until) {
+void charge(State& state, LiveNode& node, Job& job, Rank& rank, Time until) {
   if (!node.stored.books) return;
   Books& books = *node.stored.books;
-  Attempt& attempt = job.attempts.back();
-  const Money amount = Bookkeeper(node.stored, books, state.journal.changes.ledger).charge(job, until);
-  attempt.cost.add({.amount = amount, .currency = books.price_per_hour.currency});
-  attempt.charged_until = std::max(attempt.charged_until, until);
+  const Money amount = Bookkeeper(node.stored, books, state.journal.changes.ledger).charge(job, rank, until);
+  rank.cost.add({.amount = amount, .currency = books.price_per_hour.currency});
+  rank.charged_until = std::max(rank.charged_until, until);
   state.save(job);
   state.save(node);
 }
@@ -120,7 +118,7 @@ void charge(State& state, LiveNode& node, Job& job, Time until) {
 void close_books(State& state, LiveNode& node, Time until) {
   if (!node.stored.books) return;
   Books& books = *node.stored.books;
-  for (const auto& [attempt, job] : node.attempts) charge(state, node, state.jobs.at(job), until);
+  for (const auto& [attempt, job] : node.attempts) charge(state, node, state.jobs.at(job), state.jobs.at(job).rank(attempt), until);
   const Period closed{.from = books.closed_until, .to = std::max(until, books.closed_until)};
   node.stored.cost.add({.amount = node_cost(books, closed), .currency = books.price_per_hour.currency});
   Bookkeeper(node.stored, books, state.journal.changes.ledger).close(until);
@@ -142,17 +140,17 @@ std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node) {
   if (!node.stored.books) return rows;
   Books books = *node.stored.books;
   Bookkeeper bookkeeper(node.stored, books, rows);
-  for (const auto& [attempt, job] : node.attempts) bookkeeper.charge(state.jobs.at(job), state.now);
+  for (const auto& [attempt, job] : node.attempts) bookkeeper.charge(state.jobs.at(job), state.jobs.at(job).rank(attempt), state.now);
   bookkeeper.close(state.now);
   return rows;
 }
 
-Cost cost_so_far(const State& state, const Job& job) {
-  const Attempt& attempt = job.attempts.back();
-  Cost cost = attempt.cost;
-  if (const auto& books = state.nodes.at(attempt.node).stored.books) {
-    for (const Period period : by_day(uncharged(*books, attempt, state.now))) {
-      cost.add({.amount = attempt_cost(*books, attempt.claim, period),
+Cost cost_so_far(const State& state, const Rank& rank) {
+  Cost cost = rank.cost;
+  if (rank.ended_at) return cost;
+  if (const auto& books = state.nodes.at(rank.node).stored.books) {
+    for (const Period period : by_day(uncharged(*books, rank, state.now))) {
+      cost.add({.amount = attempt_cost(*books, rank.claim, period),
                 .currency = books->price_per_hour.currency});
     }
   }

@@ -14,8 +14,8 @@ namespace weir::control {
 
 void open_books(LiveNode& node, const Cost& price_per_hour, Time at);
 
-/// Charges the job's last attempt up to `until`.
-void charge(State& state, LiveNode& node, Job& job, Time until);
+/// Charges one rank of the job's last attempt up to `until`.
+void charge(State& state, LiveNode& node, Job& job, Rank& rank, Time until);
 
 /// Writes all of the node's cost up to `until` to the ledger. That is midnight, or not before the latest
 /// charge.
@@ -27,8 +27,8 @@ void close_past_days(State& state, LiveNode& node, Alarm& alarm);
 /// The rows that closing the node's books now would write.
 std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node);
 
-/// What the job's current attempt has cost, charged or not.
-Cost cost_so_far(const State& state, const Job& job);
+/// What the rank has cost, charged or not.
+Cost cost_so_far(const State& state, const Rank& rank);
 
 /// What the node has cost, written or not.
 Cost cost_so_far(const State& state, const LiveNode& node);

@@ -3,6 +3,7 @@
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
+#include "control/policies.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -45,15 +46,15 @@ class Planner {
 
   Result<Step> declare(Declared<NodeSpec> wanted) {
     const Metadata& metadata = wanted.metadata;
-    if (!metadata.description.empty() || !metadata.labels.empty())
-      return fail_at("metadata", "a node has no description or labels");
+    if (!metadata.description.empty())
+      return fail_at("metadata.description", "a node has no description");
     const Result<NodeId> id = find_node_named(state_, metadata.name);
     if (!id)
       return fail_at("metadata.name", "{}; a node is made by its agent or its provider", id.error().message);
     WEIR_TRY(check_once(NodeSpec::kKind, metadata.name));
     const Node& node = state_.nodes.at(*id).stored;
     return step_between(
-        Declared<NodeSpec>{.metadata = {.name = node.name, .resource_version = std::to_string(node.version)},
+        Declared<NodeSpec>{.metadata = {.name = node.name, .labels = node.labels, .resource_version = std::to_string(node.version)},
                            .spec = node.spec},
         std::move(wanted));
   }
@@ -91,12 +92,21 @@ class Planner {
       WEIR_TRY(
           find_named(next_.groups, pool.spec.node_groups[index], fmt::format("spec.nodeGroups[{}]", index)));
     }
+    for (const auto& [name, other] : next_.pools) {
+      const auto shared = std::ranges::find_first_of(pool.spec.default_for, other.spec.default_for);
+      if (name != pool.metadata.name && shared != pool.spec.default_for.end())
+        return fail_at("spec.defaultFor", "pool {} is the default for {} jobs already", name, *shared);
+    }
     return check_currency(pool.spec.node_groups, "spec.nodeGroups");
   }
 
   Result<> check(const Workspace& workspace) const {
     if (!workspace.spec.default_pool.empty())
       WEIR_TRY(find_named(next_.pools, workspace.spec.default_pool, "spec.defaultPool"));
+    if (!workspace.spec.default_auxiliary_pool.empty())
+      WEIR_TRY(find_named(next_.pools, workspace.spec.default_auxiliary_pool, "spec.defaultAuxiliaryPool"));
+    for (std::size_t index = 0; index < workspace.spec.quotas.size(); ++index)
+      WEIR_TRY(find_named(next_.pools, workspace.spec.quotas[index].pool, fmt::format("spec.quotas[{}].pool", index)));
     return {};
   }
 
@@ -170,11 +180,12 @@ void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
                 .message = "version " + revision});
   if constexpr (std::same_as<Spec, NodeGroupSpec>) take_up(state, resource);
   if constexpr (std::same_as<Spec, UserSpec>) fail_jobs_without_account(state, name);
-  state.wants_pass = true;
 }
 
 void put(State& state, std::string_view actor, const Declared<NodeSpec>& wanted) {
-  set_spec(state, actor, state.nodes.at(state.nodes_by_name.at(wanted.metadata.name)), wanted.spec);
+  LiveNode& node = state.nodes.at(state.nodes_by_name.at(wanted.metadata.name));
+  set_spec(state, actor, node, wanted.spec);
+  set_labels(state, actor, node, wanted.metadata.labels);
 }
 
 }  // namespace
@@ -204,15 +215,20 @@ Steps plan_apply(const State& state, std::string_view actor, std::vector<Declara
 }
 
 void enact(State& state, std::string_view actor, std::vector<Step>& steps) {
-  for (Step& step : steps) {
+  bool has_changed = false;
+  for (const Step& step : steps) {
+    if (step.action == ApplyAction::Unchanged) continue;
     std::visit(Overloaded{[&](const auto& declared) {
-                            if (step.action != ApplyAction::Unchanged) put(state, actor, declared);
+                            put(state, actor, declared);
+                            has_changed = true;
                           },
-                          [&](JobRequest& request) {
-                            if (request.metadata.name.empty())
-                              request.metadata.name = to_text(accept(state, actor, request));
-                          }},
+                          [](const JobRequest&) {}},
                step.after);
+  }
+  if (has_changed) configure_scheduler(state);
+  for (Step& step : steps) {
+    auto* request = std::get_if<JobRequest>(&step.after);
+    if (request != nullptr && request->metadata.name.empty()) request->metadata.name = to_text(accept(state, actor, *request));
   }
 }
 

@@ -4,10 +4,12 @@
 #include "control/attempts.hpp"
 #include "control/autoscale.hpp"
 #include "control/credentials.hpp"
+#include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/instances.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/waiting.hpp"
 
 namespace weir::control {
 namespace {
@@ -39,13 +41,19 @@ Controller::Controller(Snapshot stored, Time now)
   for (const auto& [name, group] : state_.configuration.groups) take_up(state_, group);
   // The server before may have called to create a node's instance, with whatever outcome.
   for (Node& node : stored.nodes) admit(state_, std::move(node)).calls.sent = 1;
-  for (Job& job : stored.jobs) admit(state_, std::move(job));
+  configure_scheduler(state_);
+  for (const Usage& usage : stored.usages) state_.scheduler.recall(usage);
+  for (const auto& [id, node] : state_.nodes) {
+    if (node.stored.ready_at) show_to_scheduler(state_, node);
+  }
+  restore(state_, std::move(stored.jobs));
   // An instance can outlive the group that launched it.
   if (stored.counters.node > 0) state_.sweeps.try_emplace(ProviderKind::Local);
 }
 
 void Controller::advance(Time now) {
   state_.now = std::max(state_.now, now);
+  state_.scheduler.advance(state_.now);
   while (const auto node = state_.node_timers.pop_due(state_.now)) state_.to_review.insert(*node);
   if (state_.next_pass_at && *state_.next_pass_at <= state_.now) state_.wants_pass = true;
 }
@@ -66,6 +74,19 @@ Result<SubmissionId> Controller::submit(std::string_view user, JobRequest reques
 
 void Controller::cancel(std::string_view actor, JobId id) {
   control::cancel(state_, actor, id);
+}
+
+Result<> Controller::update(std::string_view actor, JobId id, const JobUpdate& update) {
+  review_nodes(state_);
+  return control::update(state_, actor, id, update);
+}
+
+Result<> Controller::hold(std::string_view actor, JobId id, std::string_view reason) {
+  return control::hold(state_, actor, id, reason);
+}
+
+Result<> Controller::unhold(std::string_view actor, JobId id) {
+  return control::unhold(state_, actor, id);
 }
 
 Result<> Controller::remove(std::string_view actor, Deletable kind, std::string_view name) {
@@ -97,12 +118,12 @@ void Controller::observe(const Observation& observation) {
 void Controller::run_pass() {
   shed_surplus(state_);
   review_nodes(state_);
-  if (!state_.queue.empty()) {
-    const schedule::Policies policies = current_policies(state_, current_supplies(state_));
-    for (const auto& assignment : schedule::run_pass(state_.queue, state_.node_index, policies)) {
-      start_attempt(state_, assignment);
-    }
-  }
+  tend_waiting(state_);
+  const bool has_queue = !state_.scheduler.board().queue.empty();
+  const schedule::Decisions decisions = state_.scheduler.run(has_queue ? current_prospects(state_) : schedule::Prospects());
+  for (const schedule::Start& start : decisions.starts) start_attempt(state_, start);
+  for (const schedule::Stop& stop : decisions.stops) preempt(state_, stop);
+  state_.forecasts.is_stale = true;
   review_nodes(state_);
   state_.wants_pass = false;
   autoscale(state_);
@@ -110,10 +131,12 @@ void Controller::run_pass() {
   Alarm alarm(state_.now);
   tend_groups(state_, alarm);
   sweep_providers(state_, alarm);
+  alarm.ring_at(state_.scheduler.next_deadline());
   state_.next_pass_at = alarm.next();
 }
 
 Output Controller::settle() {
+  tend_waiting(state_);
   for (review_nodes(state_); state_.wants_pass; review_nodes(state_)) run_pass();
 
   Journal journal = std::exchange(state_.journal, {});
@@ -127,8 +150,17 @@ Output Controller::settle() {
 std::optional<Time> Controller::next_deadline() const {
   Alarm alarm(Time::min());
   alarm.ring_at(state_.node_timers.next());
+  alarm.ring_at(state_.backoffs.next());
   alarm.ring_at(state_.next_pass_at);
   return alarm.next();
+}
+
+std::optional<schedule::Situation> Controller::take_situation() {
+  return control::take_situation(state_);
+}
+
+void Controller::adopt(Estimates estimates) {
+  control::adopt(state_, std::move(estimates));
 }
 
 }  // namespace weir::control

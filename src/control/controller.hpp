@@ -27,6 +27,9 @@ class Controller {
   Steps apply(std::string_view actor, std::vector<Declaration> declarations);
   Result<SubmissionId> submit(std::string_view user, JobRequest request);
   void cancel(std::string_view actor, JobId id);
+  Result<> update(std::string_view actor, JobId id, const JobUpdate& update);
+  Result<> hold(std::string_view actor, JobId id, std::string_view reason);
+  Result<> unhold(std::string_view actor, JobId id);
   Result<> remove(std::string_view actor, Deletable kind, std::string_view name);
   /// Drains or resumes.
   Result<> set_node_spec(std::string_view actor, std::string_view name, NodeSpec spec);
@@ -41,6 +44,11 @@ class Controller {
 
   /// When a round is next needed, even if no input comes.
   std::optional<Time> next_deadline() const;
+
+  /// For an owner that wants start estimates: it gives what `schedule::forecast` makes of each situation to
+  /// `adopt`, in a later round. See `control/estimates.hpp`.
+  std::optional<schedule::Situation> take_situation();
+  void adopt(Estimates estimates);
 
   /// For reading between rounds; see `control/views.hpp`.
   const State& state() const { return state_; }

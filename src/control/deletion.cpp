@@ -3,6 +3,7 @@
 #include "control/credentials.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
+#include "control/policies.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -32,7 +33,9 @@ Names dependents_of(const State& state, const NodeGroup& group) {
 Names dependents_of(const State& state, const Pool& pool) {
   Names names = jobs_where(state, [&](const Submission& job) { return job.spec.pool == pool.metadata.name; });
   for (const auto& [name, workspace] : state.configuration.workspaces) {
-    if (workspace.spec.default_pool == pool.metadata.name) names.push_back("Workspace " + name);
+    const WorkspaceSpec& spec = workspace.spec;
+    if (spec.default_pool == pool.metadata.name || spec.default_auxiliary_pool == pool.metadata.name ||
+        std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0) names.push_back("Workspace " + name);
   }
   return names;
 }
@@ -61,6 +64,7 @@ Result<> remove(State& state, std::string_view actor, ByName<T>& resources, Upda
   }
   resources.erase(name);
   updates[name] = std::nullopt;
+  configure_scheduler(state);
   state.record({.actor = std::string(actor), .action = "deleted", .kind = std::string(kKind), .name = name});
   return {};
 }

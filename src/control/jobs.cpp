@@ -1,111 +1,67 @@
 #include "control/jobs.hpp"
 
 #include "control/attempts.hpp"
-#include "control/lookup.hpp"
-#include "control/policies.hpp"
+#include "control/waiting.hpp"
 #include "model/text.hpp"
-#include "schedule/feasibility.hpp"
 
 namespace weir::control {
 namespace {
 
-/// They are all in memory, and all loaded at each start.
-constexpr std::size_t kMostUnfinishedJobs = 1'000'000;
-
-/// The store has not seen what was accepted since the last commit.
-std::shared_ptr<const Submission> uncommitted_with_key(const State& state, std::string_view user,
-                                                       std::string_view key) {
-  const auto& fresh = state.journal.changes.submissions;
-  const auto found = std::ranges::find_if(fresh, [&](const auto& submission) {
-    return submission->user == user && submission->spec.idempotency_key == key;
-  });
-  return found == fresh.end() ? nullptr : *found;
-}
-
-Result<> check_reapplied(const JobRequest& request) {
-  if (!request.earlier) {
-    return fail_at("metadata.name",
-                   "there is no job {}; Weir gives a job its name, so leave this out to submit one, and use "
-                   "spec.displayName for a name of your own",
-                   in_quotes(request.metadata.name));
+/// Takes up a job that is new or comes from the store, without yet telling the scheduler.
+const Job& admit(State& state, Job job) {
+  const JobId id = job.id;
+  LiveSubmission& submission = state.submissions[id.submission];
+  if (submission.unfinished++ == 0) {
+    submission.terms = terms_of(*job.submission);
+    for (const JobId dependency : job.spec().after_ok) state.dependents.emplace(dependency.submission, id.submission);
   }
-  const Submission& earlier = *request.earlier;
-  JobSpec spec = request.spec;
-  // Those who may not see a job's variables get it without them.
-  if (spec.env.empty()) spec.env = earlier.spec.env;
-  if (spec == earlier.spec && request.metadata.labels == earlier.labels &&
-      request.metadata.description == earlier.description) {
-    return {};
+  state.scheduler.note(*submission.terms);
+  return state.jobs.emplace_hint(state.jobs.end(), id, std::move(job))->second;
+}
+
+/// Whether `other` waits, and has not run since `attempt` was assigned.
+bool still_waits(const State& state, JobId other, const Attempt& attempt) {
+  const auto found = state.jobs.find(other);
+  if (found == state.jobs.end() || found->second.state != JobState::Queued || found->second.hold) return false;
+  const std::vector<Attempt>& attempts = found->second.attempts;
+  return attempts.empty() || attempts.back().ranks.front().id < attempt.ranks.front().id;
+}
+
+void restore_attempt(State& state, const Job& job) {
+  const Attempt& attempt = job.attempts.back();
+  schedule::Tenancy tenancy{.ticket = ticket_of(state, job), .since = attempt.assigned_at};
+  for (const Rank& rank : attempt.ranks) {
+    if (rank.ended_at) continue;
+    LiveNode& node = state.nodes.at(rank.node);
+    node.attempts.emplace(rank.id, job.id);
+    node.used += rank.claim;
+    tenancy.seats.push_back({.node = rank.node, .claim = rank.claim, .gpus = rank.gpus});
   }
-  return fail_at("spec", "job {} cannot be changed; leave out metadata.name to submit a new one",
-                 request.metadata.name);
-}
-
-Result<> check_repeated(JobSpec spec, const Submission& earlier) {
-  // What Weir filled in or capped does not make it another request.
-  if (spec.pool.empty()) spec.pool = earlier.spec.pool;
-  if (spec.grace && earlier.spec.grace) spec.grace = std::min(spec.grace, earlier.spec.grace);
-
-  if (spec == earlier.spec) return {};
-  return fail(ErrorCode::Conflict,
-              "the idempotency key {} already made job {}, from a different request; use a new key",
-              in_quotes(spec.idempotency_key), earlier.id);
-}
-
-Result<> resolve_new(const State& state, const Configuration& configuration, std::string_view user,
-                     JobSpec& spec) {
-  const auto owner = configuration.users.find(user);
-  if (owner == configuration.users.end() || owner->second.spec.unix_account.empty()) {
-    return fail(
-        ErrorCode::Forbidden,
-        "user {} has no Unix account to run jobs as; an admin sets one in the user's spec.unixAccount", user);
+  for (const JobId passed : attempt.passed) {
+    if (!still_waits(state, passed, attempt)) continue;
+    tenancy.passed.push_back(passed);
+    state.scheduler.promote(passed);
   }
-  const Workspace& workspace =
-      *WEIR_TRY(find_named(configuration.workspaces, spec.workspace, "spec.workspace"));
-  if (spec.pool.empty()) spec.pool = workspace.spec.default_pool;
-  if (spec.pool.empty() && !configuration.pools.contains(kDefaultName)) {
-    return fail_at("spec.pool",
-                   "name a pool: the workspace {} has no defaultPool, and none is called default",
-                   spec.workspace);
-  }
-  if (spec.pool.empty()) spec.pool = kDefaultName;
-  const Pool& pool = *WEIR_TRY(find_named(configuration.pools, spec.pool, "spec.pool"));
-  if (spec.grace) spec.grace = std::min(*spec.grace, pool.spec.scheduler.grace_period);
-  return schedule::check_feasible(spec.demand(), declared_policy(configuration, pool), state.node_index);
+  if (attempt.preemption && still_waits(state, attempt.preemption->by, attempt)) state.scheduler.promote(attempt.preemption->by);
+  state.scheduler.restore(std::move(tenancy));
+  // Its nodes may hear of it only when they have reconnected.
+  if (job.state == JobState::Stopping) state.scheduler.expect_gone(job.id, state.now + attempt.grace);
 }
 
-void enqueue(State& state, const Job& job) {
-  state.queue.push(job);
-  count_attempt(state, job, 0);
-}
-
-void fail_without_account(State& state, Job& job) {
-  conclude(state, job,
-           {.at = state.now,
-            .cause = Cause::StartFailed,
-            .message = fmt::format("user {} no longer has a Unix account", job.submission->user)});
+std::string summary(const JobSpec& before, const JobSpec& after) {
+  std::vector<std::string> changes;
+  if (before.priority != after.priority) changes.push_back(fmt::format("priority {}", after.priority.value_or(kDefaultPriority)));
+  if (before.pool != after.pool) changes.push_back("pool " + after.pool);
+  if (before.display_name != after.display_name) changes.push_back("name " + in_quotes(after.display_name));
+  return join(changes, ", ");
 }
 
 JobState final_state(Cause cause) {
   if (cause == Cause::Completed) return JobState::Succeeded;
-  return cause == Cause::Cancelled ? JobState::Cancelled : JobState::Failed;
+  return cause == Cause::Cancelled || cause == Cause::DependencyFailed ? JobState::Cancelled : JobState::Failed;
 }
 
 }  // namespace
-
-Result<> resolve(const State& state, const Configuration& configuration, std::string_view user,
-                 JobRequest& request) {
-  if (!request.metadata.name.empty()) return check_reapplied(request);
-  const std::string& key = request.spec.idempotency_key;
-  if (!key.empty() && !request.earlier) request.earlier = uncommitted_with_key(state, user, key);
-  if (request.earlier) return check_repeated(request.spec, *request.earlier);
-  if (state.jobs.size() + request.spec.job_count() > kMostUnfinishedJobs) {
-    return fail(ErrorCode::TooLarge,
-                "at most {} jobs may be unfinished at once; wait for some, or cancel them",
-                kMostUnfinishedJobs);
-  }
-  return resolve_new(state, configuration, user, request.spec);
-}
 
 SubmissionId accept(State& state, std::string_view user, JobRequest request) {
   if (request.earlier) return request.earlier->id;
@@ -116,8 +72,10 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
                  .spec = std::move(request.spec),
                  .description = std::move(request.metadata.description),
                  .labels = std::move(request.metadata.labels),
-                 .sealed_environment = std::move(request.sealed_environment)});
+                 .origins = std::move(request.origins),
+.sealed_environment = std::move(request.sealed_environment)});
   state.journal.changes.submissions.push_back(submission);
+  state.forecasts.note_news(submission->id);
 
   const JobSpec& spec = submission->spec;
   const Job whole{.id = {.submission = submission->id}, .submission = submission};
@@ -125,7 +83,7 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
     Job job = whole;
     job.id.index = index;
     state.save(job);
-    admit(state, std::move(job));
+    offer(state, admit(state, std::move(job)));
   };
   if (spec.array) {
     std::ranges::for_each(spec.array->indexes(), add);
@@ -133,33 +91,40 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
     add(std::nullopt);
   }
   state.record(whole, "submitted",
-               fmt::format("to pool {}, for {}{}", spec.pool, summary(spec.demand()),
+               fmt::format("to pool {}, for {}{}", spec.pool, summary(spec.request()),
                            spec.array ? ", as the array " + to_text(*spec.array) : ""),
                submission->user);
   return submission->id;
 }
 
-void admit(State& state, Job job) {
-  const JobId id = job.id;
-  const Job& admitted = state.jobs.emplace_hint(state.jobs.end(), id, std::move(job))->second;
-  ++state.submissions[id.submission].unfinished;
-  if (admitted.state == JobState::Queued) {
-    enqueue(state, admitted);
-    return;
-  }
-  const Attempt& attempt = admitted.attempts.back();
-  LiveNode& node = state.nodes.at(attempt.node);
-  node.attempts.emplace(attempt.id, id);
-  node.used += attempt.claim;
-  count_attempt(state, admitted, +1);
+void restore(State& state, std::vector<Job> jobs) {
+  for (Job& job : jobs) admit(state, std::move(job));
+  for (const auto& [id, job] : state.jobs) job.state == JobState::Queued ? offer(state, job) : restore_attempt(state, job);
 }
 
-void count_attempt(State& state, const Job& job, int change) {
-  const int with_attempt = state.submissions.at(job.id.submission).with_attempt += change;
-  const auto& array = job.spec().array;
-  if (const auto limit = array ? array->limit() : std::nullopt)
-    state.queue.set_allowance(job, *limit - with_attempt);
+Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate& update) {
+  const auto jobs = jobs_under(state, id);
+  if (jobs.empty()) return fail(ErrorCode::Conflict, "job {} has finished, and cannot be changed", id);
+  if (id.index) return fail(ErrorCode::Invalid, "the elements of an array change together; name the array, {}", id.submission);
+  const std::shared_ptr<const Submission> before = jobs.front().second.submission;
+  Submission changed = WEIR_TRY(updated(state, actor, *before, update));
+  if (changed.spec == before->spec) return {};
+  const auto has_attempt = [](const auto& each) { return each.second.has_current_attempt(); };
+  if (changed.spec.pool != before->spec.pool && std::ranges::any_of(jobs, has_attempt))
+    return fail(ErrorCode::Conflict, "job {} has started, so it stays in pool {}", id, before->spec.pool);
+
+  ++changed.version;
+  const auto submission = std::make_shared<const Submission>(std::move(changed));
+  const auto& terms = state.submissions.at(id.submission).terms = terms_of(*submission);
+  for (auto& [each, job] : jobs) {
+    job.submission = submission;
+    state.scheduler.amend(each, terms);
+  }
+  state.journal.changes.submissions.push_back(submission);
+  state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec), std::string(actor));
+  state.forecasts.note_news(id.submission);
   state.wants_pass = true;
+  return {};
 }
 
 void cancel(State& state, std::string_view actor, JobId id) {
@@ -175,21 +140,17 @@ void cancel(State& state, std::string_view actor, JobId id) {
           {.at = state.now, .cause = Cause::Cancelled, .message = fmt::format("cancelled by {}", actor)});
       continue;
     }
-    job->state = JobState::Stopping;
-    expect_end(state, *job, state.now);
+    state.save(*job);
     state.record(*job, "stopping", "it is cancelled, and its processes are being stopped", job->cancelled_by);
-    const Attempt& attempt = job->attempts.back();
-    if (const auto connection = state.nodes.at(attempt.node).connection) {
-      state.tell(effect::Stop{.connection = *connection, .message = {.attempt = attempt.id}});
-    }
+    stop_attempt(state, *job);
   }
 }
 
-void requeue(State& state, Job& job) {
-  job.state = JobState::Queued;
-  state.save(job);
-  enqueue(state, job);
-  if (account_of(state, job).empty()) fail_without_account(state, job);
+void fail_without_account(State& state, Job& job) {
+  conclude(state, job,
+           {.at = state.now,
+            .cause = Cause::StartFailed,
+            .message = fmt::format("user {} no longer has a Unix account", job.submission->user)});
 }
 
 const std::string& account_of(const State& state, const Job& job) {
@@ -206,20 +167,25 @@ void fail_jobs_without_account(State& state, std::string_view user) {
 }
 
 void conclude(State& state, Job& job, Conclusion conclusion) {
-  if (job.state == JobState::Queued) state.queue.erase(job);
+  state.scheduler.withdraw(job.id);
+  state.backoffs.set(job.id, std::nullopt);
+  job.hold.reset();
   job.state = final_state(conclusion.cause);
   state.record(job, to_text(job.state), conclusion.message,
                job.state == JobState::Cancelled ? job.cancelled_by : "");
   job.conclusion = std::move(conclusion);
 
   const JobId id = job.id;
+  const bool has_succeeded = job.state == JobState::Succeeded;
   if (--state.submissions.at(id.submission).unfinished == 0) {
     state.submissions.erase(id.submission);
+    for (const JobId dependency : job.spec().after_ok) state.dependents.erase({dependency.submission, id.submission});
     state.journal.changes.finished_submissions.push_back(id.submission);
   }
   state.journal.jobs.erase(id);
   state.journal.changes.jobs.push_back(std::move(job));
   state.jobs.erase(id);
+  tell_dependents(state, id, has_succeeded);
   state.wants_pass = true;
 }
 

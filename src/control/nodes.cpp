@@ -4,6 +4,7 @@
 #include "control/books.hpp"
 #include "control/instances.hpp"
 #include "control/lookup.hpp"
+#include "model/gpu_models.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -53,14 +54,19 @@ void index_node(State& state, const LiveNode& node, Alarm& alarm) {
   set_membership(group.expired, stored.id, idle && alarm.due(idle_deadline(state, node)));
   if (released) group.surplus.erase(stored.id);
 
-  if (stored.ready_at && !released) {
-    state.node_index.put(stored.id, {.group = stored.group,
-                                     .shape = stored.shape(),
-                                     .used = node.used,
-                                     .accepting = is_accepting(state, node)});
+  if (stored.ready_at && (!released || !node.attempts.empty())) {
+    show_to_scheduler(state, node);
   } else {
-    state.node_index.erase(stored.id);
+    state.scheduler.erase_node(stored.id);
   }
+}
+
+/// Whether it has come back without a GPU that one of its jobs holds, so that its numbers cannot be trusted.
+bool has_lost_held_gpu(const State& state, const LiveNode& node) {
+  const std::vector<int> devices = device_indexes(node.stored);
+  return std::ranges::any_of(node.attempts, [&](const auto& each) {
+    return !std::ranges::includes(devices, state.jobs.at(each.second).rank(each.first).gpus);
+  });
 }
 
 void lose(State& state, LiveNode& node) {
@@ -70,7 +76,7 @@ void lose(State& state, LiveNode& node) {
     release(state, node, reason);
     return;
   }
-  end_attempts_on(
+  end_ranks_on(
       state, node,
       {.cause = Cause::NodeLost,
        .at = state.now,
@@ -101,7 +107,8 @@ void watch_silence(State& state, LiveNode& node, Alarm& alarm) {
 /// Nothing but the end of its node can end a process that survives SIGKILL.
 void release_if_stuck(State& state, LiveNode& node, Alarm& alarm) {
   const auto is_stuck = [&](const auto& attempt) {
-    return alarm.due(stuck_from(state, state.jobs.at(attempt.second)));
+    const Job& job = state.jobs.at(attempt.second);
+    return alarm.due(stuck_from(state, job, job.rank(attempt.first)));
   };
   if (!node.attempts.empty() && std::ranges::all_of(node.attempts, is_stuck)) {
     release(state, node, "it runs only processes that cannot be killed");
@@ -149,12 +156,31 @@ void review_nodes(State& state) {
   }
 }
 
+std::vector<int> device_indexes(const Node& node) {
+  if (!node.registration) return {};
+  const std::vector<Device>& gpus = node.registration->inventory.gpus;
+  std::vector<int> devices(gpus.size());
+  std::ranges::transform(gpus, devices.begin(), &Device::index);
+  std::ranges::sort(devices);
+  if (node.launch) devices.resize(std::min<std::size_t>(devices.size(), node.launch->type.gpus.count));
+  return devices;
+}
+
+void show_to_scheduler(State& state, const LiveNode& node) {
+  const Node& stored = node.stored;
+  state.scheduler.put_node(stored.id, {.group = stored.group,
+                                       .rented = stored.is_rented(),
+                                       .shape = state.shape_of(node),
+                                       .devices = device_indexes(stored),
+                                       .accepting = is_accepting(state, node)});
+}
+
 bool is_whole(const Node& node) {
   return node.registration && std::ssize(node.registration->inventory.gpus) >= node.shape().gpus.count;
 }
 
 bool is_accepting(const State& state, const LiveNode& node) {
-  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node);
+  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node) && !has_lost_held_gpu(state, node);
 }
 
 std::optional<Time> idle_deadline(const State& state, const LiveNode& node) {
@@ -185,12 +211,12 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
   Node& stored = node.stored;
   hang_up(state, node, {.reason = "this node has been removed: " + reason});
   for (const auto& [id, job] : node.attempts) {
-    const Attempt& attempt = state.jobs.at(job).attempts.back();
-    at = std::max(at, attempt.started_at.value_or(attempt.assigned_at));
+    const Job& running = state.jobs.at(job);
+    at = std::max(at, running.rank(id).started_at.value_or(running.attempts.back().assigned_at));
   }
   if (stored.books) at = std::max(at, stored.books->charged_until);
   if (!stored.released_because) stored.released_because = reason;
-  end_attempts_on(state, node,
+  end_ranks_on(state, node,
                   {.cause = cause_of_loss(stored),
                    .at = at,
                    .message = fmt::format("node {} is gone: {}", stored.name, *stored.released_because)});
@@ -210,7 +236,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
                     &group.expired, &group.surplus, &state.to_review, &state.journal.nodes}) {
     set->erase(id);
   }
-  state.node_index.erase(id);
+  state.scheduler.erase_node(id);
   state.node_timers.set(id, std::nullopt);
   state.journal.changes.nodes.push_back(std::move(stored));
   state.nodes.erase(id);
@@ -241,6 +267,14 @@ void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spe
   state.record(node, spec.drained ? "drained" : "resumed", spec.drain_reason, std::string(actor));
   node.stored.spec = std::move(spec);
   ++node.stored.version;
+  state.save(node);
+}
+
+void set_labels(State& state, std::string_view actor, LiveNode& node, Labels labels) {
+  if (node.stored.labels == labels) return;
+  node.stored.labels = std::move(labels);
+  ++node.stored.version;
+  state.record(node, "labelled", summary(state.shape_of(node)), std::string(actor));
   state.save(node);
 }
 

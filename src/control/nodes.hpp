@@ -16,6 +16,12 @@ void review_nodes(State& state);
 /// Whether the scheduler may put a job on it.
 bool is_accepting(const State& state, const LiveNode& node);
 
+/// The indexes of the GPUs that jobs may get, in rising order.
+std::vector<int> device_indexes(const Node& node);
+
+/// Tells the scheduler how the node is now.
+void show_to_scheduler(State& state, const LiveNode& node);
+
 /// Whether it has joined with all the GPUs that it should have.
 bool is_whole(const Node& node);
 
@@ -35,6 +41,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
 void reprice(State& state, LiveNode& node);
 
 void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spec);
+void set_labels(State& state, std::string_view actor, LiveNode& node, Labels labels);
 
 /// Removes a static node, or gives back a rented one.
 Result<> delete_node(State& state, std::string_view actor, std::string_view name);

@@ -2,15 +2,32 @@
 
 namespace weir::control {
 
-schedule::PoolPolicy declared_policy(const Configuration& configuration, const Pool& pool) {
-  schedule::PoolPolicy policy{.name = pool.metadata.name,
-                              .auxiliary_places = pool.spec.auxiliary_places_per_node};
+schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& pool) {
+  schedule::PoolPolicy policy{
+      .name = pool.metadata.name, .auxiliary_places = pool.spec.auxiliary_places_per_node, .scheduler = pool.spec.scheduler};
   for (const std::string& name : pool.spec.node_groups) {
     const NodeGroupSpec& spec = configuration.groups.at(name).spec;
     schedule::GroupPolicy& group = policy.groups.emplace_back(name, spec.is_rented());
-    for (const InstanceType& type : spec.instance_types) group.declared.push_back(type.shape());
+    for (const InstanceType& type : spec.instance_types) group.declared.push_back(spec.labelled(type.shape()));
+    group.most_nodes = spec.max_nodes;
+    if (!spec.max_nodes && spec.min_nodes > 0) group.most_nodes = spec.min_nodes;
   }
   return policy;
+}
+
+void configure_scheduler(State& state) {
+  const Configuration& configuration = state.configuration;
+  schedule::Policies policies;
+  for (const auto& [name, pool] : configuration.pools) policies.pools[name] = policy_of(configuration, pool);
+  for (const auto& [name, workspace] : configuration.workspaces) policies.workspaces[name] = workspace.spec;
+  for (const auto& [name, user] : configuration.users) policies.user_weights[name] = user.spec.weight;
+  const auto is_gone = [&](const Usage& usage) {
+    return !configuration.pools.contains(usage.pool) || !configuration.workspaces.contains(usage.workspace) ||
+           !configuration.users.contains(usage.user);
+  };
+  for (const std::string& name : state.scheduler.forget(is_gone)) state.journal.changes.usages[name] = std::nullopt;
+  state.scheduler.configure(std::move(policies));
+  state.wants_pass = true;
 }
 
 bool is_paused(const State& state, const NodeGroup& group) {
@@ -41,30 +58,35 @@ int headroom(const State& state, const NodeGroup& group) {
 ByName<scale::Supply> current_supplies(const State& state) {
   ByName<scale::Supply> supplies;
   for (const auto& [name, group] : state.configuration.groups) {
-    scale::Supply& supply =
-        supplies[name] = {.offers = open_offers(state, group), .headroom = headroom(state, group)};
-    for (const NodeId id : state.groups.at(name).coming) {
-      const LiveNode& node = state.nodes.at(id);
-      supply.coming.push_back({.id = id, .shape = node.stored.shape(), .used = node.used});
-    }
+    scale::Supply& supply = supplies[name] = {
+        .offers = open_offers(state, group), .headroom = headroom(state, group), .labels = group.spec.node_labels};
+    for (const NodeId id : state.groups.at(name).coming) supply.coming.push_back(open_node(state, state.nodes.at(id)));
   }
   return supplies;
 }
 
-schedule::Policies current_policies(const State& state, const ByName<scale::Supply>& supplies) {
-  schedule::Policies policies;
-  for (const auto& [name, pool] : state.configuration.pools) {
-    schedule::PoolPolicy& policy = policies[name] = declared_policy(state.configuration, pool);
-    for (schedule::GroupPolicy& group : policy.groups) {
-      const scale::Supply& supply = supplies.at(group.name);
-      for (const Offer& offer : supply.offers) group.rentable.push_back(offer.type.shape());
-      if (supply.headroom > 0) group.obtainable = group.rentable;
-      for (const scale::ComingNode& node : supply.coming) {
-        if (node.used == Claim{}) group.obtainable.push_back(node.shape);
-      }
+schedule::Prospects current_prospects(const State& state) {
+  schedule::Prospects prospects;
+  for (const auto& [name, group] : state.configuration.groups) {
+    const LiveGroup& live = state.groups.at(name);
+    if (!group.spec.is_rented() && live.coming.empty()) continue;
+    schedule::Prospect& prospect = prospects[name] = {.headroom = headroom(state, group)};
+    for (const Offer& offer : open_offers(state, group)) prospect.rentable.push_back(group.spec.labelled(offer.type.shape()));
+    for (const NodeId id : live.coming) {
+      const LiveNode& node = state.nodes.at(id);
+      if (!node.attempts.empty()) continue;
+      Shape shape = state.shape_of(node);
+      if (std::ranges::count(prospect.coming, shape) == 0) prospect.coming.push_back(std::move(shape));
     }
   }
-  return policies;
+  return prospects;
+}
+
+scale::OpenNode open_node(const State& state, const LiveNode& node) {
+  scale::OpenNode open{.id = node.stored.id, .shape = state.shape_of(node)};
+  const schedule::Host* host = state.scheduler.board().cluster.find_host(open.id);
+  open.room = host == nullptr ? schedule::Room::of(open.shape) : host->load().room(open.shape, host->devices);
+  return open;
 }
 
 }  // namespace weir::control

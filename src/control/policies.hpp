@@ -7,8 +7,10 @@
 
 namespace weir::control {
 
-/// From the configuration alone: nothing in it is rentable or on its way.
-schedule::PoolPolicy declared_policy(const Configuration& configuration, const Pool& pool);
+schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& pool);
+
+/// To be called after every change to the configuration.
+void configure_scheduler(State& state);
 
 /// The offers that are not held back by a pause or a recent refusal.
 std::vector<Offer> open_offers(const State& state, const NodeGroup& group);
@@ -19,8 +21,9 @@ int headroom(const State& state, const NodeGroup& group);
 /// For every group.
 ByName<scale::Supply> current_supplies(const State& state);
 
-/// For every pool.
-schedule::Policies current_policies(const State& state, const ByName<scale::Supply>& supplies);
+schedule::Prospects current_prospects(const State& state);
+
+scale::OpenNode open_node(const State& state, const LiveNode& node);
 
 bool is_paused(const State& state, const NodeGroup& group);
 

@@ -5,9 +5,9 @@
 
 #include "control/alarm.hpp"
 #include "model/effects.hpp"
+#include "model/estimate.hpp"
 #include "model/rows.hpp"
-#include "schedule/node_index.hpp"
-#include "schedule/queue.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace weir::control {
 
@@ -41,6 +41,7 @@ struct Calls {
 struct LiveNode {
   Node stored;
 
+  /// The ranks on it that have not ended.
   std::map<AttemptId, JobId> attempts;
   Claim used;
 
@@ -91,7 +92,28 @@ struct LiveGroup {
 /// The jobs of one submission that have not finished.
 struct LiveSubmission {
   int unfinished = 0;
-  int with_attempt = 0;
+  std::shared_ptr<const schedule::Terms> terms;
+};
+
+/// The latest start estimates, and the pacing of the next.
+struct Forecasts {
+  Estimates estimates;
+  Time taken_at;
+  /// Something has happened since the last situation was taken.
+  bool is_stale = true;
+  bool is_under_way = false;
+  /// Some of the submissions that are new or changed since then, and those that were when it was taken.
+  std::set<SubmissionId> news;
+  std::set<SubmissionId> news_under_way;
+  /// The newest submission in the situation that `estimates` are from, and in the one under way.
+  SubmissionId newest_known;
+  SubmissionId newest_under_way;
+
+  void note_news(SubmissionId id) {
+    constexpr std::size_t kMostNews = 1000;
+    if (news.size() == kMostNews) news.erase(news.begin());
+    news.insert(id);
+  }
 };
 
 /// The regular listing of one provider's instances.
@@ -129,15 +151,21 @@ struct State {
   ByName<NodeId> nodes_by_launch_token;
   ByName<NodeId> nodes_by_instance;
   std::map<ConnectionId, NodeId> nodes_by_connection;
-  schedule::NodeIndex node_index;
 
   std::map<JobId, Job> jobs;
   std::map<SubmissionId, LiveSubmission> submissions;
-  schedule::Queue queue;
+  /// Pairs of a submission and an unfinished one that is to run after it.
+  std::set<std::pair<SubmissionId, SubmissionId>> dependents;
+  /// Submissions that are about to be cancelled, each with the job that did not succeed.
+  std::map<SubmissionId, JobId> doomed;
+  Timers<JobId> backoffs;
+
+  schedule::Scheduler scheduler{now};
+  Forecasts forecasts;
 
   /// Nodes whose facts or time have moved since `review_nodes` last saw them.
   std::set<NodeId> to_review;
-  NodeTimers node_timers;
+  Timers<NodeId> node_timers;
   /// Something has changed that could start a job, rent a node or free one.
   bool wants_pass = true;
   std::optional<Time> next_pass_at;
@@ -162,6 +190,8 @@ struct State {
   /// Also holds back the next of `calls` until this one has been answered or has timed out.
   void ask(ProviderKind provider, decltype(effect::ToProvider::call) call, Calls& calls);
 
+  /// As selectors see it.
+  Shape shape_of(const LiveNode& node) const { return group_spec(node).labelled(node.stored.shape()); }
   const NodeGroupSpec& group_spec(const LiveNode& node) const {
     return configuration.groups.at(node.stored.group).spec;
   }

@@ -3,10 +3,14 @@
 #include "control/attempts.hpp"
 #include "control/books.hpp"
 #include "control/deletion.hpp"
+#include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/waiting.hpp"
 #include "model/text.hpp"
+#include "schedule/order.hpp"
+#include "schedule/reasons.hpp"
 
 namespace weir::control {
 namespace {
@@ -44,8 +48,9 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
     return {NodeState::Draining,
             stored.spec.drain_reason.empty() ? "drained" : "drained: " + stored.spec.drain_reason};
   if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
-  if (!is_accepting(state, node))
+  if (state.groups.at(stored.group).surplus.contains(stored.id))
     return {NodeState::Draining, "over the group's maxNodes; it goes when its jobs end"};
+  if (!is_accepting(state, node)) return {NodeState::Draining, "it no longer reports a GPU that one of its jobs holds"};
   return {NodeState::Ready, why_kept(state, node)};
 }
 
@@ -98,19 +103,34 @@ bool is_in_service(const Node& node) {
   return node.ready_at && !node.released_because;
 }
 
+std::optional<std::string> overpromise_in(const State& state, const Pool& pool) {
+  const schedule::Board& board = state.scheduler.board();
+  const schedule::PoolShare& share = board.shares.pools().at(pool.metadata.name);
+  GpuAmount owned;
+  for (const schedule::Kind& kind : board.cluster.kinds()) {
+    if (!kind.rented && share.policy.find_group(kind.group) != nullptr) owned += whole_gpus(kind.shape.gpus.count).part(kind.nodes, 1);
+  }
+  if (share.guaranteed <= owned) return std::nullopt;
+  return fmt::format("pool {}: workspaces are guaranteed {} GPUs, and its static nodes have {}", pool.metadata.name, share.guaranteed, owned);
+}
+
 }  // namespace
 
 NodeResource present(const State& state, const LiveNode& node) {
   NodeResource resource = weir::present(node.stored);
   NodeStatus& status = resource.status;
   std::tie(status.state, status.message) = condition_of(state, node);
+  status.labels = state.shape_of(node).labels;
   status.cpus_in_use = node.used.cpus;
   status.memory_in_use = node.used.memory;
   status.cost = cost_so_far(state, node);
   for (const auto& [attempt, job] : node.attempts) {
     status.jobs.push_back(job);
+    const Rank& rank = state.jobs.at(job).rank(attempt);
     for (GpuStatus& gpu : status.gpus) {
-      if (std::ranges::count(state.jobs.at(job).attempts.back().gpus, gpu.index) > 0) gpu.job = job;
+      if (std::ranges::count(rank.gpus, gpu.index) == 0) continue;
+      gpu.jobs.push_back(job);
+      gpu.in_use += std::min(rank.claim.gpus, kWholeGpu);
     }
   }
   return resource;
@@ -131,7 +151,7 @@ NodeGroupResource present(const State& state, const NodeGroup& group) {
 }
 
 PoolResource present(const State& state, const Pool& pool) {
-  PoolStatus status;
+  PoolStatus status{.guaranteed_gpus = devices_of(state.scheduler.board().shares.pools().at(pool.metadata.name).guaranteed)};
   for (const std::string& group : pool.spec.node_groups) {
     for (const NodeId id : state.groups.at(group).nodes) {
       const LiveNode& node = state.nodes.at(id);
@@ -156,7 +176,18 @@ WorkspaceResource present(const State& state, const Workspace& workspace) {
   for (const auto& [id, job] : state.jobs) {
     if (job.spec().workspace != workspace.metadata.name) continue;
     count_job(status, job);
-    if (job.has_current_attempt()) status.gpus_in_use += job.attempts.back().claim.gpus;
+    if (!job.has_current_attempt()) continue;
+    for (const Rank& rank : job.attempts.back().ranks) status.gpus_in_use += rank.ended_at ? GpuAmount() : rank.claim.gpus;
+  }
+  for (const auto& [name, pool] : state.configuration.pools) {
+    const schedule::TeamShare* team = state.scheduler.board().shares.find_team(name, workspace.metadata.name);
+    if (team == nullptr && std::ranges::count(workspace.spec.quotas, name, &Quota::pool) == 0) continue;
+    PoolUse& use = status.pools.emplace_back(name, workspace.spec.quota_in(name).guaranteed_gpus);
+    if (team == nullptr) continue;
+    use.gpus_in_use = team->held;
+    use.gpus_over_guarantee = std::max(team->owned - team->guarantee, GpuAmount());
+    const std::chrono::duration<double, std::milli> recent(team->use.read(state.now, pool.spec.scheduler.half_life));
+    use.recent_gpu_seconds = std::chrono::round<std::chrono::seconds>(recent).count();
   }
   return {.metadata = workspace.metadata, .spec = workspace.spec, .status = std::move(status)};
 }
@@ -172,11 +203,33 @@ UserResource present(const State& state, const User& user) {
 JobSnapshot snapshot(const State& state, const Job& job) {
   JobSnapshot taken{.job = job};
   if (job.state == JobState::Queued) {
-    taken.wait = state.queue.wait_of(job);
+    const auto kept_back = why_kept_back(state, job);
+    taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back : schedule::wait_of(state.scheduler.board(), job.id));
+    taken.estimate = estimate_of(state, job);
   } else {
-    taken.job.attempts.back().cost = cost_so_far(state, job);
+    for (Rank& rank : taken.job.attempts.back().ranks) rank.cost = cost_so_far(state, rank);
   }
   return taken;
+}
+
+std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& state) {
+  const schedule::Board& board = state.scheduler.board();
+  std::vector<std::pair<const Job*, std::optional<int>>> jobs;
+  jobs.reserve(state.jobs.size());
+  for (const auto& [id, job] : state.jobs) {
+    if (job.has_current_attempt()) jobs.emplace_back(&job, std::nullopt);
+  }
+  for (const auto& [name, pool] : board.shares.pools()) {
+    int position = 0;
+    for (const JobId id : board.cluster.promised()) {
+      if (state.jobs.at(id).spec().pool == name) jobs.emplace_back(&state.jobs.at(id), ++position);
+    }
+    for (const JobId id : schedule::jobs_in_order(board.queue, pool, state.now)) jobs.emplace_back(&state.jobs.at(id), ++position);
+  }
+  for (const auto& [id, job] : state.jobs) {
+    if (job.state == JobState::Queued && why_kept_back(state, job)) jobs.emplace_back(&job, std::nullopt);
+  }
+  return jobs;
 }
 
 Overview overview(const State& state) {
@@ -202,7 +255,7 @@ Overview overview(const State& state) {
     if (!is_in_service(node.stored)) continue;
     count_gpus(overview, node);
     if (!node.connection) unreachable.push_back(node.stored.name);
-    if (!has_room(node.stored.shape(), node.used, Claim{}, 0)) {
+    if (!is_within(node.stored.shape(), node.used)) {
       overview.attention.push_back(fmt::format("node {} now has {}, which is less than its jobs hold",
                                                node.stored.name, summary(node.stored.shape())));
     }
@@ -211,10 +264,15 @@ Overview overview(const State& state) {
   overview.cost_per_hour = summarise(next_hour, CostGrouping::NodeGroup).totals;
   for (const auto& [id, job] : state.jobs) {
     count_job(overview, job);
-    if (!job.has_current_attempt() || stuck_from(state, job).value_or(Time::max()) > state.now) continue;
-    overview.attention.push_back(
-        fmt::format("the processes of job {} cannot be killed; restart or delete the node {}", id,
-                    job.attempts.back().node_name));
+    if (!job.has_current_attempt()) continue;
+    for (const Rank& rank : job.attempts.back().ranks) {
+      if (stuck_from(state, job, rank).value_or(Time::max()) > state.now) continue;
+      overview.attention.push_back(
+          fmt::format("the processes of job {} cannot be killed; restart or delete the node {}", id, rank.node_name));
+    }
+  }
+  for (const auto& [name, pool] : state.configuration.pools) {
+    if (const auto warning = overpromise_in(state, pool)) overview.attention.push_back(*warning);
   }
   return overview;
 }

@@ -10,8 +10,12 @@ struct Estimate {
   std::optional<Time> start;
   /// What the time rests on, or why there is none.
   std::string note;
-  /// The job that is expected to start last before it, among those that the previous estimate did not know.
+  /// The latest job that went ahead of it, and so made it later.
   std::optional<JobId> overtaken_by;
+
+  std::string full_note() const {
+    return overtaken_by ? fmt::format("{}; it became later when job {} went ahead", note, *overtaken_by) : note;
+  }
 };
 
 using Estimates = std::map<JobId, Estimate>;

@@ -63,6 +63,8 @@ struct Submission {
   SubmissionId id;
   std::string user;
   Time submitted_at;
+  /// Rises with each change.
+  std::int64_t version = 1;
   /// With its defaults filled in, and without the inherited environment.
   JobSpec spec;
   std::string description;
@@ -76,6 +78,7 @@ struct Submission {
     field("id", &Submission::id);
     field("user", &Submission::user);
     field("submittedAt", &Submission::submitted_at);
+    field("version", &Submission::version);
     field("spec", &Submission::spec);
     field("description", &Submission::description);
     field("labels", &Submission::labels);
@@ -144,8 +147,8 @@ struct Attempt {
   Bytes log_limit;
   Duration grace{};
   Time assigned_at;
-  /// The job whose reservation it passed, and which may therefore preempt it.
-  std::optional<JobId> passed;
+  /// The jobs whose reservations it passed, and which may therefore preempt it.
+  std::vector<JobId> passed;
   std::optional<Preemption> preemption;
   std::optional<Time> ended_at;
   /// These three are from the first rank that did not complete, and so can be set before the attempt ends.
@@ -202,6 +205,11 @@ struct Job {
   std::optional<Conclusion> conclusion;
 
   const JobSpec& spec() const { return submission->spec; }
+  /// One of the last attempt's ranks, whose ids are consecutive.
+  Rank& rank(AttemptId rank_id) { return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value); }
+  const Rank& rank(AttemptId rank_id) const {
+    return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value);
+  }
   bool has_current_attempt() const { return state != JobState::Queued && !is_finished(state); }
   static void describe(auto& field) {
     field("id", &Job::id);

@@ -44,7 +44,7 @@ JobStatus status_of(const JobSnapshot& snapshot) {
                    .user = job.submission->user,
                    .submitted_at = job.submission->submitted_at,
                    .estimated_start = snapshot.estimate.start,
-                   .estimate_note = snapshot.estimate.note,
+                   .estimate_note = snapshot.estimate.full_note(),
                    .position = snapshot.position,
                    .origins = job.submission->origins};
   for (const Attempt& attempt : job.attempts) {
@@ -73,7 +73,7 @@ JobResource resource_of(const Submission& submission, const JobId& id, JobStatus
                        .description = submission.description,
                        .labels = submission.labels,
                        .uid = "job-" + name,
-                       .resource_version = "1"},
+                       .resource_version = std::to_string(submission.version)},
           .spec = submission.spec,
           .status = std::move(status)};
 }

@@ -1,12 +1,11 @@
 #include "scale/packing.hpp"
 
-#include "schedule/node_index.hpp"
-
 namespace weir::scale {
 namespace {
 
-bool lists(const schedule::PoolPolicy& pool, std::string_view group) {
-  return std::ranges::count(pool.groups, group, &schedule::GroupPolicy::name) > 0;
+/// Best fit prefers the least, in this order.
+auto slack_of(const schedule::Room& room) {
+  return std::tuple(room.gpus(), room.cpus, room.memory);
 }
 
 }  // namespace
@@ -15,17 +14,17 @@ Packing::Packing(std::span<const Need> needs, const ByName<Supply>& supplies) : 
   for (const Need& need : needs) unserved_.push_back(need.jobs);
   for (const auto& [group, supply] : supplies) {
     headroom_[group] = supply.headroom;
-    for (const ComingNode& node : supply.coming)
-      bins_.push_back({.group = group, .shape = node.shape, .used = node.used, .coming = &node});
+    for (const OpenNode& node : supply.coming)
+      bins_.push_back({.group = group, .shape = &node.shape, .room = node.room, .coming = &node});
   }
   std::ranges::sort(bins_, {}, [](const Bin& bin) { return bin.coming->id; });
 }
 
 void Packing::seat(std::size_t need, Seating seating) {
-  const auto slack = [](const Bin* bin) { return schedule::slack_of(bin->shape, bin->used); };
+  const auto slack = [](const Bin* bin) { return slack_of(bin->room); };
   std::vector<Bin*> usable;
   for (Bin& bin : bins_) {
-    if (slack(&bin).gpus >= needs_[need].demand.gpus.count && lists(*needs_[need].pool, bin.group))
+    if (bin.room.gpus() >= needs_[need].demand.gpus.count && needs_[need].pool->find_group(bin.group) != nullptr)
       usable.push_back(&bin);
   }
   if (seating == Seating::BestFit) std::ranges::stable_sort(usable, {}, slack);
@@ -64,7 +63,7 @@ Packing Packing::emptied() const {
   Packing empty = *this;
   std::ranges::transform(needs_, empty.unserved_.begin(), &Need::jobs);
   for (Bin& bin : empty.bins_) {
-    bin.used = bin.coming != nullptr ? bin.coming->used : Claim{};
+    bin.room = bin.coming != nullptr ? bin.coming->room : schedule::Room::of(*bin.shape);
     bin.jobs.clear();
   }
   return empty;
@@ -92,7 +91,7 @@ Plan Packing::to_plan() const {
 }
 
 Packing::Bin Packing::new_bin(const Choice& choice) {
-  return {.group = choice.group, .shape = choice.offer->type.shape(), .offer = choice.offer};
+  return {.group = choice.group, .shape = &choice.shape, .room = schedule::Room::of(choice.shape), .offer = choice.offer};
 }
 
 Money Packing::price_of(std::span<const Bin> bins) {
@@ -105,12 +104,12 @@ Money Packing::price_of(std::span<const Bin> bins) {
 
 /// Adds up to `jobs` jobs of the need to `bin`, and says how many fitted.
 int Packing::put(Bin& bin, std::size_t need, int jobs) const {
-  const auto claim = jobs > 0 ? claim_on(bin.shape, needs_[need].demand) : std::nullopt;
+  const auto claim = jobs > 0 ? claim_on(*bin.shape, needs_[need].demand) : std::nullopt;
   if (!claim) return 0;
   int placed = 0;
-  for (; placed < jobs && has_room(bin.shape, bin.used, *claim, needs_[need].pool->auxiliary_places);
+  for (; placed < jobs && bin.room.holds(*claim, needs_[need].pool->auxiliary_places);
        ++placed)
-    bin.used += *claim;
+    bin.room.take(*claim, bin.room.tightest_for(claim->gpus));
   if (placed > 0) bin.jobs[need] += placed;
   return placed;
 }

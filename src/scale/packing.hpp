@@ -8,13 +8,14 @@ namespace weir::scale {
 struct Choice {
   std::string_view group;
   const Offer* offer;
+  Shape shape;
 };
 
 /// Which of the nodes with room a job goes to: the oldest, or the one with the least free.
 enum class Seating : std::uint8_t { FirstFit, BestFit };
 
 /// Some nodes, coming or yet to be launched, and the waiting jobs that would run on each. Needs are named by
-/// their position. The needs and supplies must outlive it.
+/// their position. The needs, supplies and choices must outlive it.
 class Packing {
  public:
   /// The coming nodes, with no job seated.
@@ -43,10 +44,10 @@ class Packing {
 
   struct Bin {
     std::string_view group;
-    Shape shape;
-    Claim used;
+    const Shape* shape;
+    schedule::Room room;
     /// Exactly one of these is set.
-    const ComingNode* coming = nullptr;
+    const OpenNode* coming = nullptr;
     const Offer* offer = nullptr;
     Jobs jobs;
   };

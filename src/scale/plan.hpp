@@ -26,25 +26,34 @@
 
 #include "model/instance.hpp"
 #include "schedule/policy.hpp"
+#include "schedule/room.hpp"
 
 namespace weir::scale {
 
-/// A node that takes no jobs now and soon will: it is launching, booting or about to reconnect.
-struct ComingNode {
+struct OpenNode {
   NodeId id;
   Shape shape;
-  Claim used;
+  schedule::Room room;
 };
 
 struct Supply {
-  std::vector<ComingNode> coming;
+  /// The nodes that take no jobs now and soon will: they are launching, booting or about to reconnect.
+  std::vector<OpenNode> coming;
   /// What can be bought now.
   std::vector<Offer> offers;
   /// How many more nodes may be launched.
   int headroom = 0;
+  /// What the group's nodes get.
+  Labels labels;
+
+  Shape shape_of(const Offer& offer) const {
+    Shape shape = offer.type.shape();
+    shape.labels = labels;
+    return shape;
+  }
 };
 
-/// Some waiting jobs that are alike.
+/// Some waiting jobs that are alike, and take one node each.
 struct Need {
   const schedule::PoolPolicy* pool;
   Demand demand;

@@ -1,19 +1,22 @@
 #pragma once
 
-#include "model/job.hpp"
-#include "schedule/node_index.hpp"
-#include "schedule/policy.hpp"
+#include "schedule/cluster.hpp"
 
 namespace weir::schedule {
 
-bool fits_any(std::span<const Shape> shapes, const Demand& demand);
+/// Whether up to `nodes` nodes of one of these shapes could run the request.
+bool fits_any(std::span<const Shape> shapes, const Request& request, int nodes);
 
-/// Refuses a demand that would fit no node that the pool has or could rent, even if that were empty, and
+/// Refuses a request that would not fit the nodes that the pool has or could rent, even if they were empty, and
 /// names the nearest shapes. A static group with neither nodes nor types could turn out to be anything, so it
 /// refuses nothing.
-Result<> check_feasible(const Demand& demand, const PoolPolicy& pool, const NodeIndex& nodes);
+Result<> check_feasible(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds);
+
+/// Refuses a request that by itself is past one of its workspace's limits.
+Result<> check_limits(const Request& request, const std::string& pool, const std::string& workspace,
+                      const WorkspaceSpec& spec);
 
 /// Why a job waits for which no node has room.
-Wait why_no_room(const Demand& demand, const PoolPolicy& pool, const NodeIndex& nodes);
+Wait why_no_room(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds);
 
 }  // namespace weir::schedule

@@ -2,34 +2,45 @@
 
 // One scheduling pass over all pools.
 //
-// Assumptions: a job needs one node; nothing is preempted; nothing is known of when running jobs end.
+// Assumptions: within a pass, room only shrinks. Between passes it grows only on nodes that were touched. So a
+// request that found no room, or nobody to preempt, need look only at those, and a pass costs little more than
+// one glance at each line.
 //
 // Steps:
-// 1. A node that has just arrived goes to the jobs that it was rented for. Otherwise a small job could take
-//    the large node that happened to boot first, and the large job would rent another. But not if a job
-//    ahead of them could use it, and has no node coming.
-// 2. Jobs are taken by priority, then age, across pools. Each goes to the best fit among the pool's static
-//    nodes, or else among its rented ones.
-// 3. A job that fits nowhere is passed over. The first such job of each pool that cannot count on a new node
-//    reserves the node that is nearest to having room, and nobody behind it may take from that node. What is
-//    free there can only grow, so the job is not starved.
-//
-// Ties: the older node.
+// 1. Jobs that have a promise start, if their victims have gone.
+// 2. A node that has just arrived goes to the jobs that it was rented for. Otherwise a small job could take the
+//    large node that happened to boot first, and the large job would rent another. But not if a job ahead of
+//    them could use it, and has no node coming.
+// 3. Jobs are taken in order (`order.hpp`). Each one:
+//    a. waits, and reserves nothing, if it would go past a limit;
+//    b. starts where there is room (`layout.hpp`), on reserved nodes only as a last resort and if it may pass;
+//    c. or else preempts (`preemption.hpp`), and is promised what that frees;
+//    d. or else reserves (`reservations.hpp`), unless it can count on a new node.
 
-#include "schedule/node_index.hpp"
-#include "schedule/policy.hpp"
-#include "schedule/queue.hpp"
+#include "schedule/board.hpp"
 
 namespace weir::schedule {
 
-struct Assignment {
+struct Start {
   JobId job;
-  NodeId node;
-  Claim claim;
+  std::vector<Seat> seats;
+  /// The jobs whose reservations it passed.
+  std::vector<JobId> passed;
 };
 
-/// Takes the jobs that can start out of their lines, takes their claims in `nodes`, and leaves a reason on
-/// every line that still has jobs.
-std::vector<Assignment> run_pass(Queue& queue, NodeIndex& nodes, const Policies& policies);
+struct Stop {
+  JobId job;
+  Preemption preemption;
+};
+
+struct Decisions {
+  std::vector<Start> starts;
+  /// To be carried out after the starts.
+  std::vector<Stop> stops;
+};
+
+/// Makes its decisions on the board, adds them to `decisions`, and leaves a verdict on every line.
+/// Returns whether it promised anything: then another pass may find more to do.
+bool run_pass(Board& board, const Prospects& prospects, Decisions& decisions);
 
 }  // namespace weir::schedule

@@ -1,57 +1,70 @@
 #include "schedule/queue.hpp"
 
 namespace weir::schedule {
-namespace {
 
-LineKey key_of(const Job& job) {
-  const JobSpec& spec = job.spec();
-  const bool limited = spec.array && spec.array->limit();
-  return {.pool = spec.pool,
-          .priority = spec.priority,
-          .demand = spec.demand(),
-          .limited_array = limited ? std::optional(job.id.submission) : std::nullopt};
-}
+void Queue::push(Ticket ticket, UserShare& share) {
+  const JobId job = ticket.job;
+  const Terms& terms = *ticket.terms;
+  const auto senior = seniors_.find(job);
+  const auto seniority = senior == seniors_.end() ? std::nullopt : std::optional(senior->second.number);
+  Lane& lane = lanes_[{&share, terms.priority, seniority}];
+  lane.share = &share;
+  lane.priority = terms.priority;
+  lane.seniority = seniority;
 
-}  // namespace
+  auto& [key, want] = *wants_.try_emplace({share.team->pool, terms.request}).first;
+  want.request = &key.second;
 
-int Line::eligible() const {
-  const int waiting = static_cast<int>(jobs.size());
-  return std::clamp(allowance.value_or(waiting), 0, waiting);
-}
-
-void Queue::push(const Job& job) {
-  std::set<JobId>& jobs = lines_[key_of(job)].jobs;
-  jobs.insert(jobs.end(), job.id);
-}
-
-void Queue::erase(const Job& job) {
-  const auto line = lines_.find(key_of(job));
-  if (line == lines_.end()) return;
-  line->second.jobs.erase(job.id);
-  if (line->second.jobs.empty()) lines_.erase(line);
-}
-
-void Queue::set_allowance(const Job& job, int allowance) {
-  if (const auto line = lines_.find(key_of(job)); line != lines_.end()) line->second.allowance = allowance;
-}
-
-std::shared_ptr<const Wait> Queue::wait_of(const Job& job) const {
-  const Line& line = lines_.at(key_of(job));
-  return line.awaited_through && job.id <= *line.awaited_through ? line.awaited_wait : line.wait;
-}
-
-std::vector<Queue::Entry*> Queue::in_order() {
-  std::vector<Entry*> entries;
-  for (Entry& entry : lines_) {
-    if (!entry.second.jobs.empty()) entries.push_back(&entry);
+  Line& line = lane.lines[{&want, terms.preemptible, ticket.has_run, terms.array}];
+  if (line.jobs.empty()) {
+    line = {.lane = &lane, .want = &want, .preemptible = terms.preemptible, .has_run = ticket.has_run, .array = terms.array};
+    ++want.lines;
+  } else {
+    lane.by_age.erase(line.first().job);
   }
-  std::ranges::sort(entries, goes_before);
-  return entries;
+  if (terms.time_limit) line.by_limit.emplace(*terms.time_limit, job);
+  line.jobs.emplace_hint(line.jobs.end(), job, std::move(ticket));
+  lane.by_age.emplace(line.first().job, &line);
+  lines_.emplace_hint(lines_.end(), job, &line);
 }
 
-bool goes_before(const Queue::Entry* left, const Queue::Entry* right) {
-  if (left->first.priority != right->first.priority) return left->first.priority > right->first.priority;
-  return *left->second.jobs.begin() < *right->second.jobs.begin();
+Ticket Queue::pop(JobId job) {
+  Line& line = *lines_.extract(job).mapped();
+  Lane& lane = *line.lane;
+  lane.by_age.erase(line.first().job);
+  Ticket ticket = std::move(line.jobs.extract(job).mapped());
+  if (const auto& limit = ticket.terms->time_limit) line.by_limit.erase({*limit, job});
+  if (!line.jobs.empty()) {
+    lane.by_age.emplace(line.first().job, &line);
+    return ticket;
+  }
+  Want* want = line.want;
+  lane.lines.erase({want, line.preemptible, line.has_run, line.array});
+  if (--want->lines == 0) wants_.erase({&lane.pool(), ticket.terms->request});
+  if (lane.lines.empty()) lanes_.erase({lane.share, lane.priority, lane.seniority});
+  return ticket;
+}
+
+const Line* Queue::find_line(JobId job) const {
+  const auto found = lines_.find(job);
+  return found == lines_.end() ? nullptr : found->second;
+}
+
+void Queue::forget_layouts() {
+  for (auto& [key, want] : wants_) want.kinds_seen.reset();
+}
+
+Seniority& Queue::promote(JobId job) {
+  const auto [senior, is_new] = seniors_.try_emplace(job, Seniority{.number = last_seniority_ + 1});
+  if (!is_new) return senior->second;
+  ++last_seniority_;
+  if (const Line* line = find_line(job)) {
+    UserShare& share = *line->lane->share;
+    const Verdict verdict = line->verdict;
+    push(pop(job), share);
+    lines_.at(job)->verdict = verdict;
+  }
+  return senior->second;
 }
 
 }  // namespace weir::schedule

@@ -2,6 +2,7 @@
 
 #include "control/books.hpp"
 #include "control/nodes.hpp"
+#include "control/policies.hpp"
 #include "control/views.hpp"
 #include "manifest/codec.hpp"
 
@@ -12,6 +13,21 @@ using manifest::to_json;
 
 Money price_for(const Node& node, Duration time) {
   return node.launch->type.price()->amount.part(time.count(), Duration(1h).count());
+}
+
+/// Whether enough nodes of one group and shape have room, beside all that runs on them or is promised.
+bool has_room_for(const control::State& state, const JobSpec& spec) {
+  const PoolSpec& pool = state.configuration.pools.at(spec.pool).spec;
+  std::map<std::pair<std::string, Shape>, int> nodes;
+  for (const auto& [id, node] : state.nodes) {
+    if (std::ranges::count(pool.node_groups, node.stored.group) == 0 || !control::is_accepting(state, node)) continue;
+    const scale::OpenNode open = control::open_node(state, node);
+    const auto spread = spread_over(open.shape, spec.request());
+    if (spread && open.room.holds(spread->each, pool.auxiliary_places_per_node) &&
+        ++nodes[{node.stored.group, open.shape}] == spread->all_nodes())
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -74,8 +90,12 @@ void Auditor::check_history(const Job& job) {
       std::ranges::count_if(job.attempts, [](const Attempt& attempt) { return !attempt.ended_at; });
   stage_.expect(open == (job.has_current_attempt() ? 1 : 0), 3, "job {} is {} with {} current attempts",
                 job.id, job.state, open);
-  const auto interrupted = std::ranges::count(job.attempts, Cause::Interrupted, &Attempt::cause);
-  stage_.expect(std::ssize(job.attempts) - interrupted <= job.spec().retries + 1, 3,
+  const auto excused = std::ranges::count_if(job.attempts, [](const Attempt& attempt) {
+    return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted);
+  });
+  const auto was_preempted = [](const Attempt& attempt) { return attempt.preemption.has_value(); };
+  stage_.expect(job.spec().preemptible || std::ranges::none_of(job.attempts, was_preempted), 3, "job {} was preempted against its will", job.id);
+  stage_.expect(std::ssize(job.attempts) - excused <= job.spec().retries + 1, 3,
                 "job {} has run more often than it asked to", job.id);
 
   const auto before = jobs_.find(job.id);
@@ -84,7 +104,7 @@ void Auditor::check_history(const Job& job) {
   for (std::size_t index = 0; index < before->second.attempts.size(); ++index) {
     const Attempt& was = before->second.attempts[index];
     stage_.expect(!was.ended_at || to_json(was) == to_json(job.attempts.at(index)), 3,
-                  "attempt {} changed after it had ended", was.id);
+                  "attempt {} of job {} changed after it had ended", index + 1, job.id);
   }
 }
 
@@ -93,13 +113,14 @@ void Auditor::check_result(const Job& job) {
                 job.id);
   Money charged;
   for (const Attempt& attempt : job.attempts) {
-    charged += attempt.cost.amount;
-    if (!attempt.exit_code) continue;
-    const Process& truth = stage_.processes.at(attempt.id);
-    stage_.expect(truth.outcome && truth.outcome->exit_code == attempt.exit_code, 3,
-                  "attempt {} has an exit code that is not its own", attempt.id);
-    stage_.expect(host_.stored_log_size(attempt.id) == truth.log_size, 1,
-                  "attempt {} ended without all of its log", attempt.id);
+    charged += attempt.cost().amount;
+    for (const Rank& rank : attempt.ranks) {
+      if (!rank.exit_code) continue;
+      const Process& truth = stage_.processes.at(rank.id);
+      stage_.expect(truth.outcome && truth.outcome->exit_code == rank.exit_code, 3,
+                    "attempt {} has an exit code that is not its own", rank.id);
+      stage_.expect(host_.stored_log_size(rank.id) == truth.log_size, 1, "attempt {} ended without all of its log", rank.id);
+    }
   }
   stage_.expect(charged == ledger_by_job_[to_text(job.id)], 10,
                 "job {} shows another cost than the ledger has for it", job.id);
@@ -134,9 +155,10 @@ void Auditor::check() {
   check_instances();
   const control::State* state = host_.state();
   if (state == nullptr) return;
-  check_capacity(*state);
   check_waiting(*state);
   if (!std::exchange(has_new_commit_, false)) return;
+  check_capacity(*state);
+  check_limits(*state);
   check_stored(*state);
   check_open_books(*state);
 }
@@ -157,46 +179,63 @@ void Auditor::check_stored(const control::State& state) {
 
 void Auditor::check_capacity(const control::State& state) {
   std::map<NodeId, Claim> used;
-  std::set<std::pair<NodeId, int>> gpus;
-  std::map<SubmissionId, int> elements;
+  std::map<std::pair<NodeId, int>, GpuAmount> gpus;
   for (const auto& [id, job] : state.jobs) {
     if (!job.has_current_attempt()) continue;
-    const Attempt& attempt = job.attempts.back();
-    used[attempt.node] += attempt.claim;
-    for (const int gpu : attempt.gpus)
-      stage_.expect(gpus.emplace(attempt.node, gpu).second, 2, "GPU {} of {} is given twice", gpu,
-                    attempt.node_name);
-    const auto limit = job.spec().array ? job.spec().array->limit() : std::nullopt;
-    stage_.expect(!limit || ++elements[id.submission] <= *limit, 2, "array {} is past its limit",
-                  id.submission);
+    for (const Rank& rank : job.attempts.back().ranks) {
+      if (rank.ended_at) continue;
+      used[rank.node] += rank.claim;
+      for (const int gpu : rank.gpus) {
+        stage_.expect((gpus[{rank.node, gpu}] += std::min(rank.claim.gpus, kWholeGpu)) <= kWholeGpu, 2,
+                      "more than all of GPU {} of {} is given out", gpu, rank.node_name);
+      }
+    }
   }
   for (const auto& [id, node] : state.nodes) {
     const Claim& held = used[id];
     // A node may shrink under its jobs, but no start may take it past what it has.
     const bool has_grown = !node.attempts.empty() && node.attempts.rbegin()->first > newest_attempt_;
-    stage_.expect(held == node.used && (!has_grown || has_room(node.stored.shape(), held, Claim{}, 0)), 2,
+    stage_.expect(held == node.used && (!has_grown || is_within(node.stored.shape(), held)), 2,
                   "{} is past its capacity", node.stored.name);
+  }
+}
+
+void Auditor::check_limits(const control::State& state) {
+  std::map<SubmissionId, int> elements;
+  // By workspace and pool, and with no pool for all together.
+  std::map<std::pair<std::string, std::string>, GpuAmount> held;
+  std::vector<const JobSpec*> started;
+  for (const auto& [id, job] : state.jobs) {
+    if (!job.has_current_attempt()) continue;
+    const JobSpec& spec = job.spec();
+    const auto limit = spec.array ? spec.array->limit() : std::nullopt;
+    stage_.expect(!limit || ++elements[id.submission] <= *limit, 2, "array {} is past its limit", id.submission);
+    for (const Rank& rank : job.attempts.back().ranks) {
+      for (const std::string& pool : {spec.pool, std::string()}) held[{spec.workspace, pool}] += rank.ended_at ? GpuAmount() : rank.claim.gpus;
+    }
+    if (job.attempts.back().ranks.front().id > newest_attempt_ && !spec.request().is_auxiliary()) started.push_back(&spec);
+  }
+  for (const JobSpec* spec : started) {
+    const WorkspaceSpec& workspace = state.configuration.workspaces.at(spec->workspace).spec;
+    const auto is_within = [&](const std::string& pool, std::optional<int> limit) {
+      return !limit || held[{spec->workspace, pool}] <= whole_gpus(*limit);
+    };
+    stage_.expect(is_within(spec->pool, workspace.quota_in(spec->pool).max_gpus) && is_within("", workspace.max_gpus), 2,
+                  "a start has taken workspace {} past its limit", spec->workspace);
   }
   newest_attempt_ = {state.counters.attempt};
 }
 
 void Auditor::check_waiting(const control::State& state) {
+  // Reasons change only in a pass, and wording them all after every step would take most of the time.
+  const schedule::Board& board = state.scheduler.board();
+  if (std::exchange(last_pass_, {board.passes, state.epoch}) == std::pair(board.passes, state.epoch)) return;
   for (const auto& [id, job] : state.jobs) {
     if (job.state != JobState::Queued) continue;
-    const auto wait = state.queue.wait_of(job);
-    stage_.expect(wait && !wait->message.empty(), 9, "job {} waits without a reason", id);
-    if (!wait || (wait->reason != WaitReason::Resources && wait->reason != WaitReason::NoNodes &&
-                  wait->reason != WaitReason::NodesUnavailable))
-      continue;
-    const PoolSpec& pool = state.configuration.pools.at(job.spec().pool).spec;
-    for (const auto& [node_id, node] : state.nodes) {
-      if (std::ranges::count(pool.node_groups, node.stored.group) == 0 || !control::is_accepting(state, node))
-        continue;
-      const Shape shape = node.stored.shape();
-      const auto claim = claim_on(shape, job.spec().demand());
-      stage_.expect(!claim || !has_room(shape, node.used, *claim, pool.auxiliary_places_per_node), 9,
-                    "job {} waits for {}, though {} has room", id, wait->reason, node.stored.name);
-    }
+    const auto wait = control::snapshot(state, job).wait;
+    stage_.expect(!wait->message.empty(), 9, "job {} waits without a reason", id);
+    if (wait->reason == WaitReason::Resources || wait->reason == WaitReason::NoNodes || wait->reason == WaitReason::NodesUnavailable)
+      stage_.expect(!has_room_for(state, job.spec()), 9, "job {} waits for {}, though there is room", id, wait->reason);
   }
 }
 

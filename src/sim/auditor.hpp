@@ -34,6 +34,7 @@ class Auditor {
 
   void check_stored(const control::State& state);
   void check_capacity(const control::State& state);
+  void check_limits(const control::State& state);
   void check_waiting(const control::State& state);
   void check_open_books(const control::State& state);
   void check_instances();
@@ -52,6 +53,8 @@ class Auditor {
   std::map<NodeId, Time> billed_from_;
   bool has_new_commit_ = false;
   AttemptId newest_attempt_;
+  /// The pass, and the server that made it, whose reasons were last checked.
+  std::pair<std::int64_t, std::int64_t> last_pass_;
 };
 
 }  // namespace weir::sim

@@ -6,7 +6,9 @@ namespace weir::sim {
 namespace {
 
 constexpr int kActions = 120;
+constexpr int kMostNodes = 6;
 constexpr auto kPools = words("mixed", "elastic");
+constexpr auto kTeams = words("vision", "speech", World::kUser);
 
 InstanceType type_of(std::string name, int gpus, std::string_view price) {
   return {.name = std::move(name),
@@ -43,20 +45,35 @@ class Chaos {
                                           type_of("four", 4, "4.60"), type_of("eight", 8, "7.77")},
                        .min_nodes = dice_.percent(30) ? 1 : 0,
                        .lost_after = {dice_.between(30s, 5min)}};
-    spec.max_nodes = dice_.between(1, 6);
+    spec.max_nodes = dice_.between(1, kMostNodes);
     spec.scale_down_after = {dice_.percent(20) ? 0ms : dice_.between(1s, 10min)};
     spec.boot_timeout = {dice_.between(6min, 15min)};
     spec.orphan_after = {dice_.between(5min, 1h)};
     return declare("rented", spec);
   }
 
+  control::Declaration pool(std::string_view name) {
+    PoolSpec spec{.node_groups = {"rented"}};
+    if (name == "mixed") spec = {.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3};
+    SchedulerSpec& scheduler = spec.scheduler;
+    scheduler.type = dice_.one_of(std::array{QueueOrder::FairShare, QueueOrder::Priority, QueueOrder::RoundRobin});
+    scheduler.fitting = dice_.one_of(std::array{Fitting::Tight, Fitting::Best, Fitting::Worst});
+    scheduler.preemption = dice_.percent(80);
+    if (dice_.percent(30)) scheduler.min_run_time = dice_.between(1s, 2min);
+    if (scheduler.preemption && dice_.percent(30)) scheduler.time_slice = {dice_.between(10s, 5min)};
+    return declare(std::string(name), spec);
+  }
+
+  /// No limit is below the largest job, which would wait for ever.
+  control::Declaration team(std::string_view name) {
+    WorkspaceSpec spec{.quotas = {{.pool = "mixed", .guaranteed_gpus = dice_.one_of(std::array{0, 4, 8})}}};
+    if (dice_.percent(30)) spec.quotas.front().max_gpus = dice_.between(16, 20);
+    if (dice_.percent(20)) spec.max_gpus = dice_.between(16, 24);
+    return declare(std::string(name), spec);
+  }
+
   void set_up() {
-    world_
-        .apply(
-            {owned_group(), rented_group(),
-             declare("mixed", PoolSpec{.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3}),
-             declare("elastic", PoolSpec{.node_groups = {"rented"}})})
-        .value();
+    world_.apply({owned_group(), rented_group(), pool("mixed"), pool("elastic"), team("vision"), team("speech")}).value();
     for (int count = dice_.between(0, 4); count > 0; --count) {
       world_.add_machine(fmt::format("box-{}", count), "owned",
                          type_of("", dice_.one_of(std::array{2, 8, 8}), "0").shape());
@@ -85,7 +102,8 @@ class Chaos {
   /// A user whose request is refused, or gets no answer, lets it be. Only a submission is sent again.
   void act() {
     const int roll = dice_.between(1, 100);
-    if (roll <= 55) return submit();
+    if (roll <= 52) return submit();
+    if (roll <= 57) return change_job();
     if (roll <= 63) return cancel();
     if (roll <= 73) return administer();
     if (roll <= 78) return crash_server();
@@ -102,13 +120,24 @@ class Chaos {
                         .output = dice_.percent(50) ? dice_.between(1, 2000) : 0};
     JobSpec spec{.command = script.as_command(),
                  .pool = std::string(dice_.one_of(kPools)),
+                 .workspace = std::string(dice_.one_of(kTeams)),
                  .priority = dice_.one_of(std::array{50, 101, 101, 200}),
-                 .gpus = {.count = dice_.one_of(std::array{0, 1, 1, 1, 2, 3, 4, 8})},
+                 .gpus = {.count = whole_gpus(dice_.one_of(std::array{0, 1, 1, 1, 2, 3, 4, 8}))},
+.preemptible = dice_.percent(75),
                  .retries = dice_.one_of(std::array{0, 0, 1, 2}),
                  .idempotency_key = std::to_string(++submissions_)};
+    if (dice_.percent(15)) {
+      spec.gpus.count = GpuAmount(dice_.between(100, 900));
+    } else if (dice_.percent(12)) {
+      spec.nodes = 2;
+    } else if (dice_.percent(8)) {
+      spec.gpus.count = {};
+      spec.total_gpus = dice_.between(1, 16);
+    }
+    if (const auto earlier = any_job(); earlier && dice_.percent(10)) spec.after_ok = {*earlier};
     if (dice_.percent(25)) spec.cpus = whole_cpus(dice_.between(1, 40));
     if (dice_.percent(15)) spec.memory = gibibytes(dice_.between(1, 200));
-    if (dice_.percent(25)) spec.time_limit = {dice_.between(10s, 5min)};
+    if (dice_.percent(25)) spec.time_limit = Timeout{dice_.between(10s, 5min)};
     if (dice_.percent(10))
       spec.array = parse<ArrayRange>(dice_.one_of(words("0-4", "0-5%2", "1,7%1"))).value();
     return spec;
@@ -124,18 +153,33 @@ class Chaos {
                         spec.idempotency_key);
   }
 
-  void cancel() {
+  /// An unfinished job, or its whole array.
+  std::optional<JobId> any_job() {
     const control::State* state = world_.host.state();
-    if (state == nullptr || state->jobs.empty()) return;
+    if (state == nullptr || state->jobs.empty()) return std::nullopt;
     JobId id = dice_.one_of(state->jobs).first;
     if (dice_.percent(50)) id.index.reset();
-    std::ignore = world_.cancel(id);
+    return id;
+  }
+
+  void cancel() {
+    if (const auto id = any_job()) std::ignore = world_.cancel(*id);
+  }
+
+  void change_job() {
+    const auto id = any_job();
+    if (!id) return;
+    const JobUpdate update = dice_.percent(50) ? JobUpdate{.priority = dice_.between(1, kHighestPriority)}
+                                               : JobUpdate{.pool = std::string(dice_.one_of(kPools))};
+    std::ignore = dice_.percent(50) ? world_.update(*id, update) : world_.set_held(*id, dice_.percent(70));
+    std::ignore = world_.forecast();
   }
 
   void administer() {
     const control::State* state = world_.host.state();
     if (state == nullptr || state->nodes.empty() || dice_.percent(30)) {
-      std::ignore = world_.apply({dice_.percent(70) ? rented_group() : owned_group()});
+      const std::array changes{rented_group(), rented_group(), owned_group(), pool(dice_.one_of(kPools)), team("vision")};
+      std::ignore = world_.apply({dice_.one_of(changes)});
       return;
     }
     const std::string node = dice_.one_of(state->nodes_by_name).first;
@@ -179,6 +223,16 @@ class Chaos {
     const control::State& state = *world_.host.state();
     for (const auto& [name, id] : ByName<NodeId>(state.nodes_by_name))
       std::ignore = world_.set_drained(name, false);
+
+    // A gang may need more nodes than the group has since been cut down to.
+    NodeGroupSpec rented = state.configuration.groups.at("rented").spec;
+    rented.max_nodes = kMostNodes;
+    world_.apply({declare("rented", rented)}).value();
+    std::vector<JobId> held;
+    for (const auto& [id, job] : state.jobs) {
+      if (job.hold) held.push_back(id);
+    }
+    for (const JobId id : held) std::ignore = world_.set_held(id, false);
 
     world_.run_until([&] { return state.jobs.empty(); }, 72h);
     world_.run_until([&] { return !control::is_paused(state, state.configuration.groups.at("rented")); }, 7h);

@@ -131,31 +131,39 @@ void Machine::perform(const agent::Actions& actions) {
 
 void Machine::check_start(const Process& process, AttemptId id) {
   stage_.expect(!stage_.processes.contains(id), 3, "attempt {} of job {} is started twice", id, process.job);
+  ByName<GpuAmount> in_use;
   for (const AttemptId other_id : stage_.running) {
     const Process& other = stage_.processes.at(other_id);
     // Nothing can prove the copy on a silent static node dead, which is why such a job needs retries to run
     // again.
-    stage_.expect(other.job != process.job || !other.on_rented_node, 3,
+    stage_.expect(other.job != process.job || other.attempt == process.attempt || !other.on_rented_node, 3,
                   "job {} starts while it still runs on {}", process.job, other.node);
-    const bool shares_gpu = std::ranges::find_first_of(process.gpus, other.gpus) != process.gpus.end();
-    stage_.expect(other.node != process.node || !shares_gpu, 4,
-                  "job {} gets a GPU of {} that job {} still uses", process.job, other.node, other.job);
+    if (other.node != process.node) continue;
+    for (const std::string& gpu : other.gpus) in_use[gpu] += other.share;
+  }
+  for (const std::string& gpu : process.gpus) {
+    stage_.expect(in_use[gpu] + process.share <= kWholeGpu, 4, "job {} gets GPU {} of {}, which others still use",
+                  process.job, gpu, process.node);
   }
 }
 
 void Machine::launch(const message::Start& start) {
   const AttemptId id = start.attempt;
   Process process{.job = start.environment.at("WEIR_JOB_ID"),
-                  .node = setup_.name,
+.attempt = start.environment.at("WEIR_ATTEMPT"),
+.node = setup_.name,
                   .on_rented_node = setup_.proof.launch_token.has_value()};
   for (const std::string_view gpu : split(start.environment.at("CUDA_VISIBLE_DEVICES"), ',')) {
     if (!gpu.empty()) process.gpus.emplace(gpu);
   }
+  if (const auto share = start.environment.find("WEIR_GPU_SHARE"); share != start.environment.end())
+    process.share = parse<GpuAmount>(share->second).value();
   check_start(process, id);
   stage_.processes[id] = std::move(process);
   stage_.running.insert(id);
 
-  const Script script = Script::of(start.command);
+  const auto rank = start.environment.find("NODE_RANK");
+  const Script script = Script::of(start.command).for_rank(rank == start.environment.end() ? "0" : rank->second);
   attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
                    .script = script,
                    .grace = start.grace};

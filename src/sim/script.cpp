@@ -4,6 +4,11 @@
 
 namespace weir::sim {
 
+Script Script::for_rank(std::string_view rank) const {
+  if (!only_rank || std::to_string(*only_rank) == rank) return *this;
+  return {.runs_for = 24h, .ignores_signal = ignores_signal};
+}
+
 std::vector<std::string> Script::as_command() const {
   return {"script", manifest::to_json(*this)};
 }

@@ -17,6 +17,8 @@ struct Script {
   bool survives_kill = false;
   /// Half is written at its start, and half at its end.
   std::int64_t output = 0;
+  /// If set, only this rank of a gang does as the rest says. The others run for a day, and succeed.
+  std::optional<int> only_rank;
 
   static void describe(auto& field) {
     field("runsFor", &Script::runs_for);
@@ -24,8 +26,10 @@ struct Script {
     field("ignoresSignal", &Script::ignores_signal);
     field("survivesKill", &Script::survives_kill);
     field("output", &Script::output);
+    field("onlyRank", &Script::only_rank);
   }
 
+  Script for_rank(std::string_view rank) const;
   std::vector<std::string> as_command() const;
   static Script of(const std::vector<std::string>& command);
 };

@@ -47,9 +47,12 @@ enum class Sabotage : std::uint8_t {
 /// What really became of an attempt, whatever anyone was told.
 struct Process {
   std::string job;
+  std::string attempt;
   std::string node;
   bool on_rented_node = false;
   std::set<std::string> gpus;
+  /// Of each of them.
+  GpuAmount share = kWholeGpu;
   std::int64_t log_size = 0;
   std::optional<Outcome> outcome;
 };

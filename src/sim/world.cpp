@@ -1,5 +1,7 @@
 #include "sim/world.hpp"
 
+#include "schedule/forecast.hpp"
+
 namespace weir::sim {
 namespace {
 
@@ -47,13 +49,16 @@ Result<> World::apply(std::vector<control::Declaration> declarations) {
 }
 
 Result<JobId> World::submit(JobSpec spec) {
-  spec.workspace = kUser;
+  if (spec.workspace.empty()) spec.workspace = kUser;
   WEIR_TRY(complete(spec));
   return command<JobId>(
       [&](control::Controller& controller, store::Store& store) -> Result<JobId> {
         control::JobRequest request{.spec = spec};
         if (!spec.idempotency_key.empty())
           request.earlier = WEIR_TRY(store.find_by_idempotency_key(kUser, spec.idempotency_key));
+        for (const JobId id : spec.after_ok) {
+          if (const auto record = WEIR_TRY(store.find_record(id)); record.exists) request.stored_dependencies[id] = record.unsuccessful;
+        }
         return JobId{.submission = WEIR_TRY(controller.submit(kUser, std::move(request)))};
       },
       [this](const Result<JobId>& id) { auditor.acknowledged_submission(id->submission); });
@@ -66,6 +71,23 @@ Result<> World::cancel(JobId id) {
         return {};
       },
       [&](const Result<>&) { auditor.acknowledged_cancellation(id); });
+}
+
+Result<> World::update(JobId id, const JobUpdate& update) {
+  return command<void>([&](control::Controller& controller, store::Store&) { return controller.update(kUser, id, update); });
+}
+
+Result<> World::set_held(JobId id, bool held) {
+  return command<void>([&](control::Controller& controller, store::Store&) {
+    return held ? controller.hold(kUser, id, "") : controller.unhold(kUser, id);
+  });
+}
+
+Result<> World::forecast() {
+  return command<void>([](control::Controller& controller, store::Store&) -> Result<> {
+    if (const auto situation = controller.take_situation()) controller.adopt(schedule::forecast(*situation));
+    return {};
+  });
 }
 
 Result<> World::remove(control::Deletable kind, const std::string& name) {

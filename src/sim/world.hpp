@@ -10,7 +10,7 @@ namespace weir::sim {
 /// history. The invariants are checked after every step.
 class World {
  public:
-  /// The user who does everything, and the workspace that jobs are in.
+  /// The user who does everything, and the workspace of jobs that name none.
   static constexpr std::string_view kUser = "admin";
 
   /// `database` is a path where no file is yet. The clock starts shortly before the end of a month.
@@ -25,6 +25,10 @@ class World {
   Result<> apply(std::vector<control::Declaration> declarations);
   Result<JobId> submit(JobSpec spec);
   Result<> cancel(JobId id);
+  Result<> update(JobId id, const JobUpdate& update);
+  Result<> set_held(JobId id, bool held);
+  /// Works out start estimates, if they are due, and hands them to the server.
+  Result<> forecast();
   Result<> remove(control::Deletable kind, const std::string& name);
   Result<> set_drained(const std::string& node, bool drained);
   Result<> resume_group(const std::string& group);

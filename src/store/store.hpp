@@ -22,6 +22,14 @@ class Store {
   virtual Result<std::shared_ptr<const Submission>> find_by_idempotency_key(std::string_view user,
                                                                             std::string_view key) = 0;
 
+  /// What is stored of a job, or of all of an array.
+  struct Record {
+    bool exists = false;
+    /// One that has finished without success.
+    std::optional<JobId> unsuccessful;
+  };
+  virtual Result<Record> find_record(JobId id) = 0;
+
   /// Marks the ledger as it is now, for a query that runs later.
   virtual Result<std::int64_t> ledger_mark() = 0;
 };

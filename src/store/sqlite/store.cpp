@@ -11,6 +11,7 @@ namespace {
 using manifest::to_json;
 
 constexpr std::string_view kCredentialKind = "Credential";
+constexpr std::string_view kUsageKind = "Usage";
 
 class SqliteStore final : public Store {
  public:
@@ -28,6 +29,7 @@ class SqliteStore final : public Store {
     snapshot.workspaces = WEIR_TRY(read_resources<Workspace>(WorkspaceSpec::kKind));
     snapshot.users = WEIR_TRY(read_resources<User>(UserSpec::kKind));
     snapshot.credentials = WEIR_TRY(read_resources<Credential>(kCredentialKind));
+    snapshot.usages = WEIR_TRY(read_resources<Usage>(kUsageKind));
     snapshot.nodes =
         WEIR_TRY(read_bodies<Node>(database_, "SELECT body FROM nodes WHERE gone = 0 ORDER BY id"));
     snapshot.jobs = WEIR_TRY(read_jobs(
@@ -44,6 +46,7 @@ class SqliteStore final : public Store {
       WEIR_TRY(write_resources(WorkspaceSpec::kKind, changes.workspaces));
       WEIR_TRY(write_resources(UserSpec::kKind, changes.users));
       WEIR_TRY(write_resources(kCredentialKind, changes.credentials));
+      WEIR_TRY(write_resources(kUsageKind, changes.usages));
       for (const Node& node : changes.nodes) WEIR_TRY(write(node));
       for (const auto& submission : changes.submissions) WEIR_TRY(write(*submission));
       for (const Job& job : changes.jobs) WEIR_TRY(write(job));
@@ -65,6 +68,19 @@ class SqliteStore final : public Store {
     const std::int64_t id = WEIR_TRY(
         database_.integer("SELECT id FROM submissions WHERE user = ? AND idempotency_key = ?", {user, key}));
     return find_submission({id});
+  }
+
+  Result<Record> find_record(JobId id) override {
+    constexpr std::string_view kUnder = "FROM jobs WHERE submission = ? AND element BETWEEN ? AND ?";
+    const std::int64_t first = element_of(id);
+    const std::int64_t last = element_of(last_under(id));
+    const std::vector<Job> unsuccessful = WEIR_TRY(read_bodies<Job>(
+        database_, fmt::format("SELECT body {} AND finished = 1 AND body ->> 'state' != 'succeeded' LIMIT 1", kUnder),
+        {id.submission.value, first, last}));
+    if (!unsuccessful.empty()) return Record{.exists = true, .unsuccessful = unsuccessful.front().id};
+    const std::int64_t exists =
+        WEIR_TRY(database_.integer(fmt::format("SELECT EXISTS (SELECT 1 {})", kUnder), {id.submission.value, first, last}));
+    return Record{.exists = exists != 0};
   }
 
   Result<std::int64_t> ledger_mark() override { return database_.integer("SELECT max(number) FROM ledger"); }
@@ -103,10 +119,10 @@ class SqliteStore final : public Store {
   Result<> write(const Submission& submission) {
     const JobSpec& spec = submission.spec;
     const Parameter key = spec.idempotency_key.empty() ? Parameter(nullptr) : Parameter(spec.idempotency_key);
-    WEIR_TRY(database_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)",
+    WEIR_TRY(database_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
                            {submission.id.value, submission.user, spec.workspace, key, to_json(submission)}));
     if (submission.sealed_environment.empty()) return {};
-    return database_.run("INSERT INTO environments VALUES (?, ?)",
+    return database_.run("INSERT OR IGNORE INTO environments VALUES (?, ?)",
                          {submission.id.value, submission.sealed_environment});
   }
 

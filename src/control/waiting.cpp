@@ -1,0 +1,166 @@
+#include "control/waiting.hpp"
+
+#include "control/jobs.hpp"
+#include "model/text.hpp"
+
+namespace weir::control {
+namespace {
+
+constexpr int kFailedStartsBeforeHold = 3;
+
+int failed_starts_in_a_row(const Job& job) {
+  const auto is_other = [](const Attempt& attempt) { return attempt.cause != Cause::StartFailed; };
+  return static_cast<int>(std::ranges::find_if(job.attempts.rbegin(), job.attempts.rend(), is_other) - job.attempts.rbegin());
+}
+
+std::optional<Time> backs_off_until(const State& state, const Job& job) {
+  const int failures = failed_starts_in_a_row(job);
+  if (failures == 0) return std::nullopt;
+  const Time until = job.attempts.back().ended_at.value_or(state.now) + backoff(failures, 1s, 1min);
+  return until > state.now ? std::optional(until) : std::nullopt;
+}
+
+std::vector<std::string> unfinished_dependencies(const State& state, const JobSpec& spec) {
+  std::vector<std::string> ids;
+  for (const JobId id : spec.after_ok) {
+    if (!jobs_under(state, id).empty()) ids.push_back(to_text(id));
+  }
+  return ids;
+}
+
+std::vector<Job*> waiting_under(State& state, JobId id) {
+  std::vector<Job*> waiting;
+  for (auto& [each, job] : jobs_under(state, id)) {
+    if (job.state == JobState::Queued) waiting.push_back(&job);
+  }
+  return waiting;
+}
+
+Result<std::vector<Job*>> require_waiting(State& state, JobId id) {
+  std::vector<Job*> waiting = waiting_under(state, id);
+  if (!waiting.empty()) return waiting;
+  return fail(ErrorCode::Conflict, "job {} is not waiting; only a job in the queue can be held or let go", id);
+}
+
+}  // namespace
+
+std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
+  const JobSpec& spec = submission.spec;
+  schedule::Terms terms{.pool = spec.pool,
+                        .workspace = spec.workspace,
+                        .user = submission.user,
+                        .priority = spec.priority.value_or(kDefaultPriority),
+                        .request = spec.request(),
+                        .preemptible = spec.preemptible,
+                        .time_limit = spec.limit(),
+                        .grace = spec.grace};
+  if (const auto limit = spec.array ? spec.array->limit() : std::nullopt) terms.array = {.array = submission.id, .limit = *limit};
+  return std::make_shared<const schedule::Terms>(std::move(terms));
+}
+
+schedule::Ticket ticket_of(const State& state, const Job& job) {
+  const auto was_sliced = [](const Attempt& attempt) { return attempt.preemption && attempt.preemption->ground == Ground::TimeSlice; };
+  return {.job = job.id,
+          .terms = state.submissions.at(job.id.submission).terms,
+          .has_run = std::ranges::any_of(job.attempts, [](const Attempt& attempt) { return attempt.started_at().has_value(); }),
+          .slices = static_cast<int>(std::ranges::count_if(job.attempts, was_sliced))};
+}
+
+void offer(State& state, const Job& job) {
+  if (const auto until = backs_off_until(state, job)) {
+    state.backoffs.set(job.id, until);
+    return;
+  }
+  state.backoffs.set(job.id, std::nullopt);
+  if (why_kept_back(state, job)) return;
+  state.scheduler.enqueue(ticket_of(state, job));
+  state.wants_pass = true;
+}
+
+std::optional<Wait> why_kept_back(const State& state, const Job& job) {
+  if (job.hold) {
+    return Wait{.reason = WaitReason::Held, .message = fmt::format("{}; `weir unhold {}` lets it go", *job.hold, job.id)};
+  }
+  if (const auto until = backs_off_until(state, job)) {
+    return Wait{.reason = WaitReason::BackingOff,
+                .message = fmt::format("its last start failed ({}), and it is tried again at {}", job.attempts.back().message, *until)};
+  }
+  if (const auto ids = unfinished_dependencies(state, job.spec()); !ids.empty()) {
+    return Wait{.reason = WaitReason::Dependency,
+                .message = fmt::format("it runs when {} {} {} succeeded", ids.size() == 1 ? "job" : "jobs", join_some(ids),
+                                       ids.size() == 1 ? "has" : "have")};
+  }
+  return std::nullopt;
+}
+
+void requeue(State& state, Job& job) {
+  job.state = JobState::Queued;
+  state.save(job);
+  if (const int failures = failed_starts_in_a_row(job); failures > 0 && failures % kFailedStartsBeforeHold == 0) {
+    job.hold = fmt::format("held after {} failed starts in a row: {}", failures, job.attempts.back().message);
+    state.record(job, "held", *job.hold);
+  }
+  offer(state, job);
+  if (account_of(state, job).empty()) fail_without_account(state, job);
+}
+
+Result<> hold(State& state, std::string_view actor, JobId id, std::string_view reason) {
+  constexpr std::size_t kLongestReason = 1024;
+  WEIR_TRY(check_text(reason, kLongestReason, "reason"));
+  std::vector<Job*> jobs = WEIR_TRY(require_waiting(state, id));
+  std::erase_if(jobs, [](const Job* job) { return job->hold.has_value(); });
+  for (Job* job : jobs) {
+    job->hold = fmt::format("held by {}{}{}", actor, reason.empty() ? "" : ": ", printable(reason));
+    state.scheduler.withdraw(job->id);
+    state.save(*job);
+  }
+  if (jobs.empty()) return {};
+  state.record(Job{.id = id, .submission = jobs.front()->submission}, "held", std::string(reason), std::string(actor));
+  state.wants_pass = true;
+  return {};
+}
+
+Result<> unhold(State& state, std::string_view actor, JobId id) {
+  std::vector<Job*> jobs = WEIR_TRY(require_waiting(state, id));
+  std::erase_if(jobs, [](const Job* job) { return !job->hold; });
+  for (Job* job : jobs) {
+    job->hold.reset();
+    offer(state, *job);
+    state.save(*job);
+  }
+  if (!jobs.empty()) state.record(Job{.id = id, .submission = jobs.front()->submission}, "unheld", "", std::string(actor));
+  return {};
+}
+
+void tell_dependents(State& state, JobId id, bool has_succeeded) {
+  auto link = state.dependents.lower_bound({id.submission, SubmissionId{}});
+  for (; link != state.dependents.end() && link->first == id.submission; ++link) {
+    const JobId dependent{.submission = link->second};
+    const JobSpec& spec = jobs_under(state, dependent).front().second.spec();
+    const auto names_it = [&](JobId named) { return named == id || named == JobId{.submission = id.submission}; };
+    if (std::ranges::none_of(spec.after_ok, names_it)) continue;
+    if (!has_succeeded) {
+      state.doomed.try_emplace(link->second, id);
+      continue;
+    }
+    const auto is_finished = [&](JobId named) { return jobs_under(state, named).empty(); };
+    if (!std::ranges::all_of(spec.after_ok, is_finished)) continue;
+    for (const Job* job : waiting_under(state, dependent)) offer(state, *job);
+  }
+}
+
+void tend_waiting(State& state) {
+  while (!state.doomed.empty()) {
+    const auto [submission, culprit] = *state.doomed.begin();
+    for (Job* job : waiting_under(state, {.submission = submission})) {
+      conclude(state, *job,
+               {.at = state.now,
+                .cause = Cause::DependencyFailed,
+                .message = fmt::format("cancelled, since job {} did not succeed", culprit)});
+    }
+    state.doomed.erase(submission);
+  }
+  while (const auto id = state.backoffs.pop_due(state.now)) offer(state, state.jobs.at(*id));
+}
+
+}  // namespace weir::control

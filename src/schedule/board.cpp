@@ -1,0 +1,38 @@
+#include "schedule/board.hpp"
+
+namespace weir::schedule {
+
+void Board::seat(Tenancy tenancy) {
+  UserShare& share = shares.of(*tenancy.ticket.terms);
+  const Tenant& tenant = cluster.add(std::move(tenancy), share, now);
+  const TeamShare& team = tenant.team();
+  has_new_victims |= team.guarantee > GpuAmount() && team.owned > team.guarantee;
+  if (tenant.stage == Stage::Promised) return;
+  shares.start_meters(share, tenant.gpus, {.from = tenant.since, .to = now});
+  queue.demote(tenant.job());
+  cluster.forget_passers(tenant.job());
+}
+
+Tenancy Board::unseat(JobId job) {
+  const Tenant& tenant = *cluster.find_tenant(job);
+  if (tenant.stage != Stage::Promised) Shares::stop_meters(*tenant.share, tenant.gpus, {.from = tenant.since, .to = now});
+  return cluster.remove(job, now);
+}
+
+void Board::break_promise(JobId job) {
+  Ticket ticket = unseat(job).ticket;
+  UserShare& share = shares.of(*ticket.terms);
+  queue.promote(job);
+  queue.push(std::move(ticket), share);
+}
+
+std::optional<WaitReason> limit_on(const Line& line, const Cluster& cluster) {
+  if (line.array && cluster.elements_of(line.array->array) >= line.array->limit) return WaitReason::ArrayLimit;
+  const TeamShare& team = line.lane->team();
+  const GpuAmount gpus = line.want->gpus;
+  const bool is_over = gpus > GpuAmount() && ((team.limit && team.held + gpus > *team.limit) ||
+                                              (team.total->limit && team.total->held + gpus > *team.total->limit));
+  return is_over ? std::optional(WaitReason::Limit) : std::nullopt;
+}
+
+}  // namespace weir::schedule

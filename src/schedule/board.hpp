@@ -1,0 +1,33 @@
+#pragma once
+
+#include "schedule/queue.hpp"
+
+namespace weir::schedule {
+
+/// All that the scheduler knows. Only `schedule/` changes it.
+struct Board {
+  Time now;
+  Shares shares;
+  Cluster cluster;
+  Queue queue;
+
+  PassNumber passes = 0;
+  Time last_pass_at;
+  /// Since the last pass began, a workspace with a guarantee has gone further beyond it, or the policies have
+  /// changed. So there may be new victims on nodes that were not touched.
+  bool has_new_victims = false;
+  /// The nodes that the lines' provisions name, and whether each is held for a gang.
+  std::map<NodeId, bool> provided_nodes;
+
+  /// Gives a job that is not in the queue its seats, or a promise of them.
+  void seat(Tenancy tenancy);
+  /// Takes all of a job's seats, or its promise.
+  Tenancy unseat(JobId job);
+  /// Puts a job that has a promise back in the queue, at the front of its priority.
+  void break_promise(JobId job);
+};
+
+/// The limit that keeps the line's next job from starting, if any does.
+std::optional<WaitReason> limit_on(const Line& line, const Cluster& cluster);
+
+}  // namespace weir::schedule

@@ -1,0 +1,162 @@
+#include "schedule/order.hpp"
+
+#include <limits>
+
+namespace weir::schedule {
+namespace {
+
+constexpr double kLookAhead = Duration(1h).count();
+constexpr std::int64_t kNotSenior = std::numeric_limits<std::int64_t>::max();
+
+double weighed(const Meter& meter, int weight, const PoolShare& pool, Time now) {
+  return (meter.read(now, pool.policy.scheduler.half_life) + (meter.rate() * kLookAhead)) / weight;
+}
+
+/// Of the lane's workspace, and of its user. The lower goes first.
+std::pair<double, double> standing_of(const Lane& lane, Time now) {
+  const PoolShare& pool = lane.pool();
+  switch (pool.policy.scheduler.type) {
+    case QueueOrder::Priority: return {0, 0};
+    case QueueOrder::RoundRobin: return {0, static_cast<double>(*lane.share->turn)};
+    case QueueOrder::FairShare:
+      return {weighed(lane.team().use, lane.team().total->weight, pool, now),
+              weighed(lane.share->use, lane.share->weight, pool, now)};
+  }
+  std::unreachable();
+}
+
+/// A job, and how its workspace and user will stand when its turn comes.
+struct Projected {
+  const Lane* lane;
+  JobId job;
+  double gpus;
+  double team = 0;
+  double user = 0;
+
+  auto rank() const { return std::tuple(-lane->priority, lane->seniority.value_or(kNotSenior), team, user, job); }
+};
+
+}  // namespace
+
+Turnstile::Turnstile(Queue& queue, Time now) : now_(now) {
+  std::map<const PoolShare*, std::size_t> positions;
+  for (auto& [key, lane] : queue.lanes()) {
+    const auto [position, is_new] = positions.try_emplace(&lane.pool(), pools_.size());
+    if (is_new) pools_.emplace_back();
+    pools_[position->second].places.push_back({.priority = lane.priority,
+                                               .seniority = lane.seniority.value_or(kNotSenior),
+                                               .first = lane.by_age.begin()->first,
+                                               .lane = &lane});
+  }
+}
+
+bool Turnstile::goes_after(const Place& one, const Place& other) {
+  return std::tie(other.priority, one.seniority, one.team, one.user, one.first) >
+         std::tie(one.priority, other.seniority, other.team, other.user, other.first);
+}
+
+void Turnstile::refresh(Heap& heap) const {
+  if (!std::exchange(heap.is_stale, false)) return;
+  for (Place& place : heap.places) std::tie(place.team, place.user) = standing_of(*place.lane, now_);
+  std::ranges::make_heap(heap.places, goes_after);
+}
+
+void Turnstile::advance(Heap& heap, JobId job, const std::function<bool(Line&)>& is_settled) {
+  std::ranges::pop_heap(heap.places, goes_after);
+  Place& place = heap.places.back();
+  const auto& lines = place.lane->by_age;
+  const auto next = std::find_if_not(lines.lower_bound(job), lines.end(),
+                                     [&](const auto& line) { return is_settled(*line.second); });
+  if (next == lines.end()) {
+    heap.places.pop_back();
+    return;
+  }
+  place.first = next->first;
+  std::ranges::push_heap(heap.places, goes_after);
+}
+
+Line* Turnstile::next(const std::function<bool(Line&)>& is_settled) {
+  if (std::exchange(has_passed_, false)) {
+    const JobId passed = current_->places.front().first;
+    advance(*current_, {.submission = passed.submission, .index = passed.index.value_or(-1) + 1}, is_settled);
+  }
+  const auto urgency = [](const Heap* heap) {
+    return std::pair(-heap->places.front().priority, heap->places.front().first);
+  };
+  while (true) {
+    current_ = nullptr;
+    for (Heap& heap : pools_) {
+      refresh(heap);
+      if (!heap.places.empty() && (current_ == nullptr || urgency(&heap) < urgency(current_))) current_ = &heap;
+    }
+    if (current_ == nullptr) return nullptr;
+    const Place& place = current_->places.front();
+    const auto line = place.lane->by_age.find(place.first);
+    if (line != place.lane->by_age.end() && !is_settled(*line->second)) return line->second;
+    advance(*current_, place.first, is_settled);
+  }
+}
+
+void Turnstile::pass() {
+  has_passed_ = true;
+}
+
+void Turnstile::take() {
+  std::vector<Place>& places = current_->places;
+  const Lane& lane = *places.front().lane;
+  current_->is_stale = lane.pool().policy.scheduler.type != QueueOrder::Priority;
+  if (lane.lines.size() > 1 || lane.lines.begin()->second.jobs.size() > 1) return;
+  std::ranges::pop_heap(places, goes_after);
+  places.pop_back();
+}
+
+std::vector<Line*> lines_in_order(Queue& queue, Time now, const std::function<bool(const PoolShare&)>& wanted) {
+  std::vector<Line*> lines;
+  Turnstile turnstile(queue, now);
+  const std::function is_unwanted = [&](Line& line) { return !wanted(line.lane->pool()); };
+  while (Line* line = turnstile.next(is_unwanted)) {
+    lines.push_back(line);
+    turnstile.pass();
+  }
+  return lines;
+}
+
+std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now) {
+  std::vector<Projected> jobs;
+  std::map<const void*, double> standings;
+  for (const auto& [key, lane] : queue.lanes()) {
+    if (&lane.pool() != &pool) continue;
+    std::tie(standings[&lane.team()], standings[lane.share]) = standing_of(lane, now);
+    for (const auto& [first, line] : lane.by_age) {
+      const double gpus = as_number(line->want->request->most_gpus());
+      for (const auto& [job, ticket] : line->jobs) jobs.push_back({.lane = &lane, .job = job, .gpus = gpus});
+    }
+  }
+  // Each start moves its user back, and then its workspace, so each is settled in the order so far.
+  const auto project = [&](double Projected::* standing, auto step) {
+    for (Projected& job : jobs) job.*standing = step(job);
+    std::ranges::sort(jobs, {}, &Projected::rank);
+  };
+  std::ranges::sort(jobs, {}, &Projected::rank);
+  if (pool.policy.scheduler.type == QueueOrder::RoundRobin) {
+    double round = 1;
+    for (const auto& [owner, turn] : standings) round = std::max(round, turn + 1);
+    std::map<const std::int64_t*, int> taken;
+    project(&Projected::user, [&](const Projected& job) {
+      return standings[job.lane->share] + (round * taken[job.lane->share->turn]++);
+    });
+  } else if (pool.policy.scheduler.type == QueueOrder::FairShare) {
+    const auto charge = [&](const void* owner, int weight, const Projected& job) {
+      double& standing = standings[owner];
+      return std::exchange(standing, standing + (job.gpus * kLookAhead / weight));
+    };
+    project(&Projected::user, [&](const Projected& job) { return charge(job.lane->share, job.lane->share->weight, job); });
+    project(&Projected::team,
+            [&](const Projected& job) { return charge(&job.lane->team(), job.lane->team().total->weight, job); });
+  }
+  std::vector<JobId> ids(jobs.size());
+  std::ranges::transform(jobs, ids.begin(), &Projected::job);
+  return ids;
+}
+
+}  // namespace weir::schedule

@@ -1,0 +1,61 @@
+#pragma once
+
+// Whom to preempt, so that a job can start.
+//
+// Assumptions: a victim loses all that its attempt has done, which is its GPUs times its age.
+//
+// Only a running, preemptible job of the same pool can be a victim, on one of these grounds:
+// - it passed the job's reservation;
+// - once it has had its minimum run time: the job is within its workspace's guarantee and the victim's
+//   workspace is beyond its own; or the victim has a lower priority; or it has the same, the job has never run,
+//   and the victim has had its time slice and has not yet been sliced too often.
+// Another workspace loses only jobs none of which could come back within its guarantee, so it cannot preempt in
+// return.
+//
+// Steps:
+// 1. Gather nodes: the emptiest, those that jobs are leaving, those of passers, then those of the youngest
+//    possible victims, until a few dozen more than needed would do or there are no more.
+// 2. On each, find the victims that suffice and lose the least work.
+// 3. Take the cheapest nodes. A victim that spans nodes is paid for once. If that gives too few, take nobody.
+//
+// Ties: the victims with the lower priority, then the younger; the older node.
+
+#include "schedule/layout.hpp"
+
+namespace weir::schedule {
+
+/// What a job may do on a node that may be reserved for another.
+struct Access {
+  bool is_open = true;
+  /// If set, a time slice is a ground only against jobs that passed this one.
+  std::optional<JobId> reserved_for;
+};
+
+/// A waiting job that would preempt.
+struct Claimant {
+  JobId job;
+  const TeamShare& team;
+  int priority;
+  bool has_run;
+  bool is_guaranteed;
+  std::function<Access(NodeId)> access;
+};
+
+struct Victim {
+  JobId job;
+  Ground ground;
+};
+
+struct Eviction {
+  std::vector<Seat> seats;
+  /// Empty if the jobs that are leaving already free enough.
+  std::vector<Victim> victims;
+};
+
+std::optional<Eviction> plan_eviction(const Cluster& cluster, const Claimant& claimant, const Layout& layout, Time now);
+
+/// Whether preempting could free one seat of the layout on this node. If no node has become so since a plan
+/// failed, it would fail again.
+bool could_clear(const Cluster& cluster, const Claimant& claimant, const Layout& layout, NodeId node, Time now);
+
+}  // namespace weir::schedule

@@ -1,0 +1,69 @@
+#pragma once
+
+// Jobs as the scheduler sees them. These are plain values, which any thread may hold.
+
+#include "model/job.hpp"
+
+namespace weir::schedule {
+
+/// How many elements of one array may run at once.
+struct ArrayLimit {
+  SubmissionId array;
+  int limit = 0;
+
+  auto operator<=>(const ArrayLimit&) const = default;
+};
+
+/// What the jobs of one submission ask for.
+struct Terms {
+  std::string pool;
+  std::string workspace;
+  std::string user;
+  int priority = kDefaultPriority;
+  Request request;
+  bool preemptible = true;
+  std::optional<Duration> time_limit;
+  /// Set if it wants less than the pool's.
+  std::optional<Duration> grace;
+  std::optional<ArrayLimit> array;
+};
+
+struct Ticket {
+  JobId job;
+  std::shared_ptr<const Terms> terms;
+  bool has_run = false;
+  /// How often it was preempted for a time slice.
+  int slices = 0;
+};
+
+/// What a job holds on one node.
+struct Seat {
+  NodeId node;
+  Claim claim;
+  /// The indexes of its devices.
+  std::vector<int> gpus;
+
+  bool operator==(const Seat&) const = default;
+};
+
+enum class Stage : std::uint8_t {
+  Promised,  ///< Its seats are kept for it, until the jobs that are leaving them have gone.
+  Running,
+  Leaving,  ///< It has been told to stop, so its seats can be promised to another.
+  Stuck,    ///< It should have left long ago. Nothing more is expected of it.
+};
+
+/// A job that has seats.
+struct Tenancy {
+  Ticket ticket;
+  /// In the order of its ranks.
+  std::vector<Seat> seats;
+  Stage stage = Stage::Running;
+  Time since;
+  /// The waiting jobs whose reservations it passed.
+  std::vector<JobId> passed;
+  /// While it is leaving: the end of its grace.
+  Time gone_by;
+};
+
+}  // namespace weir::schedule
