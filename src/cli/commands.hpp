@@ -15,6 +15,7 @@ Commands resource_commands();
 Commands report_commands();
 Commands node_commands();
 Commands access_commands();
+Commands pack_commands();
 Commands replay_commands();
 Commands up_commands();
 Commands process_commands();

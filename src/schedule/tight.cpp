@@ -8,14 +8,15 @@ namespace {
 /// How many GPUs may wait with one leftover, if every share fits it, before that is half waste. It is a
 /// multiple of the root of the free GPUs, since that is how far chance lets arrivals stray while those fill.
 constexpr double kPatience = 2;
-/// A node is at ease with this many times the CPUs and memory that its free GPUs need on average.
-constexpr double kEase = 1.5;
+/// A node is at ease with this many times the CPUs, and the memory, that its free GPUs need on average.
+constexpr double kCpuEase = 1.5;
+constexpr double kMemoryEase = 1;
 
 // What each charge counts for, where leftovers count for 1.
 constexpr double kStranding = 0.5;
 constexpr double kScarcity = 0.3;
 constexpr double kOpening = 0.06;
-constexpr double kPinning = 1.5;
+constexpr double kPinning = 2;
 
 /// Added to a divisor that may be 0.
 constexpr double kTiny = 1e-9;
@@ -117,8 +118,8 @@ Tariff::Tariff(const Claim& claim, const Shape& shape)
     : claim_(claim),
       node_gpus_(kGpu * shape.gpus.count),
       // Until requests say otherwise, they are taken to come in the node's own proportions.
-      gpus_per_cpu_(node_gpus_ / (kEase * real(shape.cpus) + kTiny)),
-      gpus_per_byte_(node_gpus_ / (kEase * real(shape.memory) + kTiny)) {}
+      gpus_per_cpu_(node_gpus_ / (kCpuEase * real(shape.cpus) + kTiny)),
+      gpus_per_byte_(node_gpus_ / (kMemoryEase * real(shape.memory) + kTiny)) {}
 
 void Tariff::price_leftovers(std::span<const Claim> claims, const Market& market) {
   ByLevel<double> asked{};
@@ -153,8 +154,8 @@ void Tariff::price_stranding(std::span<const Claim> claims, const Market& market
     usual = per_gpu(claim);
   }
   if (asked.gpus == 0) return;
-  gpus_per_cpu_ = asked.gpus / (kEase * asked.cpus + kTiny);
-  gpus_per_byte_ = asked.gpus / (kEase * asked.memory + kTiny);
+  gpus_per_cpu_ = asked.gpus / (kCpuEase * asked.cpus + kTiny);
+  gpus_per_byte_ = asked.gpus / (kMemoryEase * asked.memory + kTiny);
 
   double usual_gpus = 0;
   for (std::size_t index = 0; index < claims.size(); ++index) {
