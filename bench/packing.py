@@ -52,7 +52,9 @@ class Node:
 
     @staticmethod
     def of(row: Row) -> "Node":
-        return Node(int(row["cpu_milli"]), int(row["memory_mib"]), [WHOLE_GPU] * int(row["gpu"]), row["model"])
+        return Node(
+            int(row["cpu_milli"]), int(row["memory_mib"]), [WHOLE_GPU] * int(row["gpu"]), row["model"]
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class Pod:
 
     @staticmethod
     def of(row: Row) -> "Pod":
-        cpu, memory, devices, each = (int(row[key]) for key in ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli"))
+        cpu, memory, devices, each = (
+            int(row[key]) for key in ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
+        )
         return Pod(cpu, memory, devices, each, frozenset(row.get("gpu_spec", "").split("|")) - {""})
 
     @property
@@ -134,7 +138,11 @@ def allocations(order: Order, placements: list[Row]) -> Iterator[tuple[int, int]
         if placement["node"]:
             node = nodes[int(placement["node"])]
             gpus = {int(gpu) for gpu in placement["gpus"].split("|") if gpu}
-            if not pod.fits(node) or len(gpus) != pod.devices or any(node.gpus[gpu] < pod.each for gpu in gpus):
+            if (
+                not pod.fits(node)
+                or len(gpus) != pod.devices
+                or any(node.gpus[gpu] < pod.each for gpu in gpus)
+            ):
                 sys.exit(f"pod {number} does not fit where it was put")
             node.cpu -= pod.cpu
             node.memory -= pod.memory

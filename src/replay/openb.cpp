@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace weir::replay {
 namespace {
 
@@ -10,6 +12,15 @@ constexpr std::int64_t kLargestAmount = 1'000'000'000;
 
 Result<Table> read_table(const std::string& path) {
   return Table::read(path, {"cpu_milli", "memory_mib", "gpu", "model", "num_gpu", "gpu_milli"});
+}
+
+/// A spreadsheet's sums would pass for one more node or pod, and a large one.
+Result<> check_no_totals(const Table& table) {
+  if (table.size() == 0) return {};
+  const Row last = table[table.size() - 1];
+  if (std::ranges::count(words("total", "totals", "grand total", "sum"), lower(last[Column{0}])) == 0)
+    return {};
+  return last.refuse("this looks like a row of totals; remove it");
 }
 
 Result<GpuAmount> gpus_of(const Row& row, Column num_gpu, Column gpu_milli) {
@@ -28,6 +39,7 @@ Result<std::vector<Shape>> nodes_in(const Table& table) {
   const Column memory_mib = WEIR_TRY(table.require({"memory_mib"}));
   const Column gpu = WEIR_TRY(table.require({"gpu", "gpus"}));
   const Column model = WEIR_TRY(table.require({"model", "gpu_model"}));
+  WEIR_TRY(check_no_totals(table));
   std::vector<Shape> nodes;
   for (std::size_t index = 0; index < table.size(); ++index) {
     const Row row = table[index];
@@ -53,6 +65,7 @@ Result<std::vector<Demand>> pods_in(const Table& table) {
   const Column num_gpu = WEIR_TRY(table.require({"num_gpu", "num_gpus"}));
   const Column gpu_milli = WEIR_TRY(table.require({"gpu_milli"}));
   const std::optional<Column> gpu_spec = table.find({"gpu_spec"});
+  WEIR_TRY(check_no_totals(table));
   std::vector<Demand> pods;
   for (std::size_t index = 0; index < table.size(); ++index) {
     const Row row = table[index];

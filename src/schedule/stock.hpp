@@ -22,7 +22,7 @@ using ByLevel = std::array<T, 100>;
 
 /// Where a share belongs in a ByLevel.
 constexpr std::size_t level_index(GpuAmount share) {
-  return share.units() / 10;
+  return static_cast<std::uint32_t>(share.units()) / 10;
 }
 
 /// What is free on the nodes of one kind, node by node and in total.

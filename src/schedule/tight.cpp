@@ -182,33 +182,35 @@ void Tariff::price_scarcity(std::span<const Claim> claims, const Market& market)
 /// The sum of two estimates. One is smooth, suits requests of many shapes, and keeps nodes in balance. The
 /// other is exact if all requests are alike: a node that is one CPU short then loses a whole GPU, and loses
 /// no more by being two short.
-double Tariff::stranded(const Amounts& free) const {
-  if (free.gpus == 0) return 0;
+inline double Tariff::stranded(const Amounts& free) const {
   // Half a unit more guards against rounding, and is plenty of what no request asks for.
   const double cpus = free.cpus + 0.5;
   const double memory = free.memory + 0.5;
-  const double lacking_cpus = std::max(0.0, free.gpus - cpus * gpus_per_cpu_);
-  const double lacking_memory = std::max(0.0, free.gpus - memory * gpus_per_byte_);
-  const double smooth = kStranding * (squared(lacking_cpus) + squared(lacking_memory)) / free.gpus;
+  const double lacking_cpus = free.gpus - std::min(free.gpus, cpus * gpus_per_cpu_);
+  const double lacking_memory = free.gpus - std::min(free.gpus, memory * gpus_per_byte_);
+  const double smooth = kStranding * (squared(lacking_cpus) + squared(lacking_memory)) / (free.gpus + kTiny);
 
-  const double gpus = free.gpus / kGpu;
+  const double gpus = (free.gpus + 0.5) * (1 / kGpu);
   const double served = std::min({gpus, cpus * usual_per_cpu_, memory * usual_per_byte_});
   return smooth + usual_certainty_ * kGpu * (static_cast<int>(gpus) - static_cast<int>(served));
 }
 
+inline double Tariff::leftover_charge(GpuAmount level) const {
+  const GpuAmount left = level - claim_.gpus;
+  const double added = real(left) * waste_of_next_[level_index(left)];
+  return level == kWholeGpu ? added : added - real(level) * waste_of_last_[level_index(level)];
+}
+
 std::pair<double, GpuAmount> Tariff::cheapest_gpu(const Room& room) const {
-  const auto waste_left = [&](GpuAmount level) {
-    const GpuAmount left = level - claim_.gpus;
-    return real(left) * waste_of_next_[level_index(left)];
-  };
-  std::pair cheapest(room.whole_gpus > 0 ? waste_left(kWholeGpu) : std::numeric_limits<double>::max(),
-                     kWholeGpu);
-  for (const GpuAmount level : room.shares) {
-    if (level < claim_.gpus) continue;
-    const double charge = waste_left(level) - real(level) * waste_of_last_[level_index(level)];
-    cheapest = std::min(cheapest, {charge, level});
+  double least = room.whole_gpus > 0 ? leftover_charge(kWholeGpu) : std::numeric_limits<double>::max();
+  GpuAmount cheapest = kWholeGpu;
+  for (auto level = room.shares.rbegin(); level != room.shares.rend() && *level >= claim_.gpus; ++level) {
+    const double charge = leftover_charge(*level);
+    // Among equals, the fullest.
+    cheapest = charge <= least ? *level : cheapest;
+    least = std::min(least, charge);
   }
-  return cheapest;
+  return {least, cheapest};
 }
 
 Tariff::Quote Tariff::quote(const Peers& peers) const {

@@ -62,6 +62,7 @@ class Tariff {
   void price_scarcity(std::span<const Claim> claims, const Market& market);
 
   double stranded(const Amounts& free) const;
+  double leftover_charge(GpuAmount level) const;
   /// The least charge for leftovers, and the level of the GPU that has it.
   std::pair<double, GpuAmount> cheapest_gpu(const Room& room) const;
 

@@ -40,6 +40,12 @@ TEST(Openb, RefusesWhatCannotBePacked) {
   EXPECT_EQ(complaint(nodes_of("1000,1024,0,")), "nodes.csv: no node has a GPU");
 }
 
+TEST(Openb, DoesNotTakeARowOfTotalsForANode) {
+  const Table table =
+      must(Table::parse("nodes.csv", "sn,cpu_milli,memory_mib,gpu,model\na,1,1,1,T4\nTotal,1,1,1"));
+  EXPECT_EQ(complaint(nodes_in(table)), "nodes.csv, row 3: this looks like a row of totals; remove it");
+}
+
 TEST(Pack, PlacesAPodIfAndOnlyIfItFits) {
   const std::string pods =
       "1,1,2,1000,G2\n"

@@ -15,8 +15,7 @@ Demand wanting(std::string_view gpus, std::optional<int> cpus = {}) {
   return {.gpus = *parse_gpu_request(gpus), .cpus = cpus.transform(whole_cpus)};
 }
 
-class Fittings : public testing::Test {
- protected:
+struct Fittings : testing::Test {
   /// A node that runs `jobs`, each share on a GPU of its own.
   NodeId add(const Shape& shape, const std::vector<Demand>& jobs = {}) {
     const KindId kind = std::ranges::find(shapes, shape) - shapes.begin();

@@ -62,8 +62,7 @@ TEST(NodeIndex, ACopySharesNothing) {
 }
 
 /// An index under random changes, beside a plain list of the same nodes.
-class AgainstBruteForce : public testing::TestWithParam<int> {
- protected:
+struct AgainstBruteForce : testing::TestWithParam<int> {
   struct Node {
     KindId kind;
     Room room;
