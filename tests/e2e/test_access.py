@@ -35,7 +35,7 @@ def configuration_rules(kind, readers, existing, **spec):
 
 
 def rules(editors_key, join_token):
-    """In an order in which each request can succeed. Job 1 is the editor's, in the workspace vision."""
+    """In an order in which each request can succeed. The editor's job 1 runs in vision, and job 2 waits."""
     job = resource("Job", command=["true"], workspace="vision")
     pool = resource("Pool", "applied", nodeGroups=["default"])
     return {
@@ -49,6 +49,11 @@ def rules(editors_key, join_token):
         "POST /jobs": Rule(EDITORS, body=job),
         "GET /jobs/{name}": Rule(MEMBERS, "1"),
         "GET /jobs/{name}/logs": Rule(MEMBERS, "1"),
+        "GET /queue": Rule(EVERYONE),
+        "GET /jobs/{name}/why": Rule(MEMBERS, "2"),
+        "POST /jobs/{name}/hold": Rule(EDITORS, "2", {"reason": "test"}),
+        "POST /jobs/{name}/unhold": Rule(EDITORS, "2"),
+        "PATCH /jobs/{name}": Rule(EDITORS, "2", {"displayName": "renamed"}),
         "POST /jobs/{name}/cancel": Rule(EDITORS, "1"),
         "POST /nodegroups/{name}/resume": Rule(ADMIN, "default"),
         "GET /nodes/{name}": Rule(EVERYONE, "n1"),
@@ -137,6 +142,7 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
 @pytest.mark.parametrize("role", sorted(EVERYONE))
 def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     cluster.start_job(cluster.gate().wait, "--gpus", "1", env=people["editor"])
+    cluster.submit("true", "--gpus", "8", env=people["editor"])
     cluster.start_agent("spare", gpus="t4:1").end()
     key = cluster.weir("key", "create", "--user", "editor").stdout
     table = rules(id_of(key), cluster.join_token("default").stem)
@@ -153,11 +159,12 @@ def test_listings_hold_only_the_callers_workspaces_and_own_account(cluster, peop
     cluster.start_job(cluster.gate().wait, env=people["editor"])
     outsider = {"env": people["outsider"]}
     assert cluster.items("jobs", **outsider) == cluster.events(**outsider) == []
+    assert cluster.json("queue", **outsider)["items"] == []
     assert list(cluster.statuses("workspaces", **outsider)) == ["default"]
     assert list(cluster.statuses("users", **outsider)) == ["outsider"]
     assert [key["spec"]["user"] for key in cluster.items("keys", **outsider)] == ["outsider"]
     for job in ("1", "2"):
-        for command in ("logs", "wait", "cancel"):
+        for command in ("logs", "wait", "cancel", "why"):
             assert "vision" in cluster.refusal(command, job, **outsider)
     assert list(cluster.statuses("jobs", env=people["viewer"])) == ["1", "2"]
 

@@ -3,10 +3,8 @@ from harness import rented_pool, resource, wait_until
 
 HOLD_GPUS_ALONE = """
 gpus=$(echo $CUDA_VISIBLE_DEVICES | tr , ' ')
-for gpu in $gpus; do mkdir held-$WEIR_NODE-$gpu || exit 1; done
-echo $WEIR_NODE $gpus >> used
-sleep 0.02
-for gpu in $gpus; do rmdir held-$WEIR_NODE-$gpu; done
+locks=$(for gpu in $gpus; do echo flock --nonblock held-$WEIR_NODE-$gpu; done)
+$locks sleep 0.02 && echo $WEIR_NODE $gpus > used-$WEIR_JOB_ID
 """
 
 
@@ -25,14 +23,14 @@ def test_two_agents_run_200_jobs_and_no_gpu_is_held_twice(cluster):
     jobs = [cluster.submit(HOLD_GPUS_ALONE, "--gpus", str(size)) for size in sizes]
     gate.open()
     cluster.weir("wait", *jobs)
-    used = [line.split() for line in (cluster.work / "used").read_text().splitlines()]
+    used = [(cluster.work / f"used-{job}").read_text().split() for job in jobs]
     assert sorted(len(gpus) for _, *gpus in used) == sorted(sizes)
     assert {node for node, *_ in used} == {"n1", "n2"}
 
 
 def test_jobs_go_by_priority_then_age_as_the_queue_shows(cluster):
     gate = cluster.gate()
-    blocker = cluster.start_job(gate.wait, "--gpus", "8", "--priority", "1")
+    blocker = cluster.start_job(gate.wait, "--gpus", "8", "--priority", "1", "--no-preempt")
     low, usual, high, later = (
         cluster.submit("echo $WEIR_JOB_ID >> order", "--gpus", "8", *flags)
         for flags in (["--priority", "5"], [], ["--priority", "300"], [])
@@ -71,12 +69,13 @@ def test_a_job_waits_for_whichever_resource_is_short(cluster, flags):
     cluster.weir("wait", second)
 
 
-def test_a_small_job_does_not_pass_a_large_one_that_is_ahead(cluster):
+def test_a_small_job_passes_a_large_one_only_if_it_can_be_preempted(cluster):
     cluster.start_job(cluster.gate().wait, "--gpus", "4")
     large = cluster.submit("true", "--gpus", "8")
-    small = cluster.submit("true", "--gpus", "1")
+    small = cluster.submit("true", "--gpus", "1", "--no-preempt")
     assert (reason(cluster, large), reason(cluster, small)) == ("resources", "priority")
     assert "priority: " in cluster.weir("queue").stdout
+    cluster.weir("run", "--gpus", "1", "--", "true")
 
 
 def test_auxiliary_jobs_run_beside_full_gpus_up_to_their_places(cluster):
