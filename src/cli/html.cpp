@@ -54,13 +54,15 @@ std::string element(std::string_view tag, std::string_view text) {
 }
 
 std::string to_html(const Table& table) {
-  std::string html = "<table>\n<tr>";
-  for (const std::string& column : table.columns) html += element("th", join(split(column, '_'), " "));
+  std::string header;
+  for (const std::string& column : table.columns) header += element("th", join(split(column, '_'), " "));
+  std::string rows = header.empty() ? "" : "<tr>" + header + "</tr>\n";
   for (const auto& row : table.rows) {
-    html += "</tr>\n<tr>";
-    for (const std::string& cell : row) html += element("td", cell.empty() ? "-" : cell);
+    rows += "<tr>";
+    for (const std::string& cell : row) rows += element("td", cell.empty() ? "-" : cell);
+    rows += "</tr>\n";
   }
-  return html + "</tr>\n</table>\n";
+  return "<table>\n" + rows + "</table>\n";
 }
 
 std::string html_page(std::string_view title, std::string_view body) {

@@ -216,8 +216,10 @@ Error in_terms_of_flags(Error error) {
   const std::string field = error.field.starts_with("spec.") ? error.field : "spec." + error.field;
   const auto* flag =
       std::ranges::max_element(kFlags, {}, [&](const JobFlag& each) { return covered(each, field); });
-  if (covered(*flag, field) > 0 && error.message.starts_with(error.field))
-    error.message.replace(0, error.field.size(), flag->parameter.names);
+  if (covered(*flag, field) == 0) return error;
+  if (const std::string blame = error.field + ": "; error.message.starts_with(blame))
+    error.message.erase(0, blame.size());
+  error.message = fmt::format("{}: {}", flag->parameter.names, error.message);
   return error;
 }
 

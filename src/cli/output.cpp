@@ -43,13 +43,14 @@ Checked<Format> format_of(const Arguments& arguments) {
 }
 
 std::string to_terminal(const Table& table) {
-  std::vector<Row> rows{table.columns};
-  std::ranges::transform(table.columns, rows.front().begin(), heading);
+  std::vector<Row> rows;
+  if (!table.columns.empty())
+    std::ranges::transform(table.columns, std::back_inserter(rows.emplace_back()), heading);
   for (const Row& row : table.rows) {
     Row& shown = rows.emplace_back();
     for (const std::string& cell : row) shown.push_back(cell.empty() ? "-" : printable(cell));
   }
-  std::vector<std::size_t> widths(table.columns.size());
+  std::vector<std::size_t> widths(rows.empty() ? 0 : rows.front().size());
   for (const Row& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column)
       widths.at(column) = std::max(widths.at(column), width_of(row[column]));

@@ -17,7 +17,7 @@ inline constexpr Parameter kOutputFlag{"-o,--output", "FORMAT", "table (the defa
 Checked<Format> format_of(const Arguments& arguments);
 
 struct Table {
-  /// In lower case, with underscores. The terminal shows them in capitals.
+  /// In lower case, with underscores. The terminal shows them in capitals. With none, there is no header.
   std::vector<std::string> columns;
   std::vector<std::vector<std::string>> rows;
 };

@@ -41,11 +41,16 @@ Table tabulate_holders(std::span<const Holder> holders, Time now) {
   return table;
 }
 
+std::string_view verb_before(JobState state) {
+  if (state == JobState::Cancelled) return "was ";
+  return is_finished(state) ? "has " : "is ";
+}
+
 std::string in_prose(const Explanation& why) {
   constexpr std::size_t kMostHolders = 10;
   const Time now = os::now();
-  std::string text = fmt::format("Job {} {}{}{}{}{}\n", why.job, is_finished(why.state) ? "" : "is ",
-                                 why.state, why.reason ? fmt::format(" ({})", printable(*why.reason)) : "",
+  std::string text = fmt::format("Job {} {}{}{}{}{}\n", why.job, verb_before(why.state), why.state,
+                                 why.reason ? fmt::format(" ({})", printable(*why.reason)) : "",
                                  why.message.empty() ? "" : ": ", printable(why.message));
   if (why.state != JobState::Queued) return text;
 

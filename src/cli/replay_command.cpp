@@ -16,6 +16,10 @@ namespace {
 
 constexpr Bytes kLargestCluster = mebibytes(16);
 
+std::string file_name(const std::string& path) {
+  return std::filesystem::path(path).filename();
+}
+
 Result<replay::Cluster> read_cluster(const std::string& path) {
   return replay::Cluster::parse(path, WEIR_TRY(os::read_file(path, kLargestCluster)));
 }
@@ -83,7 +87,7 @@ Exit run_replay(const Arguments& arguments) {
   std::vector<replay::History> histories;
   std::vector<replay::Summary> summaries;
   for (const replay::Cluster& cluster : clusters) {
-    Progress progress(std::filesystem::path(cluster.source()).filename().native(), trace.size());
+    Progress progress(file_name(cluster.source()), trace.size());
     options.on_progress = [&progress](std::size_t done) { progress.update(done); };
     histories.push_back(WEIR_TRY(replay::replay(cluster, trace, options)));
     summaries.push_back(replay::summarise(cluster.source(), trace, histories.back()));
@@ -93,7 +97,7 @@ Exit run_replay(const Arguments& arguments) {
       write_if_asked(arguments, "--attempts", [&] { return to_csv(attempt_log(trace, histories.front())); }));
   WEIR_TRY(write_if_asked(arguments, "--node-log", [&] { return to_csv(node_log(histories.front())); }));
   WEIR_TRY(write_if_asked(arguments, "--report", [&] {
-    return replay_report(arguments.text("--trace"), trace, histories, summaries);
+    return replay_report(file_name(arguments.text("--trace")), trace, histories, summaries);
   }));
   WEIR_TRY(print_summaries(format, summaries));
   for (const replay::Summary& summary : summaries) {

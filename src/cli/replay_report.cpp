@@ -204,8 +204,9 @@ std::string replay_report(std::string_view trace_name, const replay::Trace& trac
   body += fmt::format("<div class=\"plots\">\n{}</div>\n", plots);
   body += element("h2", "By workspace") + to_html(figures_by_workspace(summaries));
   body += element("h2", "By size") + to_html(figures_by_size(summaries));
-  body += element(
-      "p", "Waits are in seconds. They include the time spent preempted, and not the restart penalties.");
+  body += element("p",
+                  "Plots over time show means over short steps. Waits are in seconds. They include the time "
+                  "spent preempted, and not the restart penalties.");
   return html_page(fmt::format("Replay of {}", trace_name), body);
 }
 

@@ -26,10 +26,16 @@ std::string in_seconds(Time time) {
   return to_text(Figure(time.time_since_epoch().count()));
 }
 
+/// To the cent, unless that would leave too little of it.
+Money rounded(Money amount) {
+  constexpr std::int64_t kCent = 10'000;
+  return amount.units() < 100 * kCent ? amount : Money((amount.units() + kCent / 2) / kCent * kCent);
+}
+
 std::string cost_on(Basis basis, const Summary& summary) {
   std::vector<std::string> parts;
   for (const CostTotal& total : summary.cost) {
-    if (total.basis == basis) parts.push_back(fmt::format("{} {}", total.amount, total.currency));
+    if (total.basis == basis) parts.push_back(fmt::format("{} {}", rounded(total.amount), total.currency));
   }
   return parts.empty() ? "0" : join(parts, " and ");
 }
@@ -92,8 +98,7 @@ std::vector<std::string> cost_cells(const Summary& summary) {
 }  // namespace
 
 Table headline_figures(Summaries summaries) {
-  Table table{.columns = {"figure"}};
-  table.columns.resize(1 + summaries.size(), "value");
+  Table table;
   const auto add = [&](std::string label, auto print) {
     auto& row = table.rows.emplace_back(1, std::move(label));
     for (const Summary& summary : summaries) row.push_back(print(summary));

@@ -17,7 +17,7 @@ Table figures_by_size(Summaries summaries);
 /// Which jobs did not finish and why, a sentence for each of the commonest reasons.
 std::vector<std::string> unfinished_jobs(Summaries summaries);
 
-/// For programs: a row for all jobs, each workspace and each size, with nothing rounded.
+/// For programs: a row for all jobs, each workspace and each size, to a thousandth.
 Table figure_records(Summaries summaries);
 
 Table attempt_log(const replay::Trace& trace, const replay::History& history);

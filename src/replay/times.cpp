@@ -155,12 +155,27 @@ Result<std::vector<Time>> read_dates(std::span<const Row> rows, Column column) {
   return times;
 }
 
+/// A spreadsheet keeps a date as the days since 1900, with the time as a long fraction.
+bool are_serial_dates(std::span<const Row> rows, Column column, std::span<const Time> as_seconds) {
+  constexpr Period kThisCentury{.from = Time(36'526s), .to = Time(73'051s)};
+  const auto is_finer_than_milliseconds = [&](const Row& row) {
+    const std::size_t mark = row[column].find_first_of(".,");
+    return mark != std::string_view::npos && row[column].size() > mark + 4;
+  };
+  return std::ranges::all_of(as_seconds, [&](Time time) { return kThisCentury.contains(time); }) &&
+         std::ranges::any_of(rows, is_finer_than_milliseconds);
+}
+
 Result<std::vector<Time>> read_seconds(std::span<const Row> rows, Column column) {
   std::vector<Time> times;
   for (const Row& row : rows) {
     times.emplace_back(Duration(WEIR_TRY(row.decimal(column, kSecond))));
     if (times.back() > kLatest) return row.refuse(column, "is too large for seconds; is it in milliseconds?");
   }
+  if (are_serial_dates(rows, column, times))
+    return rows.front().refuse(column,
+                               "looks like a spreadsheet's count of days; format the column as dates, or "
+                               "round seconds to three decimals");
   return times;
 }
 

@@ -152,6 +152,7 @@ Result<TracedJob> read_job(const Row& row, const Columns& columns) {
                 .workspace = std::string(row[columns.workspace]),
                 .time_limit = WEIR_TRY(read_time_limit(row, columns))};
   if (columns.id && job.id.empty()) return row.refuse(*columns.id, "is empty");
+  if (lower(job.id) == "total") return row.refuse("a row of totals is no job; remove it");
   WEIR_TRY(columns.is_slurm() ? read_slurm_request(row, columns, job) : read_request(row, columns, job));
   if (!spreads_evenly(job, columns)) job.nodes = 1;
   return job;

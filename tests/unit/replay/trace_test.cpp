@@ -117,6 +117,8 @@ TEST(Trace, NamesTheRowAndCauseOfAFault) {
   EXPECT_THAT(with("b,0,1,0.0001"), HasSubstr("less than a thousandth"));
   EXPECT_THAT(with("b,0,1,1,301"), HasSubstr("more than 300"));
   EXPECT_THAT(with("b,0,1,1,,64"), HasSubstr("with a unit"));
+  EXPECT_THAT(with("Total,0,1,1"), HasSubstr("row of totals"));
+  EXPECT_THAT(refusal("submit,duration,total_gpus\n46351.8125,1,1\n"), HasSubstr("count of days"));
   EXPECT_THAT(with("a,0,1,1"), HasSubstr("is also that of row 2"));
   EXPECT_THAT(refusal("submit,duration,total_gpus\n2026-02-30,1,1\n"),
               HasSubstr("not a day of the calendar"));
