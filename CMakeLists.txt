@@ -15,3 +15,6 @@ if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+
+add_executable(bench_scale bench/scale.cpp)
+target_link_libraries(bench_scale PRIVATE weir_control)

@@ -3,7 +3,6 @@
 #include "control/estimates.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
-#include "schedule/forecast.hpp"
 
 namespace weir::api {
 namespace {
@@ -107,7 +106,7 @@ void Owner::start_forecast_if_due() {
   auto situation = controller_.value().take_situation();
   if (!situation) return;
   forecaster_.post([this, situation = *std::move(situation)] {
-    post({.command = [estimates = schedule::forecast(situation)](control::Controller& controller, store::Store&) mutable {
+    post({.command = [estimates = control::forecast(situation)](control::Controller& controller, store::Store&) mutable {
       controller.adopt(std::move(estimates));
     }});
   });

@@ -22,7 +22,7 @@ const schedule::PoolPolicy& pool_of(const Unserved& waiting) {
 }
 
 const Request& request_of(const Unserved& waiting) {
-  return *waiting.line->want->request;
+  return *waiting.line->want().request;
 }
 
 /// One round of decisions about all rented groups.
@@ -144,7 +144,7 @@ class Autoscaler {
       provision.wait = std::make_shared<const Wait>(WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
     }
     if (provision.jobs < waiting.jobs) {
-      const auto [known, is_new] = obstacles_.try_emplace(waiting.line->want);
+      const auto [known, is_new] = obstacles_.try_emplace(&waiting.line->want());
       if (is_new) known->second = unblock(waiting);
       provision.obstacle = known->second;
     } else if (waiting.capped_by) {

@@ -45,7 +45,7 @@ class Controller {
   /// When a round is next needed, even if no input comes.
   std::optional<Time> next_deadline() const;
 
-  /// For an owner that wants start estimates: it gives what `schedule::forecast` makes of each situation to
+  /// For an owner that wants start estimates: it gives what `forecast` makes of each situation to
   /// `adopt`, in a later round. See `control/estimates.hpp`.
   std::optional<schedule::Situation> take_situation();
   void adopt(Estimates estimates);

@@ -60,6 +60,10 @@ std::optional<schedule::Situation> take_situation(State& state) {
   return state.scheduler.situation(schedule::kMostForecastSteps);
 }
 
+Estimates forecast(const schedule::Situation& situation) {
+  return schedule::forecast(situation);
+}
+
 void adopt(State& state, Estimates estimates) {
   Forecasts& forecasts = state.forecasts;
   // It was asked for by a controller that has since been replaced.
@@ -106,10 +110,9 @@ Inquiry inquire(const State& state, const Job& job) {
                                   .estimate_note = status.estimate_note}};
   if (job.state != JobState::Queued || why_kept_back(state, job)) return inquiry;
 
-  const schedule::Line* line = state.scheduler.board().queue.find_line(job.id);
   schedule::Question& question = inquiry.question.emplace(
       state.scheduler.situation(schedule::kMostForecastSteps, job.id), ticket_of(state, job),
-      line == nullptr ? schedule::Verdict{.reason = WaitReason::Preempting} : line->verdict);
+      schedule::verdict_on(state.scheduler.board(), job.id));
   for (const auto& [name, pool] : state.configuration.pools) {
     if (name != job.spec().pool && check_against(state, state.configuration, job.spec(), pool))
       question.other_pools.push_back(name);

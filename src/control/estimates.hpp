@@ -14,6 +14,9 @@ std::optional<Time> next_forecast_at(const State& state);
 /// If one is due. No other is until its estimates are back.
 std::optional<schedule::Situation> take_situation(State& state);
 
+/// For any thread.
+Estimates forecast(const schedule::Situation& situation);
+
 /// Records who went ahead of the jobs that are now expected later.
 void adopt(State& state, Estimates estimates);
 

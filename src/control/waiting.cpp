@@ -63,7 +63,8 @@ schedule::Ticket ticket_of(const State& state, const Job& job) {
   return {.job = job.id,
           .terms = state.submissions.at(job.id.submission).terms,
           .has_run = std::ranges::any_of(job.attempts, [](const Attempt& attempt) { return attempt.started_at().has_value(); }),
-          .slices = static_cast<int>(std::ranges::count_if(job.attempts, was_sliced))};
+.was_preempted = !job.attempts.empty() && job.attempts.back().cause == Cause::Preempted,
+.slices = static_cast<int>(std::ranges::count_if(job.attempts, was_sliced))};
 }
 
 void offer(State& state, const Job& job) {

@@ -5,94 +5,72 @@
 namespace weir::schedule {
 namespace {
 
-/// Each forecast costs time, so a kind of change is tried in at most this many sizes.
-constexpr std::size_t kMostSizes = 6;
-
 struct Variant {
   std::string change;
   Terms terms;
 };
 
-/// Changes of one kind, the smallest first.
-using Ladder = std::vector<Variant>;
+/// Changes of one kind, numbered from the smallest. If one helps, the larger ones are taken to help too.
+struct Ladder {
+  int size;
+  std::function<Variant(int)> step;
+};
 
 class Variants {
  public:
   explicit Variants(const Question& question)
       : question_(question), id_(question.job.job.submission), terms_(*question.job.terms) {}
 
-  std::vector<Ladder> all() const {
-    std::vector<Ladder> ladders{shorter(), preemptible(), less_particular()};
-    for (const std::string& pool : question_.other_pools) {
-      ladders.push_back({with(fmt::format("weir update {} --pool {}", id_, pool), [&](Terms& terms) { terms.pool = pool; })});
-    }
-    ladders.push_back(smaller());
-    ladders.push_back(more_urgent());
-    return ladders;
+  std::vector<Ladder> all() && {
+    add_shorter_limit();
+    if (!terms_.preemptible) add("submit it without --no-preempt", [](Terms& terms) { terms.preemptible = true; });
+    add_less_particular();
+    for (const std::string& pool : question_.other_pools)
+      add(fmt::format("weir update {} --pool {}", id_, pool), [&](Terms& terms) { terms.pool = pool; });
+    const Request& request = terms_.request;
+    add_fewer(request.total_gpus, "--total-gpus", [](Request& fewer, int count) { fewer.total_gpus = count; });
+    add_fewer(request.nodes, "--nodes", [](Request& fewer, int count) { fewer.nodes = count; });
+    add_fewer(devices_of(request.each.gpus.count), "--gpus", [](Request& fewer, int count) { fewer.each.gpus.count = whole_gpus(count); });
+    add_more_urgent();
+    return std::move(ladders_);
   }
 
  private:
-  Variant with(std::string change, const std::function<void(Terms&)>& edit) const {
+  void add(std::string change, const std::function<void(Terms&)>& edit) {
     Variant variant{.change = std::move(change), .terms = terms_};
     edit(variant.terms);
-    return variant;
+    ladders_.push_back({.size = 1, .step = [variant](int) { return variant; }});
   }
 
-  /// A limit that ends before the reservation in its way is due.
-  Ladder shorter() const {
-    if (question_.verdict.reason != WaitReason::Priority) return {};
+  /// One that ends before the reservation in its way is due.
+  void add_shorter_limit() {
+    if (question_.verdict.reason != WaitReason::Priority) return;
     const auto due = forecast(question_.situation, question_.verdict.behind).start;
-    if (!due) return {};
+    if (!due) return;
     // The user needs a moment to submit it again.
     const Duration window = std::chrono::floor<std::chrono::minutes>(*due - question_.situation.now - 30s);
-    if (window <= 0ms || window >= terms_.time_limit.value_or(Duration::max())) return {};
-    return {with(fmt::format("submit it with --time {}", window), [&](Terms& terms) { terms.time_limit = window; })};
+    if (window > 0ms && window < terms_.time_limit.value_or(Duration::max()))
+      add(fmt::format("submit it with --time {}", window), [&](Terms& terms) { terms.time_limit = window; });
   }
 
-  Ladder preemptible() const {
-    if (terms_.preemptible) return {};
-    return {with("submit it without --no-preempt", [](Terms& terms) { terms.preemptible = true; })};
-  }
-
-  Ladder less_particular() const {
+  void add_less_particular() {
     const Demand& demand = terms_.request.each;
-    Ladder ladder;
-    const auto drop = [&](bool is_set, std::string_view flag, auto member) {
-      if (!is_set) return;
-      ladder.push_back(with(fmt::format("submit it without {}", flag), [&](Terms& terms) { terms.request.each.*member = {}; }));
-    };
-    drop(demand.cpus.has_value(), "--cpus", &Demand::cpus);
-    drop(demand.memory.has_value(), "--memory", &Demand::memory);
-    drop(!demand.selector.empty(), "--selector", &Demand::selector);
-    if (!demand.gpus.model.empty())
-      ladder.push_back(with("submit it for any model of GPU", [](Terms& terms) { terms.request.each.gpus.model.clear(); }));
-    return ladder;
+    if (demand.cpus) add("submit it without --cpus", [](Terms& terms) { terms.request.each.cpus.reset(); });
+    if (demand.memory) add("submit it without --memory", [](Terms& terms) { terms.request.each.memory.reset(); });
+    if (!demand.selector.empty()) add("submit it without --selector", [](Terms& terms) { terms.request.each.selector.clear(); });
+    if (!demand.gpus.model.empty()) add("submit it for any model of GPU", [](Terms& terms) { terms.request.each.gpus.model.clear(); });
   }
 
-  /// One fewer, and from there on down by halves.
-  static std::vector<int> below(int count) {
-    std::vector<int> counts;
-    for (int step = 1; step < count; step *= 2) counts.push_back(count - step);
-    if (count > 2 && counts.back() > 1) counts.push_back(1);
-    if (counts.size() > kMostSizes) counts.erase(counts.begin(), counts.end() - kMostSizes);
-    return counts;
-  }
-
-  Ladder smaller() const {
-    const Request& request = terms_.request;
-    Ladder ladder;
-    const auto shrink = [&](int count, std::string_view flag, auto set) {
-      for (const int fewer : below(count))
-        ladder.push_back(with(fmt::format("submit it with {} {}", flag, fewer), [&](Terms& terms) { set(terms.request, fewer); }));
-    };
-    shrink(request.total_gpus, "--total-gpus", [](Request& each, int count) { each.total_gpus = count; });
-    shrink(request.nodes, "--nodes", [](Request& each, int count) { each.nodes = count; });
-    shrink(devices_of(request.each.gpus.count), "--gpus", [](Request& each, int count) { each.each.gpus.count = whole_gpus(count); });
-    return ladder;
+  void add_fewer(int count, std::string_view flag, void (*set)(Request&, int)) {
+    ladders_.push_back({.size = count - 1, .step = [terms = terms_, count, flag, set](int step) {
+                          Variant variant{.change = fmt::format("submit it with {} {}", flag, count - 1 - step), .terms = terms};
+                          set(variant.terms.request, count - 1 - step);
+                          return variant;
+                        }});
   }
 
   /// Just above each priority that is in use.
-  Ladder more_urgent() const {
+  void add_more_urgent() {
     std::set<int> priorities;
     const auto note = [&](const Ticket& ticket) {
       const int priority = ticket.terms->priority;
@@ -100,17 +78,18 @@ class Variants {
     };
     std::ranges::for_each(question_.situation.waiting, note);
     std::ranges::for_each(question_.situation.tenancies, note, &Tenancy::ticket);
-    while (priorities.size() > kMostSizes) priorities.erase(std::prev(priorities.end(), 2));
-    Ladder ladder;
-    for (const int priority : priorities) {
-      ladder.push_back(with(fmt::format("weir update {} --priority {}", id_, priority), [&](Terms& terms) { terms.priority = priority; }));
-    }
-    return ladder;
+    ladders_.push_back({.size = static_cast<int>(priorities.size()), .step = [terms = terms_, id = id_, priorities](int step) {
+                          const int priority = *std::next(priorities.begin(), step);
+                          Variant variant{.change = fmt::format("weir update {} --priority {}", id, priority), .terms = terms};
+                          variant.terms.priority = priority;
+                          return variant;
+                        }});
   }
 
   const Question& question_;
   SubmissionId id_;
   const Terms& terms_;
+  std::vector<Ladder> ladders_;
 };
 
 }  // namespace
@@ -148,13 +127,21 @@ std::vector<Remedy> remedies_for(Question question, const Estimate& estimate) {
   if (ticket == situation.waiting.end()) return {};
   std::vector<Remedy> remedies;
   for (const Ladder& ladder : Variants(question).all()) {
-    for (const Variant& variant : ladder) {
+    // The largest change comes first: if that does not help, one forecast was enough.
+    std::optional<Remedy> smallest;
+    for (int low = 0, high = ladder.size; low < high;) {
+      const int step = smallest ? (low + high) / 2 : high - 1;
+      const Variant variant = ladder.step(step);
       ticket->terms = std::make_shared<const Terms>(variant.terms);
       const auto start = forecast(situation, ticket->job).start;
-      if (!start || *start + 1s > estimate.start.value_or(Time::max())) continue;
-      remedies.push_back({.change = variant.change, .estimated_start = *start});
-      break;
+      if (start && *start + 1s <= estimate.start.value_or(Time::max())) {
+        smallest = {.change = variant.change, .estimated_start = *start};
+        high = step;
+      } else {
+        low = step + 1;
+      }
     }
+    if (smallest) remedies.push_back(*std::move(smallest));
   }
   return remedies;
 }

@@ -3,6 +3,7 @@
 // What `weir why` adds to a job's reason. It can take a while, so it works on a situation, on any thread.
 
 #include "model/estimate.hpp"
+#include "schedule/reasons.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace weir::schedule {

@@ -6,7 +6,7 @@ void Board::seat(Tenancy tenancy) {
   UserShare& share = shares.of(*tenancy.ticket.terms);
   const Tenant& tenant = cluster.add(std::move(tenancy), share, now);
   const TeamShare& team = tenant.team();
-  has_new_victims |= team.guarantee > GpuAmount() && team.owned > team.guarantee;
+  if (team.guarantee > GpuAmount() && team.owned > team.guarantee) ++team.pool->borrowings;
   if (tenant.stage == Stage::Promised) return;
   shares.start_meters(share, tenant.gpus, {.from = tenant.since, .to = now});
   queue.demote(tenant.job());
@@ -28,11 +28,7 @@ void Board::break_promise(JobId job) {
 
 std::optional<WaitReason> limit_on(const Line& line, const Cluster& cluster) {
   if (line.array && cluster.elements_of(line.array->array) >= line.array->limit) return WaitReason::ArrayLimit;
-  const TeamShare& team = line.lane->team();
-  const GpuAmount gpus = line.want->gpus;
-  const bool is_over = gpus > GpuAmount() && ((team.limit && team.held + gpus > *team.limit) ||
-                                              (team.total->limit && team.total->held + gpus > *team.total->limit));
-  return is_over ? std::optional(WaitReason::Limit) : std::nullopt;
+  return line.bid->is_over_limit() ? std::optional(WaitReason::Limit) : std::nullopt;
 }
 
 }  // namespace weir::schedule

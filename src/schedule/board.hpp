@@ -13,9 +13,8 @@ struct Board {
 
   PassNumber passes = 0;
   Time last_pass_at;
-  /// Since the last pass began, a workspace with a guarantee has gone further beyond it, or the policies have
-  /// changed. So there may be new victims on nodes that were not touched.
-  bool has_new_victims = false;
+  /// The last pass left a search for victims to a later one.
+  bool has_backlog = false;
   /// The nodes that the lines' provisions name, and whether each is held for a gang.
   std::map<NodeId, bool> provided_nodes;
 

@@ -94,7 +94,7 @@ void Cluster::enter(const Tenant& tenant, Time now) {
   if (terms.array) ++elements_[terms.array->array];
   if (tenant.stage == Stage::Promised) promised_.insert(tenant.job());
   if (tenant.stage == Stage::Leaving) leaving_.emplace(tenant.gone_by, tenant.job());
-  for (const JobId passed : tenant.passed) passers_.emplace(passed, tenant.job());
+  for (const JobId passed : tenant.passed) passers_[passed].emplace(tenant.job(), &tenant);
   if (!is_in_cohort(tenant)) return;
   cohorts_[tenant.team().pool]
       .try_emplace({terms.priority, terms.workspace}, Cohort{.team = &tenant.team(), .priority = terms.priority})
@@ -115,7 +115,7 @@ void Cluster::withdraw(const Tenant& tenant) {
   if (terms.array && --elements_.at(terms.array->array) == 0) elements_.erase(terms.array->array);
   promised_.erase(tenant.job());
   leaving_.erase({tenant.gone_by, tenant.job()});
-  for (const JobId passed : tenant.passed) passers_.erase({passed, tenant.job()});
+  for (const JobId passed : tenant.passed) passers_.at(passed).erase(tenant.job());
   if (!is_in_cohort(tenant)) return;
   Cohorts& cohorts = cohorts_.at(tenant.team().pool);
   const auto cohort = cohorts.find({terms.priority, terms.workspace});
@@ -179,10 +179,9 @@ void Cluster::give_up_on(JobId job, Time now) {
 }
 
 void Cluster::forget_passers(JobId job) {
-  for (const Tenant* passer : passers_of(job)) {
-    passers_.erase({job, passer->job()});
-    std::erase(tenants_.at(passer->job()).passed, job);
-  }
+  const auto passers = passers_.extract(job);
+  if (!passers) return;
+  for (const auto& [passer, tenant] : passers.mapped()) std::erase(tenants_.at(passer).passed, job);
 }
 
 const Host* Cluster::find_host(NodeId node) const {
@@ -201,11 +200,10 @@ const Cluster::Cohorts& Cluster::cohorts_in(const PoolShare& pool) const {
   return found == cohorts_.end() ? kNone : found->second;
 }
 
-std::vector<const Tenant*> Cluster::passers_of(JobId job) const {
-  std::vector<const Tenant*> found;
-  for (auto pair = passers_.lower_bound({job, JobId{}}); pair != passers_.end() && pair->first == job; ++pair)
-    found.push_back(&tenants_.at(pair->second));
-  return found;
+const std::map<JobId, const Tenant*>& Cluster::passers_of(JobId job) const {
+  static const std::map<JobId, const Tenant*> kNone;
+  const auto found = passers_.find(job);
+  return found == passers_.end() ? kNone : found->second;
 }
 
 int Cluster::elements_of(SubmissionId array) const {

@@ -118,13 +118,14 @@ class Cluster {
   /// By the end of their grace.
   const std::set<std::pair<Time, JobId>>& leaving() const { return leaving_; }
   const Cohorts& cohorts_in(const PoolShare& pool) const;
-  std::vector<const Tenant*> passers_of(JobId job) const;
+  const std::map<JobId, const Tenant*>& passers_of(JobId job) const;
   /// How many elements of an array with a limit have seats.
   int elements_of(SubmissionId array) const;
 
   /// Notes that a job that could not use the node might now.
   void touch(NodeId node) { touched_.insert(node); }
-  /// The nodes that were touched since the last call. Every change but a start touches its nodes.
+  /// Every change but a start touches its nodes.
+  const std::set<NodeId>& touched() const { return touched_; }
   std::set<NodeId> take_touched() { return std::exchange(touched_, {}); }
 
  private:
@@ -143,8 +144,8 @@ class Cluster {
   std::set<JobId> promised_;
   std::set<std::pair<Time, JobId>> leaving_;
   std::map<const PoolShare*, Cohorts> cohorts_;
-  /// Pairs of a waiting job and one that passed it.
-  std::set<std::pair<JobId, JobId>> passers_;
+  /// By the waiting job that they passed.
+  std::map<JobId, std::map<JobId, const Tenant*>> passers_;
   std::map<SubmissionId, int> elements_;
 };
 

@@ -128,8 +128,7 @@ class Run {
     scheduler_.release(job, false);
     const auto victim = victims_.extract(job);
     if (!victim) return;
-    ticket.has_run = true;
-    ticket.slices += victim.mapped() == Ground::TimeSlice ? 1 : 0;
+    ticket.note_preemption(victim.mapped());
     scheduler_.enqueue(std::move(ticket));
   }
 

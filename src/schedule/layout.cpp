@@ -41,9 +41,7 @@ std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolSh
                 .allows = allows};
   std::set<NodeId> taken;
   if (layout.all_nodes() > 1) {
-    int missing = layout.nodes;
-    for (const Option& option : layout.each) missing -= cluster.index().count(option, search.auxiliary_places, missing);
-    if (missing > 0) return std::nullopt;
+    if (!has_room(cluster, layout, search.auxiliary_places)) return std::nullopt;
     search.allows = [&](NodeId node) { return !taken.contains(node) && (!allows || allows(node)); };
   }
   std::vector<Seat> seats;
@@ -59,6 +57,15 @@ std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolSh
     taken.insert(fit->node);
   }
   return seats;
+}
+
+bool has_room(const Cluster& cluster, const Layout& layout, int auxiliary_places) {
+  const auto are_enough = [&](std::span<const Option> options, int missing) {
+    for (const Option& option : options) missing -= missing > 0 ? cluster.index().count(option, auxiliary_places, missing) : 0;
+    return missing == 0;
+  };
+  // A node that has room for a whole part has room for the rest too.
+  return are_enough(layout.each, layout.nodes) && (layout.rest.empty() || are_enough(layout.rest, layout.all_nodes()));
 }
 
 Seat seat_beside(const Cluster& cluster, const Host& host, const Load& load, const Claim& claim) {

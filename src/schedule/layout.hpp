@@ -20,6 +20,8 @@ struct Layout {
   GpuAmount gpus;
 
   int all_nodes() const { return nodes + (rest.empty() ? 0 : 1); }
+  /// A node that could take any part of it can take this one.
+  std::span<const Option> smallest_part() const { return rest.empty() ? each : rest; }
 };
 
 /// The best first. Kinds that have no nodes now are included.
@@ -33,6 +35,9 @@ using NodeFilter = std::function<bool(NodeId)>;
 /// Seats that are free now, on nodes that `allows` accepts if it is set: all that the layout takes, or none.
 std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolShare& pool, const Layout& layout,
                                             const NodeFilter& allows);
+
+/// Whether `find_seats` would find any, on all nodes and with this many auxiliary places. It is much cheaper.
+bool has_room(const Cluster& cluster, const Layout& layout, int auxiliary_places);
 
 /// The claim, which must fit beside `load`, on the fullest GPU that holds it or the first that are free.
 Seat seat_beside(const Cluster& cluster, const Host& host, const Load& load, const Claim& claim);

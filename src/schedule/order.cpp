@@ -1,19 +1,16 @@
 #include "schedule/order.hpp"
 
-#include <limits>
-
 namespace weir::schedule {
 namespace {
 
 constexpr double kLookAhead = Duration(1h).count();
-constexpr std::int64_t kNotSenior = std::numeric_limits<std::int64_t>::max();
 
 double weighed(const Meter& meter, int weight, const PoolShare& pool, Time now) {
   return (meter.read(now, pool.policy.scheduler.half_life) + (meter.rate() * kLookAhead)) / weight;
 }
 
 /// Of the lane's workspace, and of its user. The lower goes first.
-std::pair<double, double> standing_of(const Lane& lane, Time now) {
+std::pair<double, double> use_of(const Lane& lane, Time now) {
   const PoolShare& pool = lane.pool();
   switch (pool.policy.scheduler.type) {
     case QueueOrder::Priority: return {0, 0};
@@ -33,8 +30,30 @@ struct Projected {
   double team = 0;
   double user = 0;
 
-  auto rank() const { return std::tuple(-lane->priority, lane->seniority.value_or(kNotSenior), team, user, job); }
+  auto rank() const { return std::tuple(-lane->priority, lane->standing, team, user, job); }
 };
+
+/// `jobs` are in order but for their users' turns.
+void take_turns(std::span<Projected> jobs) {
+  std::map<const std::int64_t*, double> turns;
+  double last_turn = 0;
+  for (const Projected& job : jobs) last_turn = std::max(last_turn, turns[job.lane->share->turn] = static_cast<double>(*job.lane->share->turn));
+  while (!jobs.empty()) {
+    const Lane& first = *jobs.front().lane;
+    const auto is_level = [&](const Projected& job) { return job.lane->priority == first.priority && job.lane->standing == first.standing; };
+    const std::span level(jobs.begin(), std::ranges::find_if_not(jobs, is_level));
+    for (Projected& job : level) {
+      double& turn = turns[job.lane->share->turn];
+      job.user = std::exchange(turn, turn + last_turn + 1);
+    }
+    // Users who have never had a turn go in the order of their first jobs, in every round.
+    std::map<const std::int64_t*, JobId> firsts;
+    for (const Projected& job : level) firsts.try_emplace(job.lane->share->turn, job.job);
+    std::ranges::sort(level, {}, [&](const Projected& job) { return std::pair(job.user, firsts[job.lane->share->turn]); });
+    for (const Projected& job : level) turns[job.lane->share->turn] = ++last_turn;
+    jobs = jobs.subspan(level.size());
+  }
+}
 
 }  // namespace
 
@@ -44,20 +63,20 @@ Turnstile::Turnstile(Queue& queue, Time now) : now_(now) {
     const auto [position, is_new] = positions.try_emplace(&lane.pool(), pools_.size());
     if (is_new) pools_.emplace_back();
     pools_[position->second].places.push_back({.priority = lane.priority,
-                                               .seniority = lane.seniority.value_or(kNotSenior),
+                                               .standing = lane.standing,
                                                .first = lane.by_age.begin()->first,
                                                .lane = &lane});
   }
 }
 
 bool Turnstile::goes_after(const Place& one, const Place& other) {
-  return std::tie(other.priority, one.seniority, one.team, one.user, one.first) >
-         std::tie(one.priority, other.seniority, other.team, other.user, other.first);
+  return std::tie(other.priority, one.standing, one.team, one.user, one.first) >
+         std::tie(one.priority, other.standing, other.team, other.user, other.first);
 }
 
 void Turnstile::refresh(Heap& heap) const {
   if (!std::exchange(heap.is_stale, false)) return;
-  for (Place& place : heap.places) std::tie(place.team, place.user) = standing_of(*place.lane, now_);
+  for (Place& place : heap.places) std::tie(place.team, place.user) = use_of(*place.lane, now_);
   std::ranges::make_heap(heap.places, goes_after);
 }
 
@@ -123,32 +142,27 @@ std::vector<Line*> lines_in_order(Queue& queue, Time now, const std::function<bo
 
 std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now) {
   std::vector<Projected> jobs;
-  std::map<const void*, double> standings;
+  std::map<const void*, double> uses;
   for (const auto& [key, lane] : queue.lanes()) {
     if (&lane.pool() != &pool) continue;
-    std::tie(standings[&lane.team()], standings[lane.share]) = standing_of(lane, now);
+    std::tie(uses[&lane.team()], uses[lane.share]) = use_of(lane, now);
     for (const auto& [first, line] : lane.by_age) {
-      const double gpus = as_number(line->want->request->most_gpus());
+      const double gpus = as_number(line->want().request->most_gpus());
       for (const auto& [job, ticket] : line->jobs) jobs.push_back({.lane = &lane, .job = job, .gpus = gpus});
     }
   }
   // Each start moves its user back, and then its workspace, so each is settled in the order so far.
-  const auto project = [&](double Projected::* standing, auto step) {
-    for (Projected& job : jobs) job.*standing = step(job);
+  const auto project = [&](double Projected::* use, auto step) {
+    for (Projected& job : jobs) job.*use = step(job);
     std::ranges::sort(jobs, {}, &Projected::rank);
   };
   std::ranges::sort(jobs, {}, &Projected::rank);
   if (pool.policy.scheduler.type == QueueOrder::RoundRobin) {
-    double round = 1;
-    for (const auto& [owner, turn] : standings) round = std::max(round, turn + 1);
-    std::map<const std::int64_t*, int> taken;
-    project(&Projected::user, [&](const Projected& job) {
-      return standings[job.lane->share] + (round * taken[job.lane->share->turn]++);
-    });
+    take_turns(jobs);
   } else if (pool.policy.scheduler.type == QueueOrder::FairShare) {
     const auto charge = [&](const void* owner, int weight, const Projected& job) {
-      double& standing = standings[owner];
-      return std::exchange(standing, standing + (job.gpus * kLookAhead / weight));
+      double& use = uses[owner];
+      return std::exchange(use, use + (job.gpus * kLookAhead / weight));
     };
     project(&Projected::user, [&](const Projected& job) { return charge(job.lane->share, job.lane->share->weight, job); });
     project(&Projected::team,

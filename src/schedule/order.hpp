@@ -2,7 +2,7 @@
 
 // Who goes next.
 //
-// Within a pool, jobs go by priority; then senior ones, in the order in which they became so; then by the
+// Within a pool, jobs go by priority; then senior ones, in the order in which they became so; then those that were preempted; then by the
 // pool's order; then by age.
 //
 // - fairShare: the workspace with the least use for its weight, then likewise the user. Use decays, and counts
@@ -32,7 +32,7 @@ class Turnstile {
  private:
   struct Place {
     int priority;
-    std::int64_t seniority;
+    Standing standing;
     double team;
     double user;
     JobId first;

@@ -1,26 +1,48 @@
 #include "schedule/pass.hpp"
 
-#include <limits>
-
+#include "schedule/openings.hpp"
 #include "schedule/order.hpp"
-#include "schedule/preemption.hpp"
 #include "schedule/reservations.hpp"
 
 namespace weir::schedule {
 namespace {
 
-/// With more touched nodes than this, it is cheaper to ask the index.
-constexpr std::size_t kFewNodes = 16;
-
-using Seats = std::vector<Seat>;
-
-/// What a pass works out once for each pool.
-struct PoolFacts {
-  /// The GPUs of its static nodes that take jobs.
-  GpuAmount capacity;
-  /// Among its jobs that can be preempted.
-  int lowest_priority = kHighestPriority + 1;
+/// What gets one job out of the queue.
+struct Move {
+  JobId job;
+  Eviction eviction;
+  Stage stage = Stage::Running;
+  std::vector<JobId> passed;
+  /// It is behind a reservation, and bound by it.
+  bool respects_holder = false;
 };
+
+void start(Board& board, Tenancy tenancy, Decisions& decisions) {
+  decisions.starts.push_back({.job = tenancy.ticket.job, .seats = tenancy.seats, .passed = tenancy.passed});
+  board.seat(std::move(tenancy));
+}
+
+void keep_promises(Board& board, Decisions& decisions) {
+  const Cluster& cluster = board.cluster;
+  std::set<JobId> promised;
+  for (const NodeId node : cluster.touched()) {
+    for (const Lodger& lodger : cluster.host(node).lodgers) {
+      if (lodger.tenant->stage == Stage::Promised) promised.insert(lodger.tenant->job());
+    }
+  }
+  for (const JobId job : promised) {
+    const Tenant& tenant = *cluster.find_tenant(job);
+    const auto is_free = [&](const Seat& seat) {
+      const Host& host = cluster.host(seat.node);
+      return host.now.admits(cluster.shape_of(host), seat, tenant.team().pool->policy.auxiliary_places);
+    };
+    if (!std::ranges::all_of(tenant.seats, is_free)) continue;
+    Tenancy tenancy = board.unseat(job);
+    tenancy.stage = Stage::Running;
+    tenancy.since = board.now;
+    start(board, std::move(tenancy), decisions);
+  }
+}
 
 class Pass {
  public:
@@ -28,91 +50,87 @@ class Pass {
       : board_(board),
         cluster_(board.cluster),
         decisions_(decisions),
-        number_(++board.passes),
+        openings_(board),
+        number_(openings_.pass()),
         reservations_(board.cluster, board.queue, prospects, board.now) {}
 
   bool run() {
-    keep_promises();
-    touched_ = cluster_.take_touched();
-    has_new_victims_ = std::exchange(board_.has_new_victims, false);
     if (board_.queue.empty()) return false;
     use_provisions();
+    std::vector<Bid*> open;
+    for (auto& [key, bid] : board_.queue.bids()) {
+      // Every claimant must see the nodes that were touched, whether or not its turn comes.
+      if (openings_.may_find_victims(bid) || could_move(bid)) open.push_back(&bid);
+    }
+    const auto could_any_move = [&] {
+      while (!open.empty() && !could_move(*open.back())) open.pop_back();
+      return !open.empty();
+    };
+    const std::function is_settled = [this](Line& line) { return !could_move(*line.bid) || limit_on(line, cluster_); };
 
     Turnstile turnstile(board_.queue, board_.now);
-    const std::function is_settled = [this](Line& line) { return settle_at_a_glance(line); };
-    while (Line* line = turnstile.next(is_settled)) {
+    for (Line* line = nullptr; could_any_move() && (line = turnstile.next(is_settled)) != nullptr;) {
       std::optional<Move> move = find_move(*line);
       move ? turnstile.take() : turnstile.pass();
-      move ? make(*std::move(move)) : leave_waiting(*line);
+      move ? make(*std::move(move)) : reserve(*line);
     }
+    openings_.close();
     record_seniority();
     return has_promised_;
   }
 
  private:
-  /// What gets one job out of the queue.
-  struct Move {
-    JobId job;
-    Eviction eviction;
-    Stage stage = Stage::Running;
-    std::vector<JobId> passed;
-    /// It is behind a reservation, and bound by it.
-    bool respects_holder = false;
-  };
-
-  void keep_promises() {
-    for (const JobId job : std::set(cluster_.promised())) {
-      const Tenant& tenant = *cluster_.find_tenant(job);
-      const auto is_free = [&](const Seat& seat) {
-        const Host& host = cluster_.host(seat.node);
-        return host.now.admits(cluster_.shape_of(host), seat, tenant.team().pool->policy.auxiliary_places);
-      };
-      if (!std::ranges::all_of(tenant.seats, is_free)) continue;
-      Tenancy tenancy = board_.unseat(job);
-      tenancy.stage = Stage::Running;
-      tenancy.since = board_.now;
-      start(std::move(tenancy));
-    }
+  /// Whether one of the bid's jobs could start, preempt or reserve.
+  bool could_move(Bid& bid) {
+    if (bid.lines == 0 || bid.is_over_limit()) return false;
+    return could_reserve(bid) || openings_.has_room(*bid.want) || openings_.may_find_victims(bid);
   }
 
-  void start(Tenancy tenancy) {
-    decisions_.starts.push_back({.job = tenancy.ticket.job, .seats = tenancy.seats, .passed = tenancy.passed});
-    board_.seat(std::move(tenancy));
+  bool could_reserve(const Bid& bid) {
+    Want& want = *bid.want;
+    if (want.no_reservation_in == number_) return false;
+    if (!bid.may_own()) return want.pool->policy.can_rent() && reservations_.could_open(bid);
+    // It stays true until some reservation opens.
+    if (want.can_reserve_as_of != std::pair(number_, reservations_.all().size()) && !reservations_.could_open(bid))
+      want.no_reservation_in = number_;
+    want.can_reserve_as_of = {number_, reservations_.all().size()};
+    return want.no_reservation_in != number_;
+  }
+
+  void reserve(const Line& line) {
+    if (line.gathers_in != number_ && reservations_.could_open(*line.bid)) reservations_.open(line.first().job, *line.bid);
+  }
+
+  std::optional<Move> find_move(const Line& line) {
+    if (auto move = find_room(line)) return move;
+    return line.gathers_in != number_ && openings_.may_find_victims(*line.bid) ? find_victims(line) : std::nullopt;
   }
 
   void make(Move move) {
     for (const auto& [job, ground] : move.eviction.victims) {
       const Tenant& victim = *cluster_.find_tenant(job);
-      const Duration grace = std::min(victim.terms().grace.value_or(Duration::max()),
-                                      victim.team().pool->policy.scheduler.grace_period);
+      const Duration grace =
+          std::min(victim.terms().grace.value_or(Duration::max()), victim.team().pool->policy.scheduler.grace_period);
       cluster_.tell_to_leave(job, board_.now + grace, board_.now);
       decisions_.stops.push_back({.job = job, .preemption = {.by = move.job, .ground = ground}});
     }
-    unsettle_seniors(move);
+    for (const Seat& seat : move.eviction.seats) {
+      if (!seat.claim.is_weightless() && !move.respects_holder) lost_.insert(seat.node);
+      if (move.stage == Stage::Promised) cluster_.touch(seat.node);
+    }
     has_promised_ |= move.stage == Stage::Promised;
     Tenancy tenancy{.ticket = board_.queue.pop(move.job),
                     .seats = std::move(move.eviction.seats),
                     .stage = move.stage,
                     .since = board_.now,
                     .passed = std::move(move.passed)};
-    move.stage == Stage::Running ? start(std::move(tenancy)) : board_.seat(std::move(tenancy));
-  }
-
-  /// A job that takes a node from under a senior one, and cannot be made to give it back, frees that one to
-  /// look for a better.
-  void unsettle_seniors(const Move& move) {
-    for (const Seat& seat : move.eviction.seats) {
-      if (seat.claim.is_weightless() || move.respects_holder) continue;
-      for (auto& [job, senior] : board_.queue.seniors()) std::erase(senior.nodes, seat.node);
-      lost_.insert(seat.node);
-    }
+    move.stage == Stage::Running ? start(board_, std::move(tenancy), decisions_) : board_.seat(std::move(tenancy));
   }
 
   void use_provisions() {
     if (board_.provided_nodes.empty()) return;
     std::vector<const Line*> unprovided;
     for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare&) { return true; })) {
-      lay_out(*line);
       Provision* provision = line->provision.get();
       const int provided = provision != nullptr ? provision->jobs : 0;
       const bool lacks_nodes = std::ssize(line->jobs) > provided && !limit_on(*line, cluster_) && !line->array;
@@ -130,123 +148,42 @@ class Pass {
   void take_provided(Line& line, const std::map<NodeId, int>& nodes, std::span<const Line* const> ahead) {
     std::size_t left = line.jobs.size();
     for (auto [node, jobs] : nodes) {
-      const auto wants_it = [&](const Line* other) { return seat_on(node, *other).has_value(); };
-      if (std::ranges::any_of(ahead, wants_it)) continue;
+      const auto wants_it = [&](const Line* other) { return seat_on(node, *other->bid).has_value(); };
+      if (left == 0 || !seat_on(node, *line.bid) || std::ranges::any_of(ahead, wants_it)) continue;
       for (; jobs > 0 && left > 0 && !limit_on(line, cluster_); --jobs, --left) {
-        const auto seat = seat_on(node, line);
+        const auto seat = seat_on(node, *line.bid);
         if (!seat) break;
         make({.job = line.first().job, .eviction = {.seats = {*seat}}});
       }
     }
   }
 
-  std::optional<Seat> seat_on(NodeId node, const Line& line) {
+  std::optional<Seat> seat_on(NodeId node, const Bid& bid) const {
     const Host* host = cluster_.find_host(node);
     if (host == nullptr || !host->accepting) return std::nullopt;
-    for (const Layout& layout : line.want->layouts) {
-      const Claim* claim = layout.all_nodes() == 1 && may_use(line, layout) ? claim_for(layout.each, host->kind) : nullptr;
-      if (claim != nullptr && cluster_.holds(*host, host->load(), *claim, line.lane->pool().policy.auxiliary_places))
+    for (const Layout& layout : bid.want->layouts) {
+      const Claim* claim = layout.all_nodes() == 1 && (layout.rented || bid.may_own()) ? claim_for(layout.each, host->kind) : nullptr;
+      if (claim != nullptr && cluster_.holds(*host, host->load(), *claim, bid.want->pool->policy.auxiliary_places))
         return seat_beside(cluster_, *host, host->load(), *claim);
     }
     return std::nullopt;
   }
 
-  void lay_out(const Line& line) const {
-    Want& want = *line.want;
-    if (want.kinds_seen == cluster_.kinds().size()) return;
-    want = {.request = want.request,
-            .lines = want.lines,
-            .layouts = layouts_of(*want.request, line.lane->pool().policy, cluster_.kinds()),
-            .kinds_seen = cluster_.kinds().size(),
-            .gpus = want.request->most_gpus()};
-    if (!want.layouts.empty()) want.gpus = std::ranges::max(want.layouts, {}, &Layout::gpus).gpus;
-  }
-
-  const PoolFacts& facts_of(const PoolShare& pool) {
-    const auto [entry, is_new] = facts_.try_emplace(&pool);
-    PoolFacts& facts = entry->second;
-    if (!is_new) return facts;
-    for (const Kind& kind : cluster_.kinds()) {
-      if (!kind.rented && pool.guaranteed > GpuAmount() && pool.policy.find_group(kind.group) != nullptr)
-        facts.capacity += whole_gpus(kind.shape.gpus.count * std::ssize(kind.accepting));
-    }
-    const Cluster::Cohorts& cohorts = cluster_.cohorts_in(pool);
-    if (!cohorts.empty()) facts.lowest_priority = cohorts.begin()->second.priority;
-    return facts;
-  }
-
-  static bool is_guaranteed(const Line& line) { return line.lane->team().guarantees(line.want->gpus); }
-
-  /// Whether the line's jobs may use static nodes.
-  bool may_own(const Line& line) {
-    const PoolShare& pool = line.lane->pool();
-    return (line.preemptible && pool.policy.scheduler.preemption) ||
-           line.lane->team().may_pin(line.want->gpus, facts_of(pool).capacity);
-  }
-
-  bool may_use(const Line& line, const Layout& layout) { return layout.rented || may_own(line); }
-
-  /// False if it surely has no ground against anybody.
-  bool might_preempt(const Line& line) {
-    const Lane& lane = *line.lane;
-    const SchedulerSpec& scheduler = lane.pool().policy.scheduler;
-    return scheduler.preemption && (lane.seniority || (scheduler.time_slice.length && !line.has_run) ||
-                                    is_guaranteed(line) || lane.priority > facts_of(lane.pool()).lowest_priority);
-  }
-
-  /// Gives the line its verdict, if that needs no search and does not depend on its place in the order.
-  bool settle_at_a_glance(Line& line) {
-    lay_out(line);
-    if (const auto limit = limit_on(line, cluster_)) {
-      line.verdict = {.reason = *limit};
-      return true;
-    }
-    const Want& want = *line.want;
-    if (want.full_in != number_ || want.no_reservation_in != number_ || might_preempt(line)) return false;
-    line.verdict = {.reason = may_own(line) ? WaitReason::Resources : WaitReason::Guarantee};
-    return true;
-  }
-
-  std::optional<Move> find_move(Line& line) {
-    if (auto move = find_room(line)) return move;
-    return might_preempt(line) && line.gathers_in != number_ ? find_victims(line) : std::nullopt;
-  }
-
   Follower follower_for(const Line& line, const Ticket& ticket) const {
-    return {.line = line, .is_guaranteed = is_guaranteed(line), .ends_at = Timeout{ticket.terms->time_limit}.from(board_.now)};
+    return {.bid = *line.bid, .ends_at = Timeout{ticket.terms->time_limit}.from(board_.now)};
   }
 
-  /// Whether one of the nodes that were touched, of which there are few, satisfies `suits`.
-  bool might_have_changed(const Line& line, const std::function<bool(const Layout&, NodeId)>& suits) const {
-    return touched_.size() > kFewNodes || std::ranges::any_of(touched_, [&](NodeId node) {
-             return std::ranges::any_of(line.want->layouts, [&](const Layout& layout) { return suits(layout, node); });
-           });
-  }
-
-  bool is_still_full(const Line& line) const {
-    const int auxiliary_places = line.lane->pool().policy.auxiliary_places;
-    return line.want->full_in == number_ - 1 && !might_have_changed(line, [&](const Layout& layout, NodeId node) {
-      const Host& host = cluster_.host(node);
-      const Claim* claim = claim_for(layout.rest.empty() ? layout.each : layout.rest, host.kind);
-      return claim != nullptr && cluster_.holds(host, host.now, *claim, auxiliary_places);
-    });
-  }
-
-  std::optional<Seats> search(const Line& line, bool may_own, const NodeFilter& allows) const {
-    for (const Layout& layout : line.want->layouts) {
-      if (!layout.rented && !may_own) continue;
-      if (auto seats = find_seats(cluster_, line.lane->pool(), layout, allows)) return seats;
+  std::optional<Move> search(const Line& line, const Ticket& ticket, const NodeFilter& allows) {
+    for (const Layout& layout : line.want().layouts) {
+      auto seats = layout.rented || line.bid->may_own() ? find_seats(cluster_, line.lane->pool(), layout, allows) : std::nullopt;
+      if (seats) return move_for(follower_for(line, ticket), ticket.job, {.seats = *std::move(seats)});
     }
     return std::nullopt;
   }
 
-  std::optional<Move> find_room(Line& line) {
-    Want& want = *line.want;
-    if (want.full_in == number_ || is_still_full(line)) {
-      want.full_in = number_;
-      return std::nullopt;
-    }
-    const bool owns = may_own(line);
+  std::optional<Move> find_room(const Line& line) {
+    Want& want = line.want();
+    if (!openings_.has_room(want)) return std::nullopt;
     if (want.reserved_in != number_) {
       Reservation* obstacle = nullptr;
       const NodeFilter is_unreserved = [&](NodeId node) {
@@ -254,18 +191,13 @@ class Pass {
         if (reservation != nullptr) obstacle = reservation;
         return reservation == nullptr;
       };
-      if (auto seats = search(line, owns, reservations_.empty() ? NodeFilter() : is_unreserved))
-        return move_for(follower_for(line, line.first()), line.first().job, {.seats = *std::move(seats)});
+      if (auto move = search(line, line.first(), reservations_.empty() ? NodeFilter() : is_unreserved)) return move;
+      if (obstacle == nullptr) return std::nullopt;
       // What a pinned job finds says nothing of others with the same want.
-      if (obstacle == nullptr || !search(line, owns, {})) {
-        if (owns) want.full_in = number_;
-        return std::nullopt;
-      }
-      if (owns) want.reserved_in = number_;
+      if (line.bid->may_own()) want.reserved_in = number_;
       want.reserved_for = obstacle->job;
       obstacle->has_mattered = true;
     }
-    line.held_back_in = number_;
     if (auto move = pass_reservation(line, line.first())) return move;
     const bool has_shorter = !line.by_limit.empty() && line.by_limit.begin()->second != line.first().job;
     return has_shorter ? pass_reservation(line, line.jobs.at(line.by_limit.begin()->second)) : std::nullopt;
@@ -275,12 +207,10 @@ class Pass {
     const Follower follower = follower_for(line, ticket);
     const auto may_pass = [&](const Reservation& each) { return Reservations::may_pass(each, follower); };
     if (std::ranges::none_of(reservations_.all(), may_pass)) return std::nullopt;
-    auto seats = search(line, may_own(line), [&](NodeId node) {
+    return search(line, ticket, [&](NodeId node) {
       const Reservation* reservation = reservations_.on(node);
       return reservation == nullptr || may_pass(*reservation);
     });
-    if (!seats) return std::nullopt;
-    return move_for(follower, ticket.job, {.seats = *std::move(seats)});
   }
 
   /// Notes which reservations the job passes by taking these seats.
@@ -299,87 +229,48 @@ class Pass {
     return move;
   }
 
-  std::optional<Move> find_victims(Line& line) {
+  std::optional<Move> find_victims(const Line& line) {
     const Follower follower = follower_for(line, line.first());
-    bool met_reservation = false;
-    const Claimant claimant{.job = line.first().job,
-                            .team = line.lane->team(),
-                            .priority = line.lane->priority,
-                            .has_run = line.has_run,
-                            .is_guaranteed = follower.is_guaranteed,
-                            .access = [&](NodeId node) -> Access {
-                              const Reservation* reservation = reservations_.on(node);
-                              if (reservation == nullptr || Reservations::is_exempt(*reservation, follower)) return {};
-                              met_reservation = true;
-                              return {.is_open = Reservations::may_pass(*reservation, follower), .reserved_for = reservation->job};
-                            }};
-    const auto suits = [&](const Layout& layout, NodeId node) { return could_clear(cluster_, claimant, layout, node, board_.now); };
-    const bool was_futile = line.futile_in >= number_ - 1 && line.futile_when_guaranteed == follower.is_guaranteed && !has_new_victims_;
-    if (!was_futile || might_have_changed(line, suits)) {
-      for (const Layout& layout : line.want->layouts) {
-        auto eviction = may_use(line, layout) ? plan_eviction(cluster_, claimant, layout, board_.now) : std::nullopt;
-        if (!eviction) continue;
-        Move move = move_for(follower, claimant.job, *std::move(eviction));
-        move.stage = Stage::Promised;
-        line.futile_in = -1;
-        return move;
-      }
-    }
-    // A reservation can be lifted, and a guarantee freed, without any node being touched.
-    line.futile_in = met_reservation || !may_own(line) ? -1 : number_;
-    line.futile_when_guaranteed = follower.is_guaranteed;
-    return std::nullopt;
-  }
-
-  void leave_waiting(Line& line) {
-    Want& want = *line.want;
-    const bool owns = may_own(line);
-    line.verdict = {.reason = owns ? WaitReason::Resources : WaitReason::Guarantee};
-    if (line.held_back_in == number_) line.verdict = {.reason = WaitReason::Priority, .behind = want.reserved_for};
-    if (want.no_reservation_in == number_ || line.gathers_in == number_) return;
-    if (owns) want.no_reservation_in = number_;
-    if (!lacks_only_a_place(line))
-      reservations_.open({.job = line.first().job, .line = &line, .is_guaranteed = is_guaranteed(line), .may_own = owns});
-  }
-
-  /// Holding back jobs with GPUs would not free an auxiliary place.
-  bool lacks_only_a_place(const Line& line) const {
-    if (!line.want->request->is_auxiliary()) return false;
-    return std::ranges::any_of(line.want->layouts, [&](const Layout& layout) {
-      int missing = layout.nodes;
-      for (const Option& option : layout.each)
-        missing -= cluster_.index().count(option, std::numeric_limits<int>::max(), missing);
-      return missing == 0;
-    });
+    bool was_barred = false;
+    const AccessRule access = [&](NodeId node) -> Access {
+      const Reservation* reservation = reservations_.on(node);
+      if (reservation == nullptr || Reservations::is_exempt(*reservation, follower)) return {};
+      const bool is_open = Reservations::may_pass(*reservation, follower);
+      was_barred |= !is_open;
+      return {.is_open = is_open, .reserved_for = reservation->job};
+    };
+    auto eviction = openings_.evict(*line.bid, access, was_barred);
+    if (!eviction) return std::nullopt;
+    Move move = move_for(follower, line.first().job, *std::move(eviction));
+    move.stage = Stage::Promised;
+    return move;
   }
 
   void record_seniority() {
     for (const Reservation& reservation : reservations_.all()) {
-      if (reservation.line == nullptr || !reservation.has_mattered) continue;
+      if (reservation.bid == nullptr || !reservation.has_mattered) continue;
       std::vector<NodeId>& nodes = board_.queue.promote(reservation.job).nodes;
       nodes.clear();
-      for (const Seat& seat : reservation.seats) {
-        if (!lost_.contains(seat.node)) nodes.push_back(seat.node);
-      }
+      for (const Seat& seat : reservation.seats) nodes.push_back(seat.node);
     }
+    for (auto& [job, senior] : board_.queue.seniors()) std::erase_if(senior.nodes, [&](NodeId node) { return lost_.contains(node); });
   }
 
   Board& board_;
   Cluster& cluster_;
   Decisions& decisions_;
+  Openings openings_;
   const PassNumber number_;
   Reservations reservations_;
-  std::set<NodeId> touched_;
-  bool has_new_victims_ = false;
   bool has_promised_ = false;
-  /// Nodes that were kept for a senior job, and that another has taken for good.
+  /// Taken by jobs that owe no holder anything. A senior job that had one of them may look for a better.
   std::set<NodeId> lost_;
-  std::map<const PoolShare*, PoolFacts> facts_;
 };
 
 }  // namespace
 
 bool run_pass(Board& board, const Prospects& prospects, Decisions& decisions) {
+  keep_promises(board, decisions);
   return Pass(board, prospects, decisions).run();
 }
 

@@ -3,8 +3,8 @@
 // One scheduling pass over all pools.
 //
 // Assumptions: within a pass, room only shrinks. Between passes it grows only on nodes that were touched. So a
-// request that found no room, or nobody to preempt, need look only at those, and a pass costs little more than
-// one glance at each line.
+// want that found no room, or a bid that found nobody to preempt, need look only at those. The pass ends as soon
+// as no bid is left that could move, so it costs a glance at each bid, and not at each job.
 //
 // Steps:
 // 1. Jobs that have a promise start, if their victims have gone.
@@ -39,7 +39,7 @@ struct Decisions {
   std::vector<Stop> stops;
 };
 
-/// Makes its decisions on the board, adds them to `decisions`, and leaves a verdict on every line.
+/// Makes its decisions on the board, adds them to `decisions`, and leaves what `reasons.hpp` reads.
 /// Returns whether it promised anything: then another pass may find more to do.
 bool run_pass(Board& board, const Prospects& prospects, Decisions& decisions);
 

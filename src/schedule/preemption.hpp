@@ -14,13 +14,13 @@
 //
 // Steps:
 // 1. Gather nodes: the emptiest, those that jobs are leaving, those of passers, then those of the youngest
-//    possible victims, until a few dozen more than needed would do or there are no more.
+//    possible victims, until a few more than needed would do or there are no more.
 // 2. On each, find the victims that suffice and lose the least work.
 // 3. Take the cheapest nodes. A victim that spans nodes is paid for once. If that gives too few, take nobody.
 //
 // Ties: the victims with the lower priority, then the younger; the older node.
 
-#include "schedule/layout.hpp"
+#include "schedule/queue.hpp"
 
 namespace weir::schedule {
 
@@ -31,15 +31,7 @@ struct Access {
   std::optional<JobId> reserved_for;
 };
 
-/// A waiting job that would preempt.
-struct Claimant {
-  JobId job;
-  const TeamShare& team;
-  int priority;
-  bool has_run;
-  bool is_guaranteed;
-  std::function<Access(NodeId)> access;
-};
+using AccessRule = std::function<Access(NodeId)>;
 
 struct Victim {
   JobId job;
@@ -52,10 +44,25 @@ struct Eviction {
   std::vector<Victim> victims;
 };
 
-std::optional<Eviction> plan_eviction(const Cluster& cluster, const Claimant& claimant, const Layout& layout, Time now);
+/// False if the bid's jobs surely have no ground against anybody.
+bool might_preempt(const Bid& bid);
 
-/// Whether preempting could free one seat of the layout on this node. If no node has become so since a plan
-/// failed, it would fail again.
-bool could_clear(const Cluster& cluster, const Claimant& claimant, const Layout& layout, NodeId node, Time now);
+/// Whether preempting could free a seat for one of the bid's jobs on this node, reservations aside.
+bool is_clearable(const Cluster& cluster, const Bid& bid, NodeId node, Time now);
+
+struct Survey {
+  std::set<NodeId> clearable;
+  /// How many nodes it looked at.
+  int effort = 0;
+  /// It stopped because it had enough, so that there may be more.
+  bool has_plenty = false;
+};
+
+/// Step 1. It gives up after looking at `most_effort` nodes.
+Survey survey(const Cluster& cluster, const Bid& bid, int most_effort, Time now);
+
+/// Steps 2 and 3, on some of these nodes.
+std::optional<Eviction> plan_eviction(const Cluster& cluster, const Bid& bid, const std::set<NodeId>& nodes,
+                                      const AccessRule& access, Time now);
 
 }  // namespace weir::schedule

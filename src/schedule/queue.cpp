@@ -1,24 +1,39 @@
 #include "schedule/queue.hpp"
 
 namespace weir::schedule {
+namespace {
+
+Queue::Bids::key_type key_of(const Bid& bid) {
+  return {bid.want, bid.team, bid.priority, bid.preemptible, bid.has_run, bid.senior};
+}
+
+}  // namespace
 
 void Queue::push(Ticket ticket, UserShare& share) {
   const JobId job = ticket.job;
   const Terms& terms = *ticket.terms;
   const auto senior = seniors_.find(job);
-  const auto seniority = senior == seniors_.end() ? std::nullopt : std::optional(senior->second.number);
-  Lane& lane = lanes_[{&share, terms.priority, seniority}];
-  lane.share = &share;
-  lane.priority = terms.priority;
-  lane.seniority = seniority;
+  const bool is_senior = senior != seniors_.end();
+  const Standing unless_senior = ticket.was_preempted ? kReturning : kOrdinary;
+  const Standing standing = is_senior ? senior->second.number : unless_senior;
+  Lane& lane = lanes_.try_emplace({&share, terms.priority, standing}, Lane{.share = &share, .priority = terms.priority, .standing = standing}).first->second;
 
   auto& [key, want] = *wants_.try_emplace({share.team->pool, terms.request}).first;
-  want.request = &key.second;
+  std::tie(want.pool, want.request) = std::pair(key.first, &key.second);
 
-  Line& line = lane.lines[{&want, terms.preemptible, ticket.has_run, terms.array}];
+  const Bid fresh{.want = &want,
+                  .team = share.team,
+                  .priority = terms.priority,
+                  .preemptible = terms.preemptible,
+                  .has_run = ticket.has_run,
+                  .senior = is_senior ? std::optional(job) : std::nullopt};
+  const auto [bid, is_new] = bids_.try_emplace(key_of(fresh), fresh);
+  want.bids += is_new ? 1 : 0;
+
+  Line& line = lane.lines[{&bid->second, terms.array}];
   if (line.jobs.empty()) {
-    line = {.lane = &lane, .want = &want, .preemptible = terms.preemptible, .has_run = ticket.has_run, .array = terms.array};
-    ++want.lines;
+    line = {.lane = &lane, .bid = &bid->second, .array = terms.array};
+    ++line.bid->lines;
   } else {
     lane.by_age.erase(line.first().job);
   }
@@ -38,11 +53,20 @@ Ticket Queue::pop(JobId job) {
     lane.by_age.emplace(line.first().job, &line);
     return ticket;
   }
-  Want* want = line.want;
-  lane.lines.erase({want, line.preemptible, line.has_run, line.array});
-  if (--want->lines == 0) wants_.erase({&lane.pool(), ticket.terms->request});
-  if (lane.lines.empty()) lanes_.erase({lane.share, lane.priority, lane.seniority});
+  if (--line.bid->lines == 0) emptied_.push_back(key_of(*line.bid));
+  lane.lines.erase({line.bid, line.array});
+  if (lane.lines.empty()) lanes_.erase({lane.share, lane.priority, lane.standing});
   return ticket;
+}
+
+void Queue::sweep() {
+  for (const Bids::key_type& key : std::exchange(emptied_, {})) {
+    const auto bid = bids_.find(key);
+    if (bid == bids_.end() || bid->second.lines > 0) continue;
+    Want& want = *bid->second.want;
+    bids_.erase(bid);
+    if (--want.bids == 0) wants_.erase({want.pool, *want.request});
+  }
 }
 
 const Line* Queue::find_line(JobId job) const {
@@ -52,6 +76,7 @@ const Line* Queue::find_line(JobId job) const {
 
 void Queue::forget_layouts() {
   for (auto& [key, want] : wants_) want.kinds_seen.reset();
+  for (auto& [key, bid] : bids_) bid.findings.reset();
 }
 
 Seniority& Queue::promote(JobId job) {
@@ -60,9 +85,7 @@ Seniority& Queue::promote(JobId job) {
   ++last_seniority_;
   if (const Line* line = find_line(job)) {
     UserShare& share = *line->lane->share;
-    const Verdict verdict = line->verdict;
     push(pop(job), share);
-    lines_.at(job)->verdict = verdict;
   }
   return senior->second;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
-// The waiting jobs, grouped so that a pass costs the number of groups and not the number of jobs.
+// The waiting jobs, grouped so that a pass costs the number of groups and not the number of jobs. Lanes and lines group them by their place in the order, and wants and bids by what could start them.
+
+#include <limits>
 
 #include "schedule/layout.hpp"
 
@@ -9,10 +11,11 @@ namespace weir::schedule {
 /// Counts scheduling passes, from 1.
 using PassNumber = std::int64_t;
 
-/// One request in one pool, and what passes have found out about it. Whoever makes it shares the findings.
+/// One request in one pool, and what passes have found out about it.
 struct Want {
   const Request* request = nullptr;
-  int lines = 0;
+  const PoolShare* pool = nullptr;
+  int bids = 0;
 
   std::vector<Layout> layouts;
   /// How many kinds of node there were when `layouts` was made. Nothing if it must be made again.
@@ -27,13 +30,43 @@ struct Want {
   JobId reserved_for;
   /// The latest that found that it needs, or can have, no reservation of its own.
   PassNumber no_reservation_in = -1;
+  /// The latest that found that it could have one, and how many there were then.
+  std::pair<PassNumber, std::size_t> can_reserve_as_of;
 };
 
-/// Why a pass left a line waiting. `schedule/reasons.hpp` puts it into words.
-struct Verdict {
-  WaitReason reason = WaitReason::Resources;
-  /// For WaitReason::Priority: the job that holds the reservation.
-  JobId behind;
+/// What the last search for victims found, kept up to date from the nodes that are touched.
+struct Findings {
+  /// The nodes on which preempting could free a seat, reservations aside.
+  std::set<NodeId> clearable;
+  PassNumber as_of = -1;
+  /// False if a touch was missed.
+  bool is_whole = false;
+  /// What the search took for granted. Once either changes, `clearable` may lack some.
+  bool was_guaranteed = false;
+  std::int64_t borrowings = 0;
+  /// The search stopped because it had enough.
+  bool has_plenty = false;
+  /// The latest pass in which those nodes proved too few.
+  PassNumber futile_in = -1;
+};
+
+/// The waiting jobs that have one want and the same rights, whoever's they are within a workspace. A pass judges
+/// them together, and looks at single lines only while one of their jobs could move.
+struct Bid {
+  Want* want = nullptr;
+  const TeamShare* team = nullptr;
+  int priority = 0;
+  bool preemptible = true;
+  bool has_run = false;
+  /// A senior job has rights, and so a bid, of its own.
+  std::optional<JobId> senior;
+  int lines = 0;
+  std::optional<Findings> findings;
+
+  bool is_guaranteed() const { return team->guarantees(want->gpus); }
+  bool is_over_limit() const { return !team->allows(want->gpus); }
+  /// Whether its jobs may use static nodes.
+  bool may_own() const { return (preemptible && want->pool->policy.scheduler.preemption) || team->may_pin(want->gpus); }
 };
 
 /// What the autoscaler has arranged for a line. It lasts until the autoscaler next runs.
@@ -56,17 +89,9 @@ struct Lane;
 /// reservation that a shorter one may pass.
 struct Line {
   Lane* lane = nullptr;
-  Want* want = nullptr;
-  bool preemptible = true;
-  bool has_run = false;
+  Bid* bid = nullptr;
   std::optional<ArrayLimit> array;
 
-  Verdict verdict;
-  /// The latest pass that found nobody to preempt, and whether the jobs were within their guarantee then.
-  PassNumber futile_in = -1;
-  bool futile_when_guaranteed = false;
-  /// The latest pass in which there was room for it on reserved nodes.
-  PassNumber held_back_in = -1;
   /// The latest in which it waited for the nodes of a gang to be ready.
   PassNumber gathers_in = -1;
   /// Null for nearly all lines.
@@ -76,6 +101,7 @@ struct Line {
   /// Those with a time limit, the shortest first.
   std::set<std::pair<Duration, JobId>> by_limit;
 
+  Want& want() const { return *bid->want; }
   bool is_provided_for(JobId job) const { return provision && provision->through && job <= *provision->through; }
   const Ticket& first() const { return jobs.begin()->second; }
 };
@@ -89,12 +115,18 @@ struct Seniority {
   std::vector<NodeId> nodes;
 };
 
-/// The jobs of one user, workspace, pool and priority. They go by age. A senior job has a lane of its own.
+/// Where jobs stand within their priority, before the pool's order has a say. A senior job's is its number.
+using Standing = std::int64_t;
+/// A job that was preempted has had its turn once, and goes before those that have not.
+inline constexpr Standing kReturning = std::numeric_limits<Standing>::max() - 1;
+inline constexpr Standing kOrdinary = std::numeric_limits<Standing>::max();
+
+/// The jobs of one user, workspace, pool, priority and standing. They go by age.
 struct Lane {
   UserShare* share = nullptr;
   int priority = 0;
-  std::optional<std::int64_t> seniority;
-  std::map<std::tuple<const Want*, bool, bool, std::optional<ArrayLimit>>, Line> lines;
+  Standing standing = kOrdinary;
+  std::map<std::pair<const Bid*, std::optional<ArrayLimit>>, Line> lines;
   /// By their first job.
   std::map<JobId, Line*> by_age;
 
@@ -104,22 +136,28 @@ struct Lane {
 
 class Queue {
  public:
-  /// Addresses only tell lanes apart: no decision follows the order of this map.
-  using Lanes = std::map<std::tuple<const UserShare*, int, std::optional<std::int64_t>>, Lane>;
+  // Addresses only tell entries apart: no decision follows the order of these maps.
+  using Lanes = std::map<std::tuple<const UserShare*, int, Standing>, Lane>;
+  using Bids = std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, std::optional<JobId>>, Bid>;
+  using Wants = std::map<std::pair<const PoolShare*, Request>, Want>;
 
   Queue() = default;
   Queue(Queue&&) = default;
   Queue& operator=(Queue&&) = default;
 
   void push(Ticket ticket, UserShare& share);
-  /// The job must be here. A line, lane or want that is left without jobs goes.
+  /// The job must be here. A line or lane that is left without jobs goes at once.
   Ticket pop(JobId job);
+  /// Drops the bids and wants that have no jobs. Until then, a pass may hold on to them.
+  void sweep();
 
   bool empty() const { return lines_.empty(); }
   std::size_t size() const { return lines_.size(); }
   const Line* find_line(JobId job) const;
   Lanes& lanes() { return lanes_; }
   const Lanes& lanes() const { return lanes_; }
+  Bids& bids() { return bids_; }
+  Wants& wants() { return wants_; }
   /// Has every want's layouts made again.
   void forget_layouts();
 
@@ -132,7 +170,9 @@ class Queue {
 
  private:
   Lanes lanes_;
-  std::map<std::pair<const PoolShare*, Request>, Want> wants_;
+  Bids bids_;
+  Wants wants_;
+  std::vector<Bids::key_type> emptied_;
   /// By job.
   std::map<JobId, Line*> lines_;
   std::map<JobId, Seniority> seniors_;

@@ -22,7 +22,7 @@ std::string why_promised(const Cluster& cluster, const Tenant& tenant) {
 std::string why_limited(const Line& line) {
   const TeamShare& team = line.lane->team();
   const Terms& terms = *line.first().terms;
-  const GpuAmount gpus = line.want->gpus;
+  const GpuAmount gpus = line.want().gpus;
   if (const auto& limit = team.total->limit; limit && team.total->held + gpus > *limit) {
     return fmt::format(
         "it needs {} more, and workspace {} holds {} of its maxGpus of {} in all pools together; another pool will not help",
@@ -43,22 +43,31 @@ std::string why_not_borrowing(const Line& line) {
 
 }  // namespace
 
+Verdict verdict_on(const Board& board, JobId job) {
+  const Line* line = board.queue.find_line(job);
+  if (line == nullptr) return {.reason = WaitReason::Preempting};
+  if (const auto limit = limit_on(*line, board.cluster)) return {.reason = *limit};
+  if (!line->bid->may_own()) return {.reason = WaitReason::Guarantee};
+  if (line->want().full_in == board.passes) return {.reason = WaitReason::Resources};
+  return {.reason = WaitReason::Priority, .behind = line->want().reserved_for};
+}
+
 Wait wait_of(const Board& board, JobId job) {
   if (const Tenant* promised = board.cluster.find_tenant(job))
     return {.reason = WaitReason::Preempting, .message = why_promised(board.cluster, *promised)};
   const Line& line = *board.queue.find_line(job);
   if (line.is_provided_for(job)) return *line.provision->wait;
   if (line.provision && line.provision->obstacle) return *line.provision->obstacle;
-  const WaitReason reason = line.verdict.reason;
+  const auto [reason, behind] = verdict_on(board, job);
   switch (reason) {
     case WaitReason::ArrayLimit: return {.reason = reason, .message = "as many elements of its array run as it allows"};
     case WaitReason::Limit: return {.reason = reason, .message = why_limited(line)};
     case WaitReason::Priority:
       return {.reason = reason,
-              .message = fmt::format("the room for it is held for job {}, which is ahead in the queue", line.verdict.behind)};
+              .message = fmt::format("the room for it is held for job {}, which is ahead in the queue", behind)};
     default: break;
   }
-  Wait wait = why_no_room(*line.want->request, line.lane->pool().policy, board.cluster.kinds());
+  Wait wait = why_no_room(*line.want().request, line.lane->pool().policy, board.cluster.kinds());
   if (reason == WaitReason::Guarantee && wait.reason == WaitReason::Resources)
     return {.reason = reason, .message = why_not_borrowing(line)};
   return wait;

@@ -1,12 +1,21 @@
 #pragma once
 
-// Puts the verdicts of the last pass into words. That waits until somebody asks, so a pass formats nothing.
+// Why the last pass left a job waiting. It is read from what that pass found, and only when somebody asks.
 
 #include "schedule/board.hpp"
 
 namespace weir::schedule {
 
-/// The job must be in the queue, or have a promise.
+struct Verdict {
+  WaitReason reason = WaitReason::Resources;
+  /// For WaitReason::Priority: the job that holds the reservation.
+  JobId behind;
+};
+
+// For both, the job must be in the queue, or have a promise.
+
+/// What the scheduler itself has against the job. Any lack of room is WaitReason::Resources.
+Verdict verdict_on(const Board& board, JobId job);
 Wait wait_of(const Board& board, JobId job);
 
 }  // namespace weir::schedule

@@ -77,7 +77,7 @@ class Picker {
                     .node = host.id,
                     .claim = claim};
     std::ranges::stable_sort(ends, {}, &std::pair<Time, const Seat*>::first);
-    const int auxiliary_places = reservation_.line->lane->pool().policy.auxiliary_places;
+    const int auxiliary_places = reservation_.bid->want->pool->policy.auxiliary_places;
     for (const auto& [end, seat] : ends) {
       if (cluster_.holds(host, load, claim, auxiliary_places)) break;
       load.remove(*seat);
@@ -103,14 +103,22 @@ auto rank_of(const std::vector<Outlook>& outlooks, const Layout& layout) {
   return std::tuple(layout.all_nodes() - std::ssize(outlooks), std::ranges::all_of(outlooks, &Outlook::is_new), due, lacking);
 }
 
-bool can_count_on_new_nodes(const Line& line, const Prospects& prospects) {
-  return std::ranges::any_of(line.lane->pool().policy.groups, [&](const GroupPolicy& group) {
+/// Holding back jobs with GPUs would not free an auxiliary place.
+bool lacks_only_a_place(const Cluster& cluster, const Want& want) {
+  const auto fits_but_for_places = [&](const Layout& layout) {
+    return has_room(cluster, layout, std::numeric_limits<int>::max()) && !has_room(cluster, layout, want.pool->policy.auxiliary_places);
+  };
+  return want.request->is_auxiliary() && std::ranges::any_of(want.layouts, fits_but_for_places);
+}
+
+bool can_count_on_new_nodes(const Want& want, const Prospects& prospects) {
+  return std::ranges::any_of(want.pool->policy.groups, [&](const GroupPolicy& group) {
     const auto found = prospects.find(group.name);
     if (found == prospects.end()) return false;
     const Prospect& prospect = found->second;
     const auto suffices = [&](std::int64_t nodes) {
-      return [&line, nodes](const Shape& shape) {
-        const auto spread = spread_over(shape, *line.want->request);
+      return [&want, nodes](const Shape& shape) {
+        const auto spread = spread_over(shape, *want.request);
         return spread && spread->all_nodes() <= nodes;
       };
     };
@@ -122,46 +130,48 @@ bool can_count_on_new_nodes(const Line& line, const Prospects& prospects) {
 }  // namespace
 
 /// A node that is too small will do if, once idle, it can be given back for one that is large enough.
-bool Reservations::is_replaceable(const Kind& kind, const Line& line) const {
+bool Reservations::is_replaceable(const Kind& kind, const Want& want) const {
   const auto prospect = prospects_.find(kind.group);
-  const GroupPolicy* group = line.lane->pool().policy.find_group(kind.group);
+  const GroupPolicy* group = want.pool->policy.find_group(kind.group);
   if (!kind.rented || prospect == prospects_.end() || group == nullptr) return false;
   return std::ranges::any_of(prospect->second.rentable, [&](const Shape& shape) {
-    const auto spread = spread_over(shape, *line.want->request);
+    const auto spread = spread_over(shape, *want.request);
     return spread && spread->all_nodes() <= group->most_nodes;
   });
 }
 
-std::vector<KindId> Reservations::kinds_for(const Reservation& reservation) const {
+std::vector<KindId> Reservations::kinds_for(const Bid& bid) const {
   const std::vector<Kind>& kinds = cluster_.kinds();
   std::vector<KindId> usable;
-  for (const Layout& layout : reservation.line->want->layouts) {
+  for (const Layout& layout : bid.want->layouts) {
     std::size_t nodes = 0;
     for (const Option& option : layout.each) nodes += kinds[option.kind].accepting.size();
-    if (std::cmp_less(nodes, layout.all_nodes()) || !(layout.rented || reservation.may_own)) continue;
+    if (std::cmp_less(nodes, layout.all_nodes()) || !(layout.rented || bid.may_own())) continue;
     for (const Option& option : layout.each) {
       if (!kinds[option.kind].accepting.empty()) usable.push_back(option.kind);
     }
   }
   if (!usable.empty()) return usable;
   for (KindId kind = 0; kind < kinds.size(); ++kind) {
-    if (!kinds[kind].accepting.empty() && is_replaceable(kinds[kind], *reservation.line)) usable.push_back(kind);
+    if (!kinds[kind].accepting.empty() && is_replaceable(kinds[kind], *bid.want)) usable.push_back(kind);
   }
   return usable;
 }
 
-bool Reservations::open(Reservation reservation) {
-  const std::vector<KindId> kinds = kinds_for(reservation);
+bool Reservations::could_open(const Bid& bid) const {
+  const std::vector<KindId> kinds = kinds_for(bid);
   const auto is_spoken_for = [&](KindId kind) { return by_kind_[kind] != nullptr; };
-  if (kinds.empty() || std::ranges::any_of(kinds, is_spoken_for) || can_count_on_new_nodes(*reservation.line, prospects_))
-    return false;
-  Reservation& opened = all_.emplace_back(std::move(reservation));
-  for (const KindId kind : kinds) by_kind_[kind] = &opened;
-  return true;
+  return !kinds.empty() && std::ranges::none_of(kinds, is_spoken_for) && !lacks_only_a_place(cluster_, *bid.want) &&
+         !can_count_on_new_nodes(*bid.want, prospects_);
+}
+
+void Reservations::open(JobId job, const Bid& bid) {
+  Reservation& opened = all_.emplace_back(Reservation{.job = job, .bid = &bid, .is_guaranteed = bid.is_guaranteed()});
+  for (const KindId kind : kinds_for(bid)) by_kind_[kind] = &opened;
 }
 
 void Reservations::hold(const Line& line, const std::map<NodeId, int>& nodes) {
-  Reservation& held = all_.emplace_back(Reservation{.job = line.first().job, .is_picked = true});
+  Reservation& held = all_.emplace_back(Reservation{.job = line.first().job, .gatherer = line.bid, .is_picked = true});
   for (const auto& [node, jobs] : nodes) by_node_.emplace(node, &held);
 }
 
@@ -179,7 +189,7 @@ void Reservations::pick(Reservation& reservation) {
   const NodeFilter is_free = [&](NodeId node) { return over(node) == &reservation && !by_node_.contains(node); };
 
   std::optional<decltype(rank_of({}, {}))> best;
-  for (const Layout& layout : reservation.line->want->layouts) {
+  for (const Layout& layout : reservation.bid->want->layouts) {
     const std::vector<Outlook> outlooks = picker.pick(layout, is_free);
     const auto rank = rank_of(outlooks, layout);
     if (std::ssize(outlooks) < layout.all_nodes() || (best && rank >= *best)) continue;
@@ -194,7 +204,7 @@ void Reservations::pick(Reservation& reservation) {
 }
 
 void Reservations::pick_to_replace(Reservation& reservation) {
-  const Request& request = *reservation.line->want->request;
+  const Request& request = *reservation.bid->want->request;
   const int most_nodes = std::max(request.nodes, request.total_gpus);
   std::set<std::pair<GpuAmount, NodeId>> by_use;
   int needed = most_nodes;
@@ -213,22 +223,20 @@ void Reservations::pick_to_replace(Reservation& reservation) {
 }
 
 bool Reservations::can_evict(const Reservation& reservation, const Follower& follower) {
-  if (reservation.line == nullptr || !reservation.is_whole) return false;
-  const Lane& holder = *reservation.line->lane;
-  const Lane& lane = *follower.line.lane;
-  return &holder.pool() == &lane.pool() && lane.pool().policy.scheduler.preemption && follower.line.preemptible &&
-         (&holder.team() == &lane.team() || !follower.is_guaranteed);
+  if (reservation.bid == nullptr || !reservation.is_whole) return false;
+  const Bid& holder = *reservation.bid;
+  const Bid& bid = follower.bid;
+  return holder.want->pool == bid.want->pool && bid.want->pool->policy.scheduler.preemption && bid.preemptible &&
+         (holder.team == bid.team || !bid.is_guaranteed());
 }
 
 bool Reservations::is_exempt(const Reservation& reservation, const Follower& follower) {
-  const Want& want = *follower.line.want;
-  const Demand& demand = want.request->each;
-  if (want.request->is_auxiliary() && !demand.cpus && !demand.memory) return true;
-  if (reservation.line == nullptr) return follower.line.jobs.contains(reservation.job);
-  const Lane& holder = *reservation.line->lane;
-  const Lane& lane = *follower.line.lane;
-  return follower.is_guaranteed && !reservation.is_guaranteed && &holder.pool() == &lane.pool() &&
-         &holder.team() != &lane.team();
+  const Bid& bid = follower.bid;
+  const Request& request = *bid.want->request;
+  if (request.is_auxiliary() && !request.each.cpus && !request.each.memory) return true;
+  if (reservation.bid == nullptr) return reservation.gatherer == &bid;
+  const Bid& holder = *reservation.bid;
+  return bid.is_guaranteed() && !reservation.is_guaranteed && holder.want->pool == bid.want->pool && holder.team != bid.team;
 }
 
 bool Reservations::may_pass(const Reservation& reservation, const Follower& follower) {

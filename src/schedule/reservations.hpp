@@ -21,10 +21,10 @@ namespace weir::schedule {
 
 struct Reservation {
   JobId job;
-  const Line* line;
+  /// Exactly one is set: the second for nodes that were rented for a gang.
+  const Bid* bid = nullptr;
+  const Bid* gatherer = nullptr;
   bool is_guaranteed = false;
-  /// Whether its job may use static nodes.
-  bool may_own = true;
 
   /// They are picked only when somebody could take one.
   bool is_picked = false;
@@ -39,8 +39,7 @@ struct Reservation {
 
 /// A job behind the reservations.
 struct Follower {
-  const Line& line;
-  bool is_guaranteed;
+  const Bid& bid;
   /// When its time limit would end.
   std::optional<Time> ends_at;
 };
@@ -50,8 +49,9 @@ class Reservations {
   Reservations(const Cluster& cluster, const Queue& queue, const Prospects& prospects, Time now)
       : cluster_(cluster), queue_(queue), prospects_(prospects), now_(now), by_kind_(cluster.kinds().size()) {}
 
-  /// Adds it, unless its job needs none or a kind that it could use is spoken for.
-  bool open(Reservation reservation);
+  /// False if the bid's jobs need no reservation, or a kind that they could use is spoken for.
+  bool could_open(const Bid& bid) const;
+  void open(JobId job, const Bid& bid);
   /// Holds the nodes that were rented for a gang.
   void hold(const Line& line, const std::map<NodeId, int>& nodes);
 
@@ -69,8 +69,8 @@ class Reservations {
   static bool may_pass(const Reservation& reservation, const Follower& follower);
 
  private:
-  std::vector<KindId> kinds_for(const Reservation& reservation) const;
-  bool is_replaceable(const Kind& kind, const Line& line) const;
+  std::vector<KindId> kinds_for(const Bid& bid) const;
+  bool is_replaceable(const Kind& kind, const Want& want) const;
   void pick(Reservation& reservation);
   void pick_to_replace(Reservation& reservation);
 

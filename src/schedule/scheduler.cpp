@@ -9,6 +9,7 @@ namespace {
 
 /// A job that is still there this long after its grace keeps no other waiting for it.
 constexpr Duration kPatienceWithLeavers = 1min;
+constexpr Duration kBacklogInterval = 1s;
 
 /// Calls `visit` with each cohort, and each age at which its jobs can become victims.
 void for_each_threshold(const Board& board, const std::function<void(const Cohort&, Duration)>& visit) {
@@ -55,9 +56,9 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
 }
 
 void Scheduler::configure(Policies policies) {
+  board_.queue.sweep();
   board_.shares.configure(std::move(policies));
   board_.queue.forget_layouts();
-  board_.has_new_victims = true;
   // A promise may be past a limit that was lowered, or on a group that its pool has lost.
   for (const JobId job : std::set(board_.cluster.promised())) board_.break_promise(job);
 }
@@ -163,10 +164,13 @@ void Scheduler::call_off_wasted_starts(Decisions& decisions) {
 
 Decisions Scheduler::run(const Prospects& prospects) {
   constexpr int kMostPasses = 8;
+  constexpr std::size_t kFewBids = 256;
   catch_up_with_time();
   Decisions decisions;
   for (int passes = 1;; ++passes) {
-    if (!run_pass(board_, prospects, decisions) || passes == kMostPasses) break;
+    const bool has_promised = run_pass(board_, prospects, decisions);
+    const bool can_catch_up = board_.has_backlog && board_.queue.bids().size() <= kFewBids;
+    if (!(has_promised || can_catch_up) || passes == kMostPasses) break;
     call_off_wasted_starts(decisions);
   }
   return decisions;
@@ -177,6 +181,7 @@ std::optional<Time> Scheduler::next_deadline() const {
   const auto ring_at = [&](Time time) { next = std::min(next.value_or(time), time); };
   if (const auto& leaving = board_.cluster.leaving(); !leaving.empty()) ring_at(leaving.begin()->first + kPatienceWithLeavers);
   if (board_.queue.empty()) return next;
+  if (board_.has_backlog) ring_at(board_.last_pass_at + kBacklogInterval);
   for_each_threshold(board_, [&](const Cohort& cohort, Duration age) {
     if (const auto first = younger_than(cohort, age, board_.now); first != cohort.tenants.end()) ring_at(first->first.first + age);
   });
@@ -190,7 +195,7 @@ std::vector<Unserved> Scheduler::unserved() {
   for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare& pool) { return pool.policy.can_rent(); })) {
     if (limit_on(*line, board_.cluster)) continue;
     const TeamShare& team = line->lane->team();
-    const GpuAmount each = line->want->gpus;
+    const GpuAmount each = line->want().gpus;
     Unserved next{.line = line, .jobs = static_cast<int>(line->jobs.size())};
     const auto cap = [&](std::int64_t most, WaitReason reason) {
       if (most >= next.jobs) return;

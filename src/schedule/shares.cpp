@@ -50,10 +50,10 @@ void Meter::change_rate(double gpus, Time now, Duration half_life) {
   rate_ = std::round((rate_ + gpus) * steps) / steps;
 }
 
-bool TeamShare::may_pin(GpuAmount more, GpuAmount capacity) const {
+bool TeamShare::may_pin(GpuAmount more) const {
   const GpuAmount added = over(pinned() + more, guarantee) - over(pinned(), guarantee);
   return pool->guaranteed == GpuAmount() || added == GpuAmount() ||
-         pool->pinned_over + added <= over(capacity, pool->guaranteed);
+         pool->pinned_over + added <= over(pool->capacity, pool->guaranteed);
 }
 
 void Shares::configure(Policies policies) {

@@ -36,8 +36,11 @@ struct PoolShare {
   GpuAmount guaranteed;
   /// What pinned jobs hold beyond their workspaces' guarantees.
   GpuAmount pinned_over;
-
-  bool can_preempt(const Terms& terms) const { return policy.scheduler.preemption && terms.preemptible; }
+  /// As of the last pass: the GPUs of its static nodes that take jobs, and the lowest priority that could be preempted.
+  GpuAmount capacity;
+  int lowest_priority = kHighestPriority;
+  /// Counts the starts that took a workspace with a guarantee further beyond it, and so made its jobs easier to preempt.
+  std::int64_t borrowings = 0;
 };
 
 /// A workspace, in all pools together.
@@ -62,8 +65,12 @@ struct TeamShare {
 
   GpuAmount pinned() const { return pool->policy.scheduler.preemption ? unpreemptible : owned; }
   bool guarantees(GpuAmount more) const { return more > GpuAmount() && owned + more <= guarantee; }
-  /// Whether a pinned job may take this much of the static nodes, which have `capacity` in all.
-  bool may_pin(GpuAmount more, GpuAmount capacity) const;
+  /// Whether a pinned job may take this much of the static nodes.
+  bool may_pin(GpuAmount more) const;
+  /// Whether this much more stays within both of its limits.
+  bool allows(GpuAmount more) const {
+    return more == GpuAmount() || ((!limit || held + more <= *limit) && (!total->limit || total->held + more <= *total->limit));
+  }
 };
 
 /// A user in one workspace and pool.

@@ -32,8 +32,15 @@ struct Ticket {
   JobId job;
   std::shared_ptr<const Terms> terms;
   bool has_run = false;
+  /// Its last attempt was.
+  bool was_preempted = false;
   /// How often it was preempted for a time slice.
   int slices = 0;
+
+  void note_preemption(Ground ground) {
+    has_run = was_preempted = true;
+    slices += ground == Ground::TimeSlice ? 1 : 0;
+  }
 };
 
 /// What a job holds on one node.

@@ -27,14 +27,14 @@ const Offer kLarge = offer("large", {"l4", 4}, 460);
 const schedule::PoolPolicy kPool{.name = "main", .groups = {{.name = "cloud"}}, .auxiliary_places = 2};
 
 Need jobs(int count, Gpus gpus, const schedule::PoolPolicy& pool = kPool) {
-  return {.pool = &pool, .demand = {.gpus = std::move(gpus)}, .jobs = count};
+  return {.pool = &pool, .demand = {.gpus = {.model = std::move(gpus.model), .count = whole_gpus(gpus.count)}}, .jobs = count};
 }
 
-ComingNode coming(int id, const Offer& bought) {
-  return {.id = {id}, .shape = bought.type.shape()};
+OpenNode coming(int id, const Offer& bought) {
+  return {.id = {id}, .shape = bought.type.shape(), .room = schedule::Room::of(bought.type.shape())};
 }
 
-ByName<Supply> cloud(int headroom, std::vector<ComingNode> nodes = {}) {
+ByName<Supply> cloud(int headroom, std::vector<OpenNode> nodes = {}) {
   return {{"cloud", {.coming = std::move(nodes), .offers = {kSmall, kLarge}, .headroom = headroom}}};
 }
 
@@ -70,6 +70,11 @@ TEST(Plan, ForLikeJobsCostsWhatTryingEveryMixDoes) {
   }
 }
 
+TEST(Plan, PacksSharesGpuByGpu) {
+  const Need shares{.pool = &kPool, .demand = {.gpus = {.count = GpuAmount(400)}}, .jobs = 5};
+  EXPECT_THAT(rented({shares}, cloud(9)), ElementsAre("small", "small", "small"));
+}
+
 TEST(Plan, PutsSmallJobsBesideALargeOne) {
   EXPECT_THAT(rented({jobs(1, {"", 1}), jobs(1, {"", 3})}, cloud(3)), ElementsAre("large"));
 }
@@ -102,8 +107,8 @@ TEST(Plan, BreaksTiesByFewerNodesThenByTheOfferListedFirst) {
 }
 
 TEST(Plan, CountsTheRoomOnNodesInFlight) {
-  ComingNode half_used = coming(7, kLarge);
-  half_used.used = {.gpus = 2, .cpus = whole_cpus(16), .memory = gibibytes(64)};
+  OpenNode half_used = coming(7, kLarge);
+  half_used.room = {.whole_gpus = 2, .cpus = whole_cpus(16), .memory = gibibytes(64)};
   const Plan plan = plan_launches(std::vector{jobs(3, {"", 1})}, cloud(2, {half_used}));
   ASSERT_EQ(plan.launches.size(), 1);
   EXPECT_EQ(plan.launches[0].offer.type, kSmall.type);
@@ -147,7 +152,7 @@ class RandomCase {
     }
     for (int count = up_to(6); count >= 0; --count) {
       Need& need = needs.emplace_back(jobs(1 + up_to(3), {"", up_to(6)}, pools_.at(up_to(2))));
-      if (need.demand.gpus.count > 0 && up_to(3) == 0) need.demand.gpus.model = model();
+      if (!need.demand.is_auxiliary() && up_to(3) == 0) need.demand.gpus.model = model();
       if (up_to(2) == 0) need.demand.cpus = whole_cpus(1 + up_to(24));
     }
   }

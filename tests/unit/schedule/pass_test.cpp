@@ -1,10 +1,6 @@
-#include "schedule/pass.hpp"
-
-#include <random>
-
-#include <gmock/gmock.h>
-
+#include "rig.hpp"
 #include "schedule/feasibility.hpp"
+#include "schedule/order.hpp"
 
 namespace weir::schedule {
 namespace {
@@ -13,273 +9,222 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Shape shape_of(int gpus, std::string model = "h100") {
-  return {.gpus = {std::move(model), gpus}, .cpus = whole_cpus(8L * gpus), .memory = gibibytes(64L * gpus)};
-}
-
-Claim share_of(int gpus) {
-  return {.gpus = gpus, .cpus = whole_cpus(8L * gpus), .memory = gibibytes(64L * gpus)};
-}
-
-/// The pool "main" lists the groups "owned" and "cloud". The pool "other" lists only the first.
-class Scheduling : public testing::Test {
- protected:
-  void put_node(int id, int gpus, int in_use = 0, std::string group = "owned") {
-    nodes_.put(
-        {id},
-        {.group = std::move(group), .shape = shape_of(gpus), .used = share_of(in_use), .accepting = true});
-  }
-
-  /// Jobs are numbered from 1.
-  Job submit(JobSpec spec) {
-    if (spec.pool.empty()) spec.pool = "main";
-    const Job job{.id = {{++last_id_}},
-                  .submission = std::make_shared<Submission>(Submission{.spec = std::move(spec)})};
-    queue_.push(job);
-    return job;
-  }
-  Job submit(int gpus) { return submit({.gpus = {.count = gpus}}); }
-
-  /// "3 on 1" for job 3 on node 1, in the order of starting.
-  std::vector<std::string> pass() {
-    std::vector<std::string> starts;
-    for (const Assignment& each : run_pass(queue_, nodes_, policies_))
-      starts.push_back(fmt::format("{} on {}", each.job, each.node));
-    return starts;
-  }
-
-  WaitReason reason_of(const Job& job) const { return queue_.wait_of(job)->reason; }
-  GroupPolicy& owned() { return policies_.at("main").groups[0]; }
-  GroupPolicy& cloud() { return policies_.at("main").groups[1]; }
-
-  NodeIndex nodes_;
-  Queue queue_;
-  Policies policies_{
-      {"main",
-       {.name = "main", .groups = {{"owned"}, {"cloud", true, {shape_of(1)}}}, .auxiliary_places = 2}},
-      {"other", {.name = "other", .groups = {{"owned"}}}}};
-  int last_id_ = 0;
-};
-
 TEST_F(Scheduling, GoesByPriorityThenAgeAcrossLinesAndPools) {
-  put_node(1, 8);
-  submit(1);
-  submit({.pool = "other", .gpus = {.count = 2}});
-  submit(1);
-  submit({.priority = 100, .gpus = {.count = 1}});
-  submit({.pool = "other", .priority = 102, .gpus = {.count = 1}});
+  add_nodes({8});
+  submit({});
+  submit({.gpus = 2, .pool = "other"});
+  submit({});
+  submit({.priority = 100});
+  submit({.priority = 102, .pool = "other"});
   EXPECT_THAT(pass(), ElementsAre("5 on 1", "1 on 1", "2 on 1", "3 on 1", "4 on 1"));
 }
 
+TEST_F(Scheduling, FairShareServesTheWorkspaceAndThenTheUserThatHasUsedLeast) {
+  pool().scheduler.type = QueueOrder::FairShare;
+  add_nodes({8});
+  const int past = run_on(1, {.gpus = 8, .team = "a", .user = "heavy"});
+  wait(10h);
+  end(past);
+  submit({.team = "a", .user = "heavy"});
+  submit({.team = "a", .user = "light"});
+  submit({.team = "b", .user = "new"});
+  submit({.priority = 102, .team = "a", .user = "heavy"});
+  EXPECT_THAT(pass(), ElementsAre("5 on 1", "4 on 1", "3 on 1", "2 on 1")) << "and heavy use alone stops nobody";
+}
+
+TEST_F(Scheduling, FairShareForgetsOldUse) {
+  pool().scheduler = {.half_life = 1h};
+  add_nodes({8});
+  const int long_ago = run_on(1, {.gpus = 8, .team = "a"});
+  wait(1h);
+  end(long_ago);
+  wait(3h);
+  const int lately = run_on(1, {.gpus = 1, .team = "b"});
+  wait(1h);
+  end(lately);
+  // Eight GPU-hours, four half-lives ago, count as half of one.
+  submit({.team = "b"});
+  submit({.team = "a"});
+  EXPECT_THAT(pass(), ElementsAre("4 on 1", "3 on 1"));
+}
+
+TEST_F(Scheduling, FairShareFollowsWeightsOverTime) {
+  pool().scheduler.type = QueueOrder::FairShare;
+  weigh_user("large", 3);
+  add_nodes({4});
+  submit({.user = "small", .runs_for = 10min}, 400);
+  submit({.user = "large", .runs_for = 10min}, 400);
+  play(1000min - 1s);
+  EXPECT_TRUE(started_after(98) && !started_after(103));
+  EXPECT_TRUE(started_after(400 + 298) && !started_after(400 + 303));
+}
+
+TEST_F(Scheduling, RoundRobinLetsUsersTakeTurnsWhateverTheyAskFor) {
+  pool().scheduler.type = QueueOrder::RoundRobin;
+  add_nodes({16});
+  submit({.gpus = 3, .user = "x"}, 3);
+  submit({.user = "y"}, 2);
+  submit({.user = "z"});
+  EXPECT_THAT(pass(), ElementsAre("1 on 1", "4 on 1", "6 on 1", "2 on 1", "5 on 1", "3 on 1"));
+}
+
+TEST(Order, IsListedAsJobsThenStart) {
+  for (const QueueOrder order : {QueueOrder::Priority, QueueOrder::FairShare, QueueOrder::RoundRobin}) {
+    Rig rig;
+    rig.pool().scheduler.type = order;
+    rig.team("b").weight = 2;
+    rig.submit({.gpus = 3, .team = "a", .user = "x"}, 3);
+    rig.submit({.team = "a", .user = "y"}, 4);
+    rig.submit({.gpus = 2, .team = "b", .user = "z"}, 5);
+    rig.submit({.priority = 200, .team = "b", .user = "z"});
+    std::vector<std::string> listed;
+    for (const JobId job : jobs_in_order(rig.board().queue, rig.board().shares.pools().at("main"), rig.now()))
+      listed.push_back(fmt::format("{} on 1", job));
+    rig.add_nodes({32});
+    EXPECT_EQ(rig.pass(), listed) << to_text(order);
+  }
+}
+
 TEST_F(Scheduling, FillsStaticNodesBeforeRentedOnesThatFitBetter) {
-  put_node(1, 1, 0, "cloud");
-  put_node(2, 4, 2);
-  for (int job = 0; job < 3; ++job) submit(1);
+  add_nodes({1}, "cloud");
+  add_nodes({2});
+  submit({}, 3);
   EXPECT_THAT(pass(), ElementsAre("1 on 2", "2 on 2", "3 on 1"));
 }
 
 TEST_F(Scheduling, RunsAuxiliaryJobsOnBusyNodesWhileThereArePlaces) {
-  put_node(1, 4, 4);
-  submit(0);
-  submit(0);
-  const Job third = submit(0);
-  EXPECT_THAT(pass(), ElementsAre("1 on 1", "2 on 1"));
-  EXPECT_EQ(queue_.wait_of(third)->message, "no node of pool main has room now for another job with no GPU");
+  add_nodes({4});
+  run_on(1, {.gpus = 4});
+  submit({.gpus = 0}, 3);
+  EXPECT_THAT(pass(), ElementsAre("2 on 1", "3 on 1"));
+  EXPECT_EQ(wait_of(4).message, "no node of pool main has room now for another job with no GPU");
+}
+
+TEST_F(Scheduling, PutsSharesOnOneGpuEach) {
+  add_nodes({2});
+  submit({.gpus = 0.6}, 2);
+  submit({.gpus = 0.4});
+  submit({.gpus = 0.5});
+  EXPECT_THAT(pass(), ElementsAre("1 on 1", "2 on 1", "3 on 1"));
+  EXPECT_EQ(tenant(3)->seats.front().gpus, tenant(1)->seats.front().gpus);
+  end(3);
+  EXPECT_THAT(pass(), IsEmpty()) << "0.8 is free, but on two GPUs";
+}
+
+TEST_F(Scheduling, StartsAGangOnAllOfItsNodesOrNone) {
+  add_nodes({4, 4, 4});
+  const int blocker = run_on(3, {.gpus = 3});
+  submit({.gpus = 2, .nodes = 3});
+  EXPECT_THAT(pass(), IsEmpty());
+  end(blocker);
+  EXPECT_THAT(pass(), ElementsAre("2 on 1+2+3"));
+}
+
+TEST_F(Scheduling, LaysATotalOverWholeNodesAndOneForTheRest) {
+  add_nodes({8, 8, 8, 8});
+  run_on(2, {.gpus = 4});
+  const int gang = submit({.total = 19});
+  EXPECT_THAT(pass(), ElementsAre("2 on 1+3+2"));
+  EXPECT_EQ(tenant(gang)->seats.back().claim.gpus, whole_gpus(3));
+}
+
+TEST_F(Scheduling, KeepsAGangWithinOneGroupAndModel) {
+  add_nodes({4});
+  add_nodes({4}, "cloud");
+  put_node(3, shape_of(4, "l4"));
+  submit({.nodes = 2});
+  EXPECT_THAT(pass(), IsEmpty());
+  add_nodes({2});
+  EXPECT_THAT(pass(), ElementsAre("1 on 4+1"));
+}
+
+TEST_F(Scheduling, HeedsSelectors) {
+  add_nodes({1});
+  Shape labelled = shape_of(8);
+  labelled.labels = {{"rack", "b"}};
+  put_node(2, labelled);
+  submit({.selector = {{"rack", "a|b"}}});
+  const int nowhere = submit({.selector = {{"rack", "c"}}});
+  EXPECT_THAT(pass(), ElementsAre("1 on 2"));
+  EXPECT_EQ(reason_of(nowhere), WaitReason::Infeasible);
 }
 
 TEST_F(Scheduling, StartsNoMoreElementsThanAnArrayAllows) {
-  put_node(1, 8);
-  const auto array = std::make_shared<Submission>(Submission{
-      .spec = {.pool = "main", .gpus = {.count = 1}, .array = parse<ArrayRange>("0-3%2").value()}});
-  const Job last{.id = {{++last_id_}, 3}, .submission = array};
-  for (int index = 0; index <= 3; ++index)
-    queue_.push({.id = {last.id.submission, index}, .submission = array});
-  queue_.set_allowance(last, 2);
-  submit(1);
-  EXPECT_THAT(pass(), ElementsAre("1.0 on 1", "1.1 on 1", "2 on 1"));
-  EXPECT_EQ(reason_of(last), WaitReason::ArrayLimit);
-
-  queue_.set_allowance(last, -1);
-  EXPECT_THAT(pass(), IsEmpty());
-  queue_.set_allowance(last, 1);
-  EXPECT_THAT(pass(), ElementsAre("1.2 on 1"));
-}
-
-TEST_F(Scheduling, HoldsTheEmptiestNodeForABlockedJobAndLetsOthersUseTheRest) {
-  put_node(1, 4, 3);
-  put_node(2, 4, 2);
-  const Job large = submit(4);
-  submit(1);
-  const Job held_up = submit(1);
-  submit(0);
-  EXPECT_THAT(pass(), ElementsAre("2 on 1", "4 on 1"));
-  EXPECT_EQ(reason_of(large), WaitReason::Resources);
-  EXPECT_EQ(reason_of(held_up), WaitReason::Priority);
-  EXPECT_THAT(queue_.wait_of(held_up)->message, HasSubstr("held for job 1"));
-}
-
-TEST_F(Scheduling, HoldsTheOldestOfEquallyEmptyNodes) {
-  put_node(1, 4, 3);
-  put_node(2, 4, 3);
-  put_node(3, 8, 7);
-  submit(4);
-  for (int job = 0; job < 3; ++job) submit(1);
-  EXPECT_THAT(pass(), ElementsAre("2 on 2", "3 on 3"));
-}
-
-TEST_F(Scheduling, DoesNotLetAStreamOfSmallJobsStarveALargeOne) {
-  std::array in_use{4, 4, 4};
-  for (int node = 0; node < 3; ++node) put_node(node + 1, 4, 4);
-  const Job large = submit(4);
-  // In each round one small job arrives, and one ends on the next node in turn.
-  for (int round = 0; round < 10; ++round) {
-    submit(1);
-    put_node(round % 3 + 1, 4, --in_use.at(round % 3));
-    for (const Assignment& start : run_pass(queue_, nodes_, policies_)) {
-      if (start.job == large.id) return;
-      ++in_use.at(start.node.value - 1);
-    }
-  }
-  FAIL() << "the first node has lost all four of its jobs";
-}
-
-TEST_F(Scheduling, HoldsNothingForAJobThatCanCountOnANewNode) {
-  put_node(1, 4, 3);
-  cloud().obtainable = {shape_of(4)};
-  submit(4);
-  submit(1);
-  EXPECT_THAT(pass(), ElementsAre("2 on 1"));
-}
-
-TEST_F(Scheduling, HoldsASmallNodeWhosePlaceInAFullGroupALargeOneCouldTake) {
-  put_node(1, 1, 0, "cloud");
-  cloud().declared = cloud().rentable = {shape_of(1), shape_of(4)};
-  submit(4);
-  const Job small = submit(1);
-  EXPECT_THAT(pass(), IsEmpty());
-  EXPECT_EQ(reason_of(small), WaitReason::Priority);
-}
-
-TEST_F(Scheduling, HoldsNothingForAJobThatCouldNeverStart) {
-  put_node(1, 4, 3);
-  const Job too_large = submit(8);
-  const Job placeless = submit({.pool = "other", .cpus = whole_cpus(16)});
-  submit(1);
+  add_nodes({8});
+  submit({.array = ArrayLimit{.array = {1}, .limit = 2}}, 4);
+  submit({});
+  EXPECT_THAT(pass(), ElementsAre("1 on 1", "2 on 1", "5 on 1"));
+  EXPECT_EQ(reason_of(4), WaitReason::ArrayLimit);
+  end(2);
   EXPECT_THAT(pass(), ElementsAre("3 on 1"));
-  EXPECT_EQ(reason_of(too_large), WaitReason::Infeasible);
-  EXPECT_EQ(reason_of(placeless), WaitReason::Infeasible);
 }
 
 TEST_F(Scheduling, TellsAbsentNodesFromUnavailableOnes) {
-  const Job job = submit(4);
+  const int job = submit({.gpus = 4});
   EXPECT_THAT(pass(), IsEmpty());
   EXPECT_EQ(reason_of(job), WaitReason::NoNodes);
 
-  nodes_.put({1}, {.group = "owned", .shape = shape_of(4), .accepting = false});
+  put_node(1, shape_of(4), "owned", /*accepting=*/false);
   EXPECT_THAT(pass(), IsEmpty());
   EXPECT_EQ(reason_of(job), WaitReason::NodesUnavailable);
 
-  nodes_.erase({1});
+  scheduler.erase_node({1});
   EXPECT_THAT(pass(), IsEmpty());
   EXPECT_EQ(reason_of(job), WaitReason::NoNodes);
 }
 
-TEST_F(Scheduling, GivesANewNodeToTheJobThatItWasRentedFor) {
-  const Job small = submit(1);
-  const Job large = submit(4);
-  const Job second_large = submit(4);
-  pass();
-  queue_.in_order().at(0)->second.awaited = {{{8}, 1}};
-  Line& line = queue_.in_order().at(1)->second;
-  line.awaited = {{{9}, 1}};
-  line.awaited_through = large.id;
-  line.awaited_wait = std::make_shared<Wait>(WaitReason::NodeStarting);
-  EXPECT_EQ(reason_of(large), WaitReason::NodeStarting);
-  EXPECT_EQ(reason_of(second_large), WaitReason::NoNodes);
+Provision one_job_on(int node) {
+  return {.nodes = {{{node}, 1}}, .jobs = 1, .wait = std::make_shared<Wait>(WaitReason::NodeStarting)};
+}
 
-  put_node(9, 4, 0, "cloud");
+TEST_F(Scheduling, GivesANewNodeToTheJobThatItWasRentedFor) {
+  submit({});
+  submit({.gpus = 4}, 2);
+  pass();
+  std::vector<std::pair<Line*, Provision>> provisions;
+  for (const Unserved& each : scheduler.unserved()) provisions.emplace_back(each.line, one_job_on(provisions.empty() ? 8 : 9));
+  scheduler.provide(std::move(provisions));
+  EXPECT_EQ(reason_of(2), WaitReason::NodeStarting);
+  EXPECT_EQ(reason_of(3), WaitReason::NoNodes);
+
+  put_node(9, shape_of(4), "cloud");
   EXPECT_THAT(pass(), ElementsAre("2 on 9"));
-  EXPECT_EQ(reason_of(small), WaitReason::Resources);
 }
 
 TEST_F(Scheduling, GivesANewNodeFirstToAJobAheadThatHasNoneComing) {
-  submit(1);
-  submit(4);
+  submit({});
+  submit({.gpus = 4});
   pass();
-  queue_.in_order().at(1)->second.awaited = {{{9}, 1}};
-  put_node(9, 4, 0, "cloud");
+  std::vector<std::pair<Line*, Provision>> provisions;
+  provisions.emplace_back(scheduler.unserved().back().line, one_job_on(9));
+  scheduler.provide(std::move(provisions));
+  put_node(9, shape_of(4), "cloud");
   EXPECT_THAT(pass(), ElementsAre("1 on 9"));
 }
 
 TEST_F(Scheduling, ForgetsJobsThatLeaveTheQueue) {
-  put_node(1, 1);
-  const Job cancelled = submit(1);
-  const Job started = submit(1);
-  queue_.erase(cancelled);
+  add_nodes({1});
+  submit({}, 2);
+  scheduler.withdraw({{1}});
   EXPECT_THAT(pass(), ElementsAre("2 on 1"));
-  queue_.erase(started);
-  EXPECT_TRUE(queue_.empty());
+  EXPECT_TRUE(board().queue.lanes().empty());
 }
 
-TEST_F(Scheduling, RefusesAnInfeasibleDemandWithTheNearestShapes) {
-  const Demand demand{.gpus = {"h100", 16}};
-  EXPECT_TRUE(check_feasible(demand, policies_.at("main"), nodes_)) << "anything could join the static group";
+TEST_F(Scheduling, RefusesAnInfeasibleRequestWithTheNearestShapes) {
+  const auto check = [&](const Ask& ask) { return check_feasible(ask.terms().request, pool(), board().cluster.kinds()); };
+  EXPECT_TRUE(check({.gpus = 16, .model = "h100"})) << "anything could join the static group";
 
-  owned().declared = {shape_of(16, "a100"), shape_of(8)};
-  put_node(1, 8);
-  put_node(2, 4);
-  EXPECT_EQ(check_feasible(demand, policies_.at("main"), nodes_).error().message,
+  pool().groups.front().declared = {shape_of(16, "a100"), shape_of(8)};
+  add_nodes({8, 4});
+  EXPECT_EQ(check({.gpus = 16, .model = "h100"}).error().message,
             "no node that pool main has or can rent could give 16 h100 GPUs; the nearest have "
             "8 h100 GPUs, 64 CPUs, 512Gi memory; or 4 h100 GPUs, 32 CPUs, 256Gi memory; or "
             "1 h100 GPU, 8 CPUs, 64Gi memory");
-  EXPECT_TRUE(check_feasible({.gpus = {"", 16}}, policies_.at("main"), nodes_));
-}
-
-using Entries = std::map<NodeId, NodeIndex::Entry>;
-
-std::optional<NodeId> best_of_all(const Entries& entries, const Search& search) {
-  std::set<std::tuple<int, Cpus, Bytes, NodeId>> fits;
-  for (const auto& [id, entry] : entries) {
-    const auto claim = claim_on(entry.shape, search.demand);
-    if (entry.group != "owned" || !entry.accepting || !claim) continue;
-    if (search.reserved.contains(id) && !claim->is_weightless()) continue;
-    if (!has_room(entry.shape, entry.used, *claim, search.auxiliary_places)) continue;
-    const Claim used = entry.used + *claim;
-    fits.emplace(entry.shape.gpus.count - used.gpus, entry.shape.cpus - used.cpus,
-                 entry.shape.memory - used.memory, id);
-  }
-  return fits.empty() ? std::nullopt : std::optional(std::get<NodeId>(*fits.begin()));
-}
-
-TEST(NodeIndex, FindsTheBestFitThatLookingAtEveryNodeDoes) {
-  std::mt19937 random(1);
-  const auto up_to = [&](int most) { return static_cast<int>(random() % (most + 1)); };
-  NodeIndex index;
-  Entries entries;
-  for (int round = 0; round < 5000; ++round) {
-    const NodeId changed{1 + up_to(20)};
-    if (up_to(9) == 0) {
-      index.erase(changed);
-      entries.erase(changed);
-    } else if (up_to(2) == 0) {
-      entries[changed] = {.group = up_to(4) == 0 ? "cloud" : "owned",
-                          .shape = shape_of(2 << up_to(2), up_to(3) == 0 ? "l4" : "h100"),
-                          .accepting = up_to(4) > 0};
-      index.put(changed, entries[changed]);
-    }
-    Demand demand{.gpus = {.model = up_to(3) == 0 ? "l4" : "", .count = up_to(3)}};
-    if (up_to(1) == 0) demand.cpus = whole_cpus(4L * up_to(5));
-    if (up_to(1) == 0) demand.memory = gibibytes(32L * up_to(5));
-    const std::set<NodeId> reserved{{1 + up_to(20)}, {1 + up_to(20)}};
-    const Search search{.demand = demand, .auxiliary_places = 2, .reserved = reserved};
-
-    const auto fit = index.best_fit("owned", search);
-    ASSERT_EQ(fit ? std::optional(fit->node) : std::nullopt, best_of_all(entries, search))
-        << "round " << round;
-    if (!fit) continue;
-    index.take(*fit);
-    entries.at(fit->node).used += fit->claim;
-  }
+  EXPECT_TRUE(check({.gpus = 16}));
+  EXPECT_TRUE(check({.gpus = 4, .nodes = 2}));
+  EXPECT_THAT(check({.gpus = 4, .nodes = 3}).error().message, HasSubstr("512Gi memory, on 1 node"));
+  pool().groups.front().most_nodes = 3;
+  EXPECT_TRUE(check({.gpus = 4, .nodes = 3})) << "it expects a third";
 }
 
 }  // namespace

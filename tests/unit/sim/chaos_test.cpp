@@ -34,7 +34,7 @@ TEST(Chaos, KeepsEveryInvariant) {
   if (seeds().size() < 50) return;
   // A simulation in which nothing ever goes wrong would pass as well.
   for (const Cause cause : {Cause::Completed, Cause::NonZeroExit, Cause::TimeLimit, Cause::Cancelled,
-                            Cause::NodeLost, Cause::Interrupted}) {
+                            Cause::NodeLost, Cause::Interrupted, Cause::Preempted}) {
     EXPECT_GT(causes[cause], 10) << to_text(cause);
   }
 }

@@ -33,7 +33,7 @@ TEST_F(Costs, FourOfEightGpusForTwoHoursAtAnInternalRateAreChargedApartFromCash)
   const JobId id = submit(4, {.runs_for = 2h});
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 3h));
 
-  expect_about(job(id).attempts[0].cost.amount, "12.00");
+  expect_about(job(id).attempts[0].cost().amount, "12.00");
   expect_about(total(Expense::Idle), "12.00");
   EXPECT_EQ(total([](const LedgerRow& row) { return row.basis == Basis::Cash; }), Money());
 }
@@ -74,7 +74,7 @@ TEST_F(Costs, AJobDoesNotPayForTheDaysThatTheServerWasAwayAfterItEnded) {
   ASSERT_TRUE(reaches(id, JobState::Running));
   restart_server(49h);
   world.run_for(1h);
-  expect_about(job(id).attempts[0].cost.amount, "0.60");
+  expect_about(job(id).attempts[0].cost().amount, "0.60");
 }
 
 TEST_F(Costs, ANewInternalRateCountsFromItsChangeOn) {
@@ -84,7 +84,7 @@ TEST_F(Costs, ANewInternalRateCountsFromItsChangeOn) {
   world.run_for(1h);
   own({.instance_types = {type_with("hgx", 1, "5.00")}});
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 3h));
-  expect_about(job(id).attempts[0].cost.amount, "11.00");
+  expect_about(job(id).attempts[0].cost().amount, "11.00");
 }
 
 TEST_F(Costs, JobsNeverPayMoreThanTheNodeCostsEvenIfItShrinksUnderThem) {
@@ -108,7 +108,7 @@ TEST_F(Costs, ARentedNodeKeepsThePriceThatItWasLaunchedAt) {
   ASSERT_TRUE(reaches(id, JobState::Running));
   rent({.instance_types = {type_with("small", 1, "9.00")}});
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 3h));
-  expect_about(job(id).attempts[0].cost.amount, "2.00");
+  expect_about(job(id).attempts[0].cost().amount, "2.00");
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ TEST_F(Renting, FiftySubmissionsInOneRoundLaunchNoMoreThanMaxNodes) {
   for (int count = 0; count < 50; ++count) {
     world.host.post([](control::Controller& controller, store::Store&) {
       const JobSpec spec{
-          .command = Script{}.as_command(), .workspace = std::string(World::kUser), .gpus = {.count = 4}};
+          .command = Script{}.as_command(), .workspace = std::string(World::kUser), .gpus = {.count = whole_gpus(4)}};
       controller.submit(World::kUser, {.spec = spec}).value();
       return [] {};
     });
@@ -256,7 +256,7 @@ TEST_F(Renting, ANodeWhoseJobsCannotBeKilledIsGivenBackOnceItRunsNothingElse) {
   rent({.instance_types = {type_with("large", 4, "4.60")}});
   const Script hung{.runs_for = 1000h, .survives_kill = true};
   const JobId cancelled = submit(1, hung);
-  const JobId overdue = submit(1, hung, {.time_limit = {10min}});
+  const JobId overdue = submit(1, hung, {.time_limit = Timeout{10min}});
   const JobId healthy = submit(1, {.runs_for = 2h});
   ASSERT_TRUE(reaches(cancelled, JobState::Running));
   world.cancel(cancelled).value();
@@ -311,7 +311,7 @@ TEST_F(Renting, OwnedNodesComeBeforeRentedOnes) {
   world.run_for(5min);
 
   const JobId third = submit(1);
-  EXPECT_EQ(job(third).attempts.at(0).node_name, "box");
+  EXPECT_EQ(job(third).attempts.at(0).ranks.at(0).node_name, "box");
   EXPECT_THAT(launched_types(), UnorderedElementsAre("small"));
 }
 

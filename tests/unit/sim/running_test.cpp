@@ -22,7 +22,7 @@ TEST_F(Running, JobsThatEndWhileTheServerIsAwayKeepTheirOwnCodesAndTimes) {
     const std::vector<Attempt>& attempts = job(ids[count]).attempts;
     ASSERT_EQ(attempts.size(), 1);
     EXPECT_EQ(attempts[0].exit_code, count % 7);
-    EXPECT_LT(abs(*attempts[0].ended_at - *attempts[0].started_at - 1min * (count + 1)), 100ms);
+    EXPECT_LT(abs(*attempts[0].ended_at - *attempts[0].started_at() - 1min * (count + 1)), 100ms);
   }
 }
 
@@ -41,7 +41,7 @@ TEST_F(Running, AStaleAttemptIsKilledOnReconnectionAndItsReportIgnored) {
   const JobId next = submit(1);
   first.set_isolated(false);
   ASSERT_TRUE(reaches(next, JobState::Running, 1min));
-  EXPECT_FALSE(world.stage.running.contains(job(id).attempts[0].id));
+  EXPECT_FALSE(world.stage.running.contains(job(id).attempts[0].ranks[0].id));
   EXPECT_EQ(job(id).state, JobState::Running);
   EXPECT_EQ(job(id).attempts[0].exit_code, std::nullopt);
   EXPECT_TRUE(reaches(id, JobState::Succeeded));
@@ -138,7 +138,7 @@ TEST_F(Running, FailuresAreRetriedButTimeLimitsAreNot) {
   own();
   join("box", 2);
   const JobId failing = submit(1, {.exit_code = 3}, {.retries = 2});
-  const JobId slow = submit(1, {.runs_for = 1h}, {.time_limit = {10min}, .retries = 2});
+  const JobId slow = submit(1, {.runs_for = 1h}, {.time_limit = Timeout{10min}, .retries = 2});
   ASSERT_TRUE(reaches(failing, JobState::Failed));
   ASSERT_TRUE(reaches(slow, JobState::Failed));
   EXPECT_EQ(job(failing).attempts.size(), 3);
@@ -150,12 +150,12 @@ TEST_F(Running, AGraceThatIsAskedForComesBeforeTheTimeLimit) {
   own();
   join("box", 2);
   const Script stubborn{.runs_for = 1h, .ignores_signal = true};
-  const JobId asked = submit(1, stubborn, {.time_limit = {10min}, .grace = 20s});
-  const JobId plain = submit(1, stubborn, {.time_limit = {10min}});
+  const JobId asked = submit(1, stubborn, {.time_limit = Timeout{10min}, .grace = 20s});
+  const JobId plain = submit(1, stubborn, {.time_limit = Timeout{10min}});
   ASSERT_TRUE(reaches(plain, JobState::Failed));
   const auto seconds_run = [&](JobId id) {
     const Attempt& attempt = job(id).attempts.at(0);
-    return std::chrono::round<std::chrono::seconds>(*attempt.ended_at - *attempt.started_at).count();
+    return std::chrono::round<std::chrono::seconds>(*attempt.ended_at - *attempt.started_at()).count();
   };
   EXPECT_EQ(seconds_run(asked), 600);
   EXPECT_EQ(seconds_run(plain), 630);

@@ -73,7 +73,7 @@ class WorldTest : public testing::Test {
 
   JobId submit(int gpus, Script script = {}, JobSpec spec = {}) {
     spec.command = script.as_command();
-    spec.gpus.count = gpus;
+    spec.gpus.count = whole_gpus(gpus);
     return world.submit(spec).value();
   }
 

@@ -80,7 +80,7 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
               ElementsAre(FieldsAre(CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s))));
 }
 
-// Existing databases hold the three texts below. A change to one needs a migration, unless it only adds a
+// Existing databases hold the texts below. A change to one needs a migration, unless it only adds a
 // field.
 
 TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
@@ -93,56 +93,70 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
                                                        .pool = "p",
                                                        .workspace = "w",
                                                        .priority = 200,
-                                                       .gpus = {"h100", 2},
+                                                       .gpus = {"h100", whole_gpus(2)},
+.nodes = 3,
                                                        .cpus = Cpus(1500),
                                                        .memory = gibibytes(4),
-                                                       .time_limit = {4h},
+                                                       .node_selector = {{"rack", "a"}},
+.time_limit = Timeout{4h},
                                                        .signal = Signal::Usr1,
                                                        .grace = 5s,
                                                        .retries = 1,
                                                        .array = parse<ArrayRange>("0-9:3%2").value(),
-                                                       .directory = "/data",
+                                                       .after_ok = {{{6}}},
+.directory = "/data",
                                                        .env = {{"A", "1"}},
                                                        .idempotency_key = "key"},
                                               .description = "d",
                                               .labels = {{"k", "v"}},
-                                              .sealed_environment = "sealed"});
+                                              .origins = {{"pool", "o"}},
+.sealed_environment = "sealed"});
   must(store_->commit({.submissions = {full}}));
   EXPECT_EQ(last_body_in("submissions"),
-            R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","spec":{)"
+            R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","version":1,"spec":{)"
             R"("command":["train",""],"displayName":"n","pool":"p","workspace":"w","priority":200,)"
-            R"("gpus":{"model":"h100","count":2},"cpus":1.5,"memory":"4Gi","timeLimit":"4h",)"
-            R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","directory":"/data",)"
-            R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"}})");
+            R"("gpus":{"model":"h100","count":2,"share":false},"nodes":3,"cpus":1.5,"memory":"4Gi",)"
+ R"("nodeSelector":{"rack":"a"},"timeLimit":"4h","preemptible":true,)"
+            R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","afterOk":["6"],"directory":"/data",)"
+            R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
+ R"("origins":{"pool":"o"}})");
   EXPECT_THAT(*must(store_->find_submission({7})),
-              FieldsAre(full->id, "ada", Time(1s), full->spec, "d", full->labels, "sealed"));
+              FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->origins, "sealed"));
 }
 
 TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
-  const Attempt attempt{.id = {4},
-                        .node = {5},
-                        .node_name = "gpu-1",
-                        .gpus = {0, 3},
-                        .claim = {2, Cpus(1500), gibibytes(4), 1},
+  const Rank rank{.id = {4},
+                  .node = {5},
+                  .node_name = "gpu-1",
+                  .gpus = {0, 3},
+                  .claim = {whole_gpus(2), Cpus(1500), gibibytes(4), 1},
+                  .started_at = Time(2s),
+                  .must_end_by = Time(9s),
+                  .ended_at = Time(3s),
+                  .exit_code = 143,
+                  .cost = {Money(1), "EUR"},
+                  .charged_until = Time(4s)};
+  const Attempt attempt{.ranks = {rank},
                         .account = "ada",
+                        .master_address = "192.0.2.1",
                         .log_limit = mebibytes(1),
                         .grace = 30s,
                         .assigned_at = Time(1s),
-                        .started_at = Time(2s),
-                        .must_end_by = Time(9s),
+                        .passed = {{{6}}},
+                        .preemption = Preemption{{{6}}, Ground::Reservation},
                         .ended_at = Time(3s),
                         .cause = Cause::TimeLimit,
                         .exit_code = 143,
-                        .message = "late",
-                        .cost = {Money(1), "EUR"},
-                        .charged_until = Time(4s)};
+                        .message = "late"};
   const std::string pinned =
-      R"({"id":"7.3","state":"cancelled","attempts":[{"id":"4","node":"5","nodeName":"gpu-1","gpus":[0,3],)"
-      R"("claim":{"gpus":2,"cpus":1.5,"memory":"4Gi","auxiliaryPlaces":1},"account":"ada","logLimit":"1Mi",)"
-      R"("grace":"30s","assignedAt":"1970-01-01T00:00:01.000Z","startedAt":"1970-01-01T00:00:02.000Z",)"
-      R"("mustEndBy":"1970-01-01T00:00:09.000Z",)"
-      R"("endedAt":"1970-01-01T00:00:03.000Z","cause":"timeLimit","exitCode":143,"message":"late",)"
-      R"("cost":{"amount":"0.000001","currency":"EUR"},"chargedUntil":"1970-01-01T00:00:04.000Z"}],)"
+      R"({"id":"7.3","state":"cancelled","attempts":[{"ranks":[{"id":"4","node":"5","nodeName":"gpu-1",)"
+      R"("gpus":[0,3],"claim":{"gpus":2,"cpus":1.5,"memory":"4Gi","auxiliaryPlaces":1},)"
+      R"("startedAt":"1970-01-01T00:00:02.000Z","mustEndBy":"1970-01-01T00:00:09.000Z",)"
+      R"("endedAt":"1970-01-01T00:00:03.000Z","exitCode":143,"cost":{"amount":"0.000001","currency":"EUR"},)"
+      R"("chargedUntil":"1970-01-01T00:00:04.000Z"}],"account":"ada","masterAddress":"192.0.2.1",)"
+      R"("logLimit":"1Mi","grace":"30s","assignedAt":"1970-01-01T00:00:01.000Z","passed":["6"],)"
+      R"("preemption":{"by":"6","ground":"reservation"},"endedAt":"1970-01-01T00:00:03.000Z",)"
+      R"("cause":"timeLimit","exitCode":143,"message":"late"}],)"
       R"("cancelledBy":"bob","conclusion":{"at":"1970-01-01T00:00:05.000Z","cause":"cancelled",)"
       R"("message":"by bob"}})";
   must(store_->commit({.submissions = {submission(7)},
@@ -185,10 +199,11 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
       R"({"id":"5","name":"cloud-5","group":"cloud","spec":{"drained":true,"drainReason":"fan"},"version":2,)"
       R"("createdAt":"1970-01-01T00:00:01.000Z","launch":{"provider":"local","token":"token",)"
       R"("nodeName":"cloud-5","group":"cloud","type":{"name":"small","cpus":4,"memory":"16Gi",)"
-      R"("gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD"},"orphanAfter":"6h"},)"
+      R"("gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD","architecture":"amd64"},)"
+ R"("orphanAfter":"6h"},)"
       R"("instance":{"id":"i-1","zone":"z","publicIp":"192.0.2.1"},"registration":{"credentialHash":"hash",)"
       R"("inventory":{"cpus":4,"memory":"15Gi","gpus":[{"index":0,"uuid":"GPU-a","model":"l4",)"
-      R"("simulated":true}]},"boot":"b","agentVersion":"0.1.0"},"privateIp":"192.0.2.2",)"
+      R"("simulated":true}],"architecture":"amd64"},"boot":"b","agentVersion":"0.1.0"},"privateIp":"192.0.2.2",)"
       R"("instanceType":"small","readyAt":"1970-01-01T00:00:02.000Z","idleSince":"1970-01-01T00:00:03.000Z",)"
       R"("lost":true,"releasedBecause":"idle","goneAt":"1970-01-01T00:00:04.000Z","books":{)"
       R"("pricePerHour":{"amount":"0.98","currency":"USD"},"gpus":1,"cpus":4,)"
@@ -202,6 +217,22 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
   ASSERT_EQ(read_back.size(), 1);
   must(store_->commit({.nodes = read_back}));
   EXPECT_EQ(last_body_in("nodes"), pinned);
+}
+
+TEST_F(SqliteStore, KeepsUsageInThePinnedFormat) {
+  const Usage usage{"p", "w", "ada", 5, Time(1s), 2h};
+  must(store_->commit({.usages = {{usage.name(), usage}}}));
+  EXPECT_EQ(last_body_in("resources"), R"({"pool":"p","workspace":"w","user":"ada","gpuMilliseconds":5,)"
+                                       R"("asOf":"1970-01-01T00:00:01.000Z","typicalRun":"2h"})");
+  EXPECT_THAT(must(store_->load()).usages, ElementsAre(FieldsAre("p", "w", "ada", 5, Time(1s), 2h)));
+}
+
+TEST_F(SqliteStore, TellsWhetherAnyJobOfAnArrayDidNotSucceed) {
+  must(store_->commit({.submissions = {submission(9)},
+                       .jobs = {{.id = {{9}, 0}, .state = JobState::Succeeded}, {.id = {{9}, 1}, .state = JobState::Cancelled}}}));
+  EXPECT_THAT(must(store_->find_record({{9}})), FieldsAre(true, JobId{{9}, 1}));
+  EXPECT_THAT(must(store_->find_record({{9}, 0})), FieldsAre(true, std::nullopt));
+  EXPECT_FALSE(must(store_->find_record({{9}, 2})).exists);
 }
 
 TEST_F(SqliteStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
