@@ -17,7 +17,8 @@ constexpr int kGpusPerNode = 8;
 constexpr int kWaiting = 100'000;
 constexpr int kWorkspaces = 20;
 constexpr int kUsers = 200;
-constexpr std::size_t kSamples = 20'000;
+constexpr int kWarmUpRounds = 60'000;
+constexpr std::size_t kSamples = 10'000;
 
 using Stopwatch = std::chrono::steady_clock;
 
@@ -52,6 +53,11 @@ class Bench {
   void run() {
     while (waiting() < kWaiting) {
       for (int count = 0; count < 1000; ++count) submit();
+      settle();
+    }
+    // Everything so far arrived in one instant. A steady state follows once that has worked itself out.
+    for (int round = 0; round < kWarmUpRounds; ++round) {
+      waiting() < kWaiting ? submit() : end_next();
       settle();
     }
     std::vector<double> arrivals;

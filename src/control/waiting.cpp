@@ -59,12 +59,15 @@ std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
 }
 
 schedule::Ticket ticket_of(const State& state, const Job& job) {
-  const auto was_sliced = [](const Attempt& attempt) { return attempt.preemption && attempt.preemption->ground == Ground::TimeSlice; };
-  return {.job = job.id,
-          .terms = state.submissions.at(job.id.submission).terms,
-          .has_run = std::ranges::any_of(job.attempts, [](const Attempt& attempt) { return attempt.started_at().has_value(); }),
-.was_preempted = !job.attempts.empty() && job.attempts.back().cause == Cause::Preempted,
-.slices = static_cast<int>(std::ranges::count_if(job.attempts, was_sliced))};
+  schedule::Ticket ticket{.job = job.id, .terms = state.submissions.at(job.id.submission).terms};
+  for (const Attempt& attempt : job.attempts) {
+    if (!attempt.ended_at) break;
+    ticket.has_run |= attempt.started_at().has_value();
+    ticket.set_back += attempt.assigned_at - ticket.preempted_at.value_or(attempt.assigned_at);
+    ticket.preempted_at = attempt.cause == Cause::Preempted ? attempt.ended_at : std::nullopt;
+    ticket.slices += attempt.preemption && attempt.preemption->ground == Ground::TimeSlice ? 1 : 0;
+  }
+  return ticket;
 }
 
 void offer(State& state, const Job& job) {

@@ -9,6 +9,8 @@ namespace {
 
 Result<> check(const SchedulerSpec& scheduler) {
   if (scheduler.half_life < 1s) return fail_at("spec.scheduler.halfLife", "must be at least 1s");
+  if (scheduler.overdue_after.length == 0ms)
+    return fail_at("spec.scheduler.overdueAfter", "must be more than 0; to turn it off, write never");
   if (scheduler.max_slices < 1) return fail_at("spec.scheduler.maxSlices", "must be at least 1");
   if (scheduler.time_slice.length == 0ms)
     return fail_at("spec.scheduler.timeSlice", "must be more than 0; to turn it off, write never");

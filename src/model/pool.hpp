@@ -24,6 +24,7 @@ struct SchedulerSpec {
   QueueOrder type = QueueOrder::FairShare;
   Fitting fitting = Fitting::Tight;
   Duration half_life = 7 * 24h;
+  Timeout overdue_after{6h};
   bool preemption = true;
   Duration grace_period = 30s;
   Duration min_run_time{};
@@ -39,6 +40,9 @@ struct SchedulerSpec {
           "How a node is picked. tight: so that the rest stays usable for the requests seen so far. best: the "
           "fullest that has room. worst: the emptiest.");
     field("halfLife", &SchedulerSpec::half_life, "For fairShare: after this long, past use counts half.");
+    field("overdueAfter", &SchedulerSpec::overdue_after,
+          "When a user's oldest job of a priority has been that for this long, it goes to the front of its priority, "
+          "however much the user has used.");
     field("preemption", &SchedulerSpec::preemption,
           "Whether jobs may be stopped and queued again to make room. Without it no job borrows.");
     field("gracePeriod", &SchedulerSpec::grace_period,

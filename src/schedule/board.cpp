@@ -22,8 +22,8 @@ Tenancy Board::unseat(JobId job) {
 void Board::break_promise(JobId job) {
   Ticket ticket = unseat(job).ticket;
   UserShare& share = shares.of(*ticket.terms);
-  queue.promote(job);
-  queue.push(std::move(ticket), share);
+  queue.promote(job, now);
+  queue.push(std::move(ticket), share, now);
 }
 
 std::optional<WaitReason> limit_on(const Line& line, const Cluster& cluster) {

@@ -48,6 +48,7 @@ void Cluster::put(NodeId node, const NodeFacts& facts, Time now) {
     --kinds_[host.kind].nodes;
     kinds_[host.kind].accepting.erase({host.empty_at, node});
   }
+  node_ids_.insert(node);
   host.kind = kind;
   host.devices = facts.devices;
   host.accepting = facts.accepting;
@@ -64,6 +65,7 @@ void Cluster::erase(NodeId node) {
   --kinds_[host.kind].nodes;
   kinds_[host.kind].accepting.erase({host.empty_at, node});
   index_.erase(node);
+  node_ids_.erase(node);
   touched_.erase(node);
 }
 

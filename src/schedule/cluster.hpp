@@ -107,6 +107,7 @@ class Cluster {
   const Host& host(NodeId node) const { return hosts_.at(node.value); }
   const Host* find_host(NodeId node) const;
   const std::unordered_map<std::int64_t, Host>& hosts() const { return hosts_; }
+  const std::set<NodeId>& node_ids() const { return node_ids_; }
   const Shape& shape_of(const Host& host) const { return kinds_[host.kind].shape; }
   bool holds(const Host& host, const Load& load, const Claim& claim, int auxiliary_places) const {
     return load.holds(shape_of(host), host.devices, claim, auxiliary_places);
@@ -138,6 +139,7 @@ class Cluster {
   std::map<std::tuple<std::string, bool, Shape>, KindId, std::less<>> kind_ids_;
   NodeIndex index_;
   std::unordered_map<std::int64_t, Host> hosts_;
+  std::set<NodeId> node_ids_;
   std::set<NodeId> touched_;
 
   std::map<JobId, Tenant> tenants_;

@@ -57,7 +57,7 @@ Situation only(const Situation& whole, Circles& circles, int circle) {
                  .usages = whole.usages,
                  .turns = whole.turns,
                  .kinds = whole.kinds,
-                 .seniors = whole.seniors};
+                 .seniors = whole.seniors, .fronts = whole.fronts};
   std::ranges::copy_if(whole.nodes, std::back_inserter(part.nodes),
                        [&](const Situation::Node& node) { return circles.of_group(whole.kinds[node.kind].group) == circle; });
   std::ranges::copy_if(whole.tenancies, std::back_inserter(part.tenancies),
@@ -124,12 +124,10 @@ class Run {
     ends_.erase({end_of_.extract(job).mapped(), job});
     const Tenant& tenant = *cluster().find_tenant(job);
     rests_on_history_ |= tenant.stage == Stage::Running && !tenant.terms().time_limit;
-    Ticket ticket = tenant.ticket;
-    scheduler_.release(job, false);
     const auto victim = victims_.extract(job);
-    if (!victim) return;
-    ticket.note_preemption(victim.mapped());
-    scheduler_.enqueue(std::move(ticket));
+    const auto ticket = victim ? std::optional(tenant.after_preemption(victim.mapped(), now())) : std::nullopt;
+    scheduler_.release(job, false);
+    if (ticket) scheduler_.enqueue(*ticket);
   }
 
   Estimate why_never() const {

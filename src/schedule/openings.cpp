@@ -5,8 +5,8 @@ namespace {
 
 /// With more touched nodes than this, it is cheaper to search afresh.
 constexpr std::size_t kFewNodes = 64;
-/// How many nodes one pass looks at to renew stale findings, and at most for one bid.
-constexpr int kEffortPerPass = 256;
+/// How many nodes one pass looks at to renew stale findings.
+constexpr int kEffortPerPass = 128;
 
 void take_stock(PoolShare& pool, const Cluster& cluster) {
   pool.capacity = {};
@@ -18,6 +18,11 @@ void take_stock(PoolShare& pool, const Cluster& cluster) {
   pool.lowest_priority = cohorts.empty() ? kHighestPriority : cohorts.begin()->second.priority;
 }
 
+bool is_stale(const Bid& bid, const Findings& findings) {
+  return !findings.is_whole || findings.unseen_from || (bid.is_guaranteed() && !findings.was_guaranteed) ||
+         findings.borrowings != bid.want->pool->borrowings;
+}
+
 std::int64_t borrowings_on(const Board& board) {
   std::int64_t borrowings = 0;
   for (const auto& [name, pool] : board.shares.pools()) borrowings += pool.borrowings;
@@ -27,7 +32,7 @@ std::int64_t borrowings_on(const Board& board) {
 }  // namespace
 
 Openings::Openings(Board& board)
-    : board_(board), touched_(board.cluster.take_touched()), effort_left_(kEffortPerPass), borrowings_at_start_(borrowings_on(board)) {
+    : board_(board), touched_(board.cluster.take_touched()), borrowings_at_start_(borrowings_on(board)) {
   ++board.passes;
   board.has_backlog = false;
   board.queue.sweep();
@@ -37,6 +42,7 @@ Openings::Openings(Board& board)
     lay_out(want);
     if (want.full_in == pass() - 1 && !has_gained_room(want)) want.full_in = pass();
   }
+  renew_stale_findings();
 }
 
 void Openings::lay_out(Want& want) const {
@@ -68,7 +74,6 @@ bool Openings::has_room(Want& want) const {
 
 void Openings::follow_touches(Bid& bid) const {
   Findings& findings = bid.findings.value();
-  if (findings.as_of == pass()) return;
   if (std::exchange(findings.as_of, pass()) != pass() - 1 || touched_.size() > kFewNodes) findings.is_whole = false;
   if (touched_.size() > kFewNodes) return;
   for (const NodeId node : touched_) {
@@ -76,49 +81,72 @@ void Openings::follow_touches(Bid& bid) const {
   }
 }
 
-bool Openings::is_stale(const Bid& bid) const {
-  const Findings& findings = bid.findings.value();
-  return !findings.is_whole || (bid.is_guaranteed() && !findings.was_guaranteed) || findings.borrowings != bid.want->pool->borrowings;
+void Openings::renew_stale_findings() {
+  std::vector<std::tuple<PassNumber, std::int64_t, Bid*>> stale;
+  for (auto& [key, bid] : board_.queue.bids()) {
+    if (!might_preempt(bid) || bid.is_over_limit()) continue;
+    has_claimants_ = true;
+    if (!bid.findings) continue;
+    follow_touches(bid);
+    if (is_stale(bid, *bid.findings)) stale.emplace_back(bid.findings->searched_in, bid.number, &bid);
+  }
+  std::ranges::make_heap(stale, std::greater());
+  for (int effort = 0; effort < kEffortPerPass && !stale.empty(); stale.pop_back()) {
+    std::ranges::pop_heap(stale, std::greater());
+    effort += 1 + search(*std::get<Bid*>(stale.back()));
+  }
+  board_.has_backlog |= !stale.empty();
 }
 
-bool Openings::may_find_victims(Bid& bid) {
-  if (!might_preempt(bid)) return false;
-  has_claimants_ = true;
-  if (!bid.findings) return true;
-  follow_touches(bid);
-  if (is_stale(bid)) {
-    if (effort_left_ > 0) return true;
-    board_.has_backlog = true;
+int Openings::search(Bid& bid) const {
+  Findings& findings = bid.findings ? *bid.findings : bid.findings.emplace();
+  Survey found = findings.unseen_from ? sweep(board_.cluster, bid, *findings.unseen_from, board_.now)
+                                      : survey(board_.cluster, bid, board_.now);
+  if (!findings.unseen_from) {
+    findings.is_whole = true;
+    findings.was_guaranteed = bid.is_guaranteed();
+    findings.borrowings = bid.want->pool->borrowings;
   }
-  const auto could_suffice = [&](const Layout& layout) { return std::ssize(bid.findings->clearable) >= layout.all_nodes(); };
-  return bid.findings->futile_in != pass() && std::ranges::any_of(bid.want->layouts, could_suffice);
+  findings.clearable.merge(found.clearable);
+  findings.as_of = findings.searched_in = pass();
+  findings.has_plenty = found.has_plenty;
+  findings.unseen_from = found.unseen_from;
+  board_.has_backlog |= found.unseen_from.has_value();
+  return found.effort;
 }
 
-std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access, const bool& was_barred) {
-  const bool is_first = !bid.findings;
-  Findings& findings = is_first ? bid.findings.emplace() : *bid.findings;
-  if (is_first || (is_stale(bid) && effort_left_ > 0)) {
-    Survey found = survey(board_.cluster, bid, is_first ? std::numeric_limits<int>::max() : kEffortPerPass, board_.now);
-    effort_left_ -= found.effort + 1;
-    found.clearable.merge(findings.clearable);
-    findings = {.clearable = std::move(found.clearable),
-                .as_of = pass(),
-                .is_whole = true,
-                .was_guaranteed = bid.is_guaranteed(),
-                .borrowings = bid.want->pool->borrowings,
-                .has_plenty = found.has_plenty};
-  }
-  std::optional<Eviction> eviction = plan_eviction(board_.cluster, bid, findings.clearable, access, board_.now);
-  if (eviction && findings.has_plenty) {
+bool Openings::may_find_victims(const Bid& bid) const {
+  if (!bid.findings) return might_preempt(bid);
+  const Findings& findings = *bid.findings;
+  const auto could_suffice = [&](const Layout& layout) { return std::ssize(findings.clearable) >= layout.all_nodes(); };
+  return !findings.clearable.empty() && findings.futile_in != pass() && std::ranges::any_of(bid.want->layouts, could_suffice) &&
+         might_preempt(bid);
+}
+
+std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access) {
+  if (!bid.findings) search(bid);
+  Findings& findings = bid.findings.value();
+  bool was_barred = false;
+  const AccessRule watched = [&](NodeId node) {
+    const Access granted = access(node);
+    was_barred |= !granted.is_open;
+    return granted;
+  };
+  std::optional<Eviction> eviction = plan_eviction(board_.cluster, bid, findings.clearable, watched, board_.now);
+  if (eviction) {
     // The bid's next job should have the youngest victims too.
-    bid.findings.reset();
-  } else if (!eviction) {
-    std::erase_if(findings.clearable, [&](NodeId node) {
-      return board_.cluster.find_host(node) == nullptr || !is_clearable(board_.cluster, bid, node, board_.now);
-    });
-    if (!was_barred) findings.futile_in = pass();
+    if (findings.has_plenty || findings.clearable.size() > kFewNodes) bid.findings.reset();
+    return eviction;
   }
-  return eviction;
+  std::erase_if(findings.clearable, [&](NodeId node) {
+    return board_.cluster.find_host(node) == nullptr || !is_clearable(board_.cluster, bid, node, board_.now);
+  });
+  // Where a reservation stood in the way, a job with a shorter limit may fare better.
+  if (!was_barred) findings.futile_in = pass();
+  // There may be more where a plenty was not enough.
+  if (std::exchange(findings.has_plenty, false)) findings.unseen_from = NodeId{};
+  board_.has_backlog |= findings.unseen_from.has_value();
+  return std::nullopt;
 }
 
 void Openings::close() {

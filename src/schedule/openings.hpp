@@ -4,7 +4,7 @@
 // found up to date from the nodes that were touched since, so that it seldom searches.
 //
 // Whether a workspace is within its guarantee can change without a node being touched. Findings that this has made
-// stale are renewed in queue order, a bounded number of nodes in a pass, and the rest is left as a backlog.
+// stale are renewed oldest first, a bounded number of nodes in a pass, and the rest is left as a backlog.
 
 #include "schedule/board.hpp"
 #include "schedule/preemption.hpp"
@@ -21,9 +21,8 @@ class Openings {
   /// Whether there is room anywhere, reservations aside.
   bool has_room(Want& want) const;
   /// Whether `evict` is worth calling.
-  bool may_find_victims(Bid& bid);
-  /// An access rule that barred a node must have set `was_barred`: other lines of the bid may fare better.
-  std::optional<Eviction> evict(Bid& bid, const AccessRule& access, const bool& was_barred);
+  bool may_find_victims(const Bid& bid) const;
+  std::optional<Eviction> evict(Bid& bid, const AccessRule& access);
 
   /// Ends the pass, in which nothing more can be tried.
   void close();
@@ -32,11 +31,12 @@ class Openings {
   void lay_out(Want& want) const;
   bool has_gained_room(const Want& want) const;
   void follow_touches(Bid& bid) const;
-  bool is_stale(const Bid& bid) const;
+  void renew_stale_findings();
+  /// Returns how many nodes it looked at.
+  int search(Bid& bid) const;
 
   Board& board_;
   std::set<NodeId> touched_;
-  int effort_left_;
   std::int64_t borrowings_at_start_ = 0;
   bool has_claimants_ = false;
 };

@@ -4,6 +4,8 @@ namespace weir::schedule {
 namespace {
 
 constexpr double kLookAhead = Duration(1h).count();
+/// How many lines a walk looks at before it asks which remain.
+constexpr std::size_t kPatience = 200;
 
 double weighed(const Meter& meter, int weight, const PoolShare& pool, Time now) {
   return (meter.read(now, pool.policy.scheduler.half_life) + (meter.rate() * kLookAhead)) / weight;
@@ -57,16 +59,30 @@ void take_turns(std::span<Projected> jobs) {
 
 }  // namespace
 
-Turnstile::Turnstile(Queue& queue, Time now) : now_(now) {
-  std::map<const PoolShare*, std::size_t> positions;
-  for (auto& [key, lane] : queue.lanes()) {
-    const auto [position, is_new] = positions.try_emplace(&lane.pool(), pools_.size());
-    if (is_new) pools_.emplace_back();
-    pools_[position->second].places.push_back({.priority = lane.priority,
-                                               .standing = lane.standing,
-                                               .first = lane.by_age.begin()->first,
-                                               .lane = &lane});
+Turnstile::Turnstile(Queue& queue, Time now, Interest interest) : now_(now), interest_(std::move(interest)), patience_(kPatience) {
+  for (auto& [key, lane] : queue.lanes()) add(lane, nullptr);
+}
+
+void Turnstile::add(Lane& lane, Line* line) {
+  pools_[&lane.pool()].places.push_back({.priority = lane.priority,
+                                         .standing = lane.standing,
+                                         .first = line == nullptr ? lane.front : line->first().job,
+                                         .lane = &lane,
+                                         .line = line});
+}
+
+void Turnstile::narrow() {
+  pools_.clear();
+  const std::vector<Line*> lines = interest_.remaining();
+  for (Line* line : lines) {
+    if (!passed_.contains(line)) add(*line->lane, line);
   }
+  patience_ = kPatience + (lines.size() / 4);
+}
+
+bool Turnstile::is_settled(const Line& line) {
+  patience_ -= patience_ > 0 ? 1 : 0;
+  return interest_.is_settled(line);
 }
 
 bool Turnstile::goes_after(const Place& one, const Place& other) {
@@ -80,60 +96,61 @@ void Turnstile::refresh(Heap& heap) const {
   std::ranges::make_heap(heap.places, goes_after);
 }
 
-void Turnstile::advance(Heap& heap, JobId job, const std::function<bool(Line&)>& is_settled) {
-  std::ranges::pop_heap(heap.places, goes_after);
-  Place& place = heap.places.back();
+void Turnstile::advance(JobId job) {
+  std::vector<Place>& places = current_->places;
+  std::ranges::pop_heap(places, goes_after);
+  Place& place = places.back();
   const auto& lines = place.lane->by_age;
-  const auto next = std::find_if_not(lines.lower_bound(job), lines.end(),
+  const auto next = std::find_if_not(place.line == nullptr ? lines.lower_bound(job) : lines.end(), lines.end(),
                                      [&](const auto& line) { return is_settled(*line.second); });
   if (next == lines.end()) {
-    heap.places.pop_back();
+    places.pop_back();
     return;
   }
   place.first = next->first;
-  std::ranges::push_heap(heap.places, goes_after);
+  std::ranges::push_heap(places, goes_after);
 }
 
-Line* Turnstile::next(const std::function<bool(Line&)>& is_settled) {
-  if (std::exchange(has_passed_, false)) {
-    const JobId passed = current_->places.front().first;
-    advance(*current_, {.submission = passed.submission, .index = passed.index.value_or(-1) + 1}, is_settled);
-  }
-  const auto urgency = [](const Heap* heap) {
-    return std::pair(-heap->places.front().priority, heap->places.front().first);
-  };
+Line* Turnstile::next() {
+  const auto urgency = [](const Heap& heap) { return std::pair(-heap.places.front().priority, heap.places.front().first); };
   while (true) {
+    if (patience_ == 0 && interest_.remaining) narrow();
     current_ = nullptr;
-    for (Heap& heap : pools_) {
+    for (auto& [pool, heap] : pools_) {
       refresh(heap);
-      if (!heap.places.empty() && (current_ == nullptr || urgency(&heap) < urgency(current_))) current_ = &heap;
+      if (!heap.places.empty() && (current_ == nullptr || urgency(heap) < urgency(*current_))) current_ = &heap;
     }
     if (current_ == nullptr) return nullptr;
     const Place& place = current_->places.front();
     const auto line = place.lane->by_age.find(place.first);
-    if (line != place.lane->by_age.end() && !is_settled(*line->second)) return line->second;
-    advance(*current_, place.first, is_settled);
+    if (line != place.lane->by_age.end() && !is_settled(*line->second)) return line_ = line->second;
+    advance(place.first);
   }
 }
 
 void Turnstile::pass() {
-  has_passed_ = true;
+  passed_.insert(line_);
+  const JobId first = line_->first().job;
+  advance({.submission = first.submission, .index = first.index.value_or(-1) + 1});
 }
 
-void Turnstile::take() {
+void Turnstile::take(JobId job) {
   std::vector<Place>& places = current_->places;
-  const Lane& lane = *places.front().lane;
-  current_->is_stale = lane.pool().policy.scheduler.type != QueueOrder::Priority;
-  if (lane.lines.size() > 1 || lane.lines.begin()->second.jobs.size() > 1) return;
   std::ranges::pop_heap(places, goes_after);
-  places.pop_back();
+  Place& place = places.back();
+  current_->is_stale = place.lane->pool().policy.scheduler.type != QueueOrder::Priority;
+  if (line_->jobs.size() == 1 && (place.line != nullptr || place.lane->lines.size() == 1)) {
+    places.pop_back();
+    return;
+  }
+  if (place.line != nullptr && job == place.first) place.first = std::next(line_->jobs.begin())->first;
+  std::ranges::push_heap(places, goes_after);
 }
 
 std::vector<Line*> lines_in_order(Queue& queue, Time now, const std::function<bool(const PoolShare&)>& wanted) {
   std::vector<Line*> lines;
-  Turnstile turnstile(queue, now);
-  const std::function is_unwanted = [&](Line& line) { return !wanted(line.lane->pool()); };
-  while (Line* line = turnstile.next(is_unwanted)) {
+  Turnstile turnstile(queue, now, {.is_settled = [&](const Line& line) { return !wanted(line.lane->pool()); }});
+  while (Line* line = turnstile.next()) {
     lines.push_back(line);
     turnstile.pass();
   }

@@ -19,17 +19,25 @@ namespace weir::schedule {
 /// Hands out the lines of the queue in order, while jobs are taken from them and their owners' use changes.
 class Turnstile {
  public:
-  Turnstile(Queue& queue, Time now);
+  struct Interest {
+    /// Such a line is passed over, perhaps before its turn.
+    std::function<bool(const Line&)> is_settled;
+    /// If set: all lines that are not settled, and perhaps some that are. It is asked once so many have been passed
+    /// over that sorting the rest is quicker than walking on.
+    std::function<std::vector<Line*>()> remaining;
+  };
 
-  /// The line whose first job is next, or null when all are done. Lines for which `is_settled` holds are passed
-  /// over, perhaps before their turn.
-  Line* next(const std::function<bool(Line&)>& is_settled);
+  Turnstile(Queue& queue, Time now, Interest interest);
+
+  /// The line whose first job is next, or null when all are done.
+  Line* next();
   /// The line from `next` has had its turn.
   void pass();
-  /// To be called, instead of `pass`, just before a job is taken from the line from `next`.
-  void take();
+  /// To be called, instead of `pass`, just before this job is taken from the line from `next`.
+  void take(JobId job);
 
  private:
+  /// Where the walk has come to in one lane or, if `line` is set, just that line.
   struct Place {
     int priority;
     Standing standing;
@@ -37,6 +45,7 @@ class Turnstile {
     double user;
     JobId first;
     Lane* lane;
+    Line* line;
   };
   struct Heap {
     std::vector<Place> places;
@@ -45,14 +54,20 @@ class Turnstile {
   };
 
   static bool goes_after(const Place& one, const Place& other);
+  void add(Lane& lane, Line* line);
+  void narrow();
   void refresh(Heap& heap) const;
-  /// Moves the front lane on to its first line from `job` on that is not settled.
-  static void advance(Heap& heap, JobId job, const std::function<bool(Line&)>& is_settled);
+  /// Moves the front place on to its first line from `job` on that is not settled, or drops it.
+  void advance(JobId job);
+  bool is_settled(const Line& line);
 
   Time now_;
-  std::vector<Heap> pools_;
+  Interest interest_;
+  std::map<const PoolShare*, Heap> pools_;
   Heap* current_ = nullptr;
-  bool has_passed_ = false;
+  Line* line_ = nullptr;
+  std::set<const Line*> passed_;
+  std::size_t patience_;
 };
 
 /// The lines of the pools that `wanted` picks, by the present rank of their first jobs.

@@ -57,34 +57,47 @@ class Pass {
   bool run() {
     if (board_.queue.empty()) return false;
     use_provisions();
-    std::vector<Bid*> open;
-    for (auto& [key, bid] : board_.queue.bids()) {
-      // Every claimant must see the nodes that were touched, whether or not its turn comes.
-      if (openings_.may_find_victims(bid) || could_move(bid)) open.push_back(&bid);
-    }
-    const auto could_any_move = [&] {
-      while (!open.empty() && !could_move(*open.back())) open.pop_back();
-      return !open.empty();
-    };
-    const std::function is_settled = [this](Line& line) { return !could_move(*line.bid) || limit_on(line, cluster_); };
-
-    Turnstile turnstile(board_.queue, board_.now);
-    for (Line* line = nullptr; could_any_move() && (line = turnstile.next(is_settled)) != nullptr;) {
-      std::optional<Move> move = find_move(*line);
-      move ? turnstile.take() : turnstile.pass();
-      move ? make(*std::move(move)) : reserve(*line);
-    }
+    take_turns();
     openings_.close();
     record_seniority();
-    return has_promised_;
+    return has_more_;
   }
 
  private:
-  /// Whether one of the bid's jobs could start, preempt or reserve.
-  bool could_move(Bid& bid) {
-    if (bid.lines == 0 || bid.is_over_limit()) return false;
-    return could_reserve(bid) || openings_.has_room(*bid.want) || openings_.may_find_victims(bid);
+  void take_turns() {
+    // A reservation matters only while somebody could take something.
+    std::vector<Bid*> takers;
+    for (auto& [key, bid] : board_.queue.bids()) {
+      if (could_take(bid)) takers.push_back(&bid);
+    }
+    const auto could_any_take = [&] {
+      while (!takers.empty() && !could_take(*takers.back())) takers.pop_back();
+      return !takers.empty();
+    };
+    const auto remaining = [&] {
+      std::vector<Line*> lines;
+      for (auto& [key, bid] : board_.queue.bids()) {
+        if (could_move(bid)) lines.insert(lines.end(), bid.lines.begin(), bid.lines.end());
+      }
+      return lines;
+    };
+    const auto is_settled = [this](const Line& line) { return !could_move(*line.bid) || limit_on(line, cluster_); };
+
+    if (!could_any_take()) return;
+    Turnstile turnstile(board_.queue, board_.now, {.is_settled = is_settled, .remaining = remaining});
+    for (Line* line = nullptr; could_any_take() && (line = turnstile.next()) != nullptr;) {
+      std::optional<Move> move = find_move(*line);
+      move ? turnstile.take(move->job) : turnstile.pass();
+      move ? make(*std::move(move)) : reserve(*line);
+    }
   }
+
+  /// Whether one of the bid's jobs could start or preempt.
+  bool could_take(const Bid& bid) {
+    return (openings_.has_room(*bid.want) || openings_.may_find_victims(bid)) && !bid.lines.empty() && !bid.is_over_limit();
+  }
+
+  bool could_move(const Bid& bid) { return could_take(bid) || (could_reserve(bid) && !bid.lines.empty() && !bid.is_over_limit()); }
 
   bool could_reserve(const Bid& bid) {
     Want& want = *bid.want;
@@ -118,8 +131,8 @@ class Pass {
       if (!seat.claim.is_weightless() && !move.respects_holder) lost_.insert(seat.node);
       if (move.stage == Stage::Promised) cluster_.touch(seat.node);
     }
-    has_promised_ |= move.stage == Stage::Promised;
-    Tenancy tenancy{.ticket = board_.queue.pop(move.job),
+    has_more_ |= move.stage == Stage::Promised;
+    Tenancy tenancy{.ticket = board_.queue.pop(move.job, board_.now),
                     .seats = std::move(move.eviction.seats),
                     .stage = move.stage,
                     .since = board_.now,
@@ -220,26 +233,27 @@ class Pass {
     Move move{.job = job, .eviction = std::move(eviction)};
     for (const Seat& seat : move.eviction.seats) {
       Reservation* reservation = reservations_.over(seat.node);
-      if (reservation == nullptr || Reservations::is_exempt(*reservation, follower)) continue;
+      if (reservation == nullptr || seat.claim.is_weightless()) continue;
       if (reservations_.on(seat.node) != reservation && slices) continue;
-      reservation->has_mattered = move.respects_holder = true;
-      if (Reservations::can_evict(*reservation, follower) && std::ranges::count(move.passed, reservation->job) == 0)
-        move.passed.push_back(reservation->job);
+      const bool is_bound = !Reservations::is_exempt(*reservation, follower);
+      move.respects_holder |= is_bound;
+      // Even a guarantee protects it only for as long as its workspace stays within that.
+      const bool is_marked = Reservations::could_evict_later(*reservation, follower);
+      reservation->has_mattered |= is_bound || is_marked;
+      if (is_marked && std::ranges::count(move.passed, reservation->job) == 0) move.passed.push_back(reservation->job);
     }
     return move;
   }
 
   std::optional<Move> find_victims(const Line& line) {
     const Follower follower = follower_for(line, line.first());
-    bool was_barred = false;
     const AccessRule access = [&](NodeId node) -> Access {
       const Reservation* reservation = reservations_.on(node);
-      if (reservation == nullptr || Reservations::is_exempt(*reservation, follower)) return {};
-      const bool is_open = Reservations::may_pass(*reservation, follower);
-      was_barred |= !is_open;
-      return {.is_open = is_open, .reserved_for = reservation->job};
+      if (reservation == nullptr) return {};
+      if (Reservations::is_exempt(*reservation, follower)) return {.is_reserved = true};
+      return {.is_open = Reservations::may_pass(*reservation, follower), .is_reserved = true, .reserved_for = reservation->job};
     };
-    auto eviction = openings_.evict(*line.bid, access, was_barred);
+    auto eviction = openings_.evict(*line.bid, access);
     if (!eviction) return std::nullopt;
     Move move = move_for(follower, line.first().job, *std::move(eviction));
     move.stage = Stage::Promised;
@@ -249,7 +263,8 @@ class Pass {
   void record_seniority() {
     for (const Reservation& reservation : reservations_.all()) {
       if (reservation.bid == nullptr || !reservation.has_mattered) continue;
-      std::vector<NodeId>& nodes = board_.queue.promote(reservation.job).nodes;
+      has_more_ |= !reservation.bid->senior;
+      std::vector<NodeId>& nodes = board_.queue.promote(reservation.job, board_.now).nodes;
       nodes.clear();
       for (const Seat& seat : reservation.seats) nodes.push_back(seat.node);
     }
@@ -262,7 +277,7 @@ class Pass {
   Openings openings_;
   const PassNumber number_;
   Reservations reservations_;
-  bool has_promised_ = false;
+  bool has_more_ = false;
   /// Taken by jobs that owe no holder anything. A senior job that had one of them may look for a better.
   std::set<NodeId> lost_;
 };

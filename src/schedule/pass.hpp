@@ -40,7 +40,7 @@ struct Decisions {
 };
 
 /// Makes its decisions on the board, adds them to `decisions`, and leaves what `reasons.hpp` reads.
-/// Returns whether it promised anything: then another pass may find more to do.
+/// Returns whether it made a promise or a job senior: then another pass may find more to do.
 bool run_pass(Board& board, const Prospects& prospects, Decisions& decisions);
 
 }  // namespace weir::schedule

@@ -9,25 +9,31 @@ namespace weir::schedule {
 namespace {
 
 constexpr int kSpareNodes = 16;
+/// How many nodes a survey looks at, besides a few for each that it needs.
+constexpr int kEffort = 128;
+constexpr int kEffortPerNode = 4;
 
 class Surveyor {
  public:
-  Surveyor(const Cluster& cluster, const Bid& bid, const Layout& layout, int most_effort, Time now)
-      : cluster_(cluster), bid_(bid), layout_(layout), victims_(cluster, bid, now), most_effort_(most_effort), now_(now) {}
+  Surveyor(const Cluster& cluster, const Bid& bid, const Layout& layout, Time now)
+      : cluster_(cluster), bid_(bid), layout_(layout), victims_(cluster, bid, now), most_effort_(kEffort + (kEffortPerNode * layout.all_nodes())), now_(now) {}
 
   void add_to(Survey& survey) && {
     for (const Option& option : layout_.each) {
       for (const NodeId node : cluster_.index().emptiest(option.kind, layout_.all_nodes() > 1 ? layout_.all_nodes() : 0)) consider(node);
     }
-    for (auto each = cluster_.leaving().rbegin(); each != cluster_.leaving().rend() && !is_done(); ++each)
-      consider(*cluster_.find_tenant(each->second));
     if (bid_.senior) {
-      for (const auto& [job, passer] : cluster_.passers_of(*bid_.senior)) consider(*passer);
+      for (const auto& [job, passer] : cluster_.passers_of(*bid_.senior)) {
+        if (is_done()) break;
+        consider(*passer);
+      }
     }
+    consider_leavers();
     consider_youngest();
     survey.clearable.merge(clearable_);
     survey.effort += static_cast<int>(seen_.size());
     survey.has_plenty |= has_plenty();
+    if (has_given_up_ || (is_done() && !has_plenty())) survey.unseen_from = NodeId{};
   }
 
  private:
@@ -44,6 +50,13 @@ class Surveyor {
 
   void consider(const Tenant& tenant) {
     for (const Seat& seat : tenant.seats) consider(seat.node);
+  }
+
+  /// The latest, whose seats are the least likely to be promised already.
+  void consider_leavers() {
+    auto each = cluster_.leaving().rbegin();
+    for (int count = 0; count < kSpareNodes && each != cluster_.leaving().rend(); ++count) consider(*cluster_.find_tenant((each++)->second));
+    has_given_up_ = each != cluster_.leaving().rend();
   }
 
   void consider_youngest() {
@@ -77,6 +90,7 @@ class Surveyor {
   std::unordered_set<std::int64_t> seen_;
   std::set<NodeId> clearable_;
   int whole_parts_ = 0;
+  bool has_given_up_ = false;
 };
 
 class Planner {
@@ -97,13 +111,13 @@ class Planner {
   }
 
   bool take_cheapest(std::span<const Option> options, int count) {
-    std::set<std::pair<double, NodeId>> offers;
+    std::set<std::tuple<bool, double, NodeId>> offers;
     const auto offer = [&](NodeId node) {
-      if (const auto clearing = clear(node, options)) offers.emplace(clearing->work, node);
+      if (const auto clearing = clear(node, options)) offers.emplace(clearing->is_reserved, clearing->work, node);
     };
     std::ranges::for_each(nodes_, offer);
     while (count > 0 && !offers.empty()) {
-      const Host& host = cluster_.host(offers.extract(offers.begin()).value().second);
+      const Host& host = cluster_.host(std::get<NodeId>(offers.extract(offers.begin()).value()));
       const auto clearing = clear(host.id, options);
       if (!clearing) continue;
       take(host, *claim_for(options, host.kind), *clearing);
@@ -148,9 +162,19 @@ bool is_clearable(const Cluster& cluster, const Bid& bid, NodeId node, Time now)
   });
 }
 
-Survey survey(const Cluster& cluster, const Bid& bid, int most_effort, Time now) {
+Survey survey(const Cluster& cluster, const Bid& bid, Time now) {
   Survey found;
-  for (const Layout& layout : bid.want->layouts) Surveyor(cluster, bid, layout, most_effort, now).add_to(found);
+  for (const Layout& layout : bid.want->layouts) Surveyor(cluster, bid, layout, now).add_to(found);
+  return found;
+}
+
+Survey sweep(const Cluster& cluster, const Bid& bid, NodeId from, Time now) {
+  Survey found;
+  auto node = cluster.node_ids().lower_bound(from);
+  for (; node != cluster.node_ids().end() && found.effort < kEffort; ++node, ++found.effort) {
+    if (is_clearable(cluster, bid, *node, now)) found.clearable.insert(*node);
+  }
+  if (node != cluster.node_ids().end()) found.unseen_from = *node;
   return found;
 }
 

@@ -2,7 +2,7 @@
 
 // Whom to preempt, so that a job can start.
 //
-// Assumptions: a victim loses all that its attempt has done, which is its GPUs times its age.
+// Assumptions: a victim loses all that its attempt has done, which is its GPUs times its age. Any time that earlier preemptions have made it wait counts as age too, or the job that was preempted last would always be the next.
 //
 // Only a running, preemptible job of the same pool can be a victim, on one of these grounds:
 // - it passed the job's reservation;
@@ -14,9 +14,9 @@
 //
 // Steps:
 // 1. Gather nodes: the emptiest, those that jobs are leaving, those of passers, then those of the youngest
-//    possible victims, until a few more than needed would do or there are no more.
+//    possible victims, until a few more than needed would do or there are no more. In a large cluster where few would do, the rest are swept in later passes.
 // 2. On each, find the victims that suffice and lose the least work.
-// 3. Take the cheapest nodes. A victim that spans nodes is paid for once. If that gives too few, take nobody.
+// 3. Take the cheapest nodes, and reserved ones last. A victim that spans nodes is paid for once. If that gives too few, take nobody.
 //
 // Ties: the victims with the lower priority, then the younger; the older node.
 
@@ -27,6 +27,7 @@ namespace weir::schedule {
 /// What a job may do on a node that may be reserved for another.
 struct Access {
   bool is_open = true;
+  bool is_reserved = false;
   /// If set, a time slice is a ground only against jobs that passed this one.
   std::optional<JobId> reserved_for;
 };
@@ -56,10 +57,15 @@ struct Survey {
   int effort = 0;
   /// It stopped because it had enough, so that there may be more.
   bool has_plenty = false;
+  /// It gave up. `sweep` can go on from this node.
+  std::optional<NodeId> unseen_from;
 };
 
-/// Step 1. It gives up after looking at `most_effort` nodes.
-Survey survey(const Cluster& cluster, const Bid& bid, int most_effort, Time now);
+/// Step 1. It gives up after a few hundred nodes.
+Survey survey(const Cluster& cluster, const Bid& bid, Time now);
+
+/// Looks at as many more, in the order of their ids.
+Survey sweep(const Cluster& cluster, const Bid& bid, NodeId from, Time now);
 
 /// Steps 2 and 3, on some of these nodes.
 std::optional<Eviction> plan_eviction(const Cluster& cluster, const Bid& bid, const std::set<NodeId>& nodes,

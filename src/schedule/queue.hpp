@@ -39,6 +39,7 @@ struct Findings {
   /// The nodes on which preempting could free a seat, reservations aside.
   std::set<NodeId> clearable;
   PassNumber as_of = -1;
+  PassNumber searched_in = -1;
   /// False if a touch was missed.
   bool is_whole = false;
   /// What the search took for granted. Once either changes, `clearable` may lack some.
@@ -46,21 +47,28 @@ struct Findings {
   std::int64_t borrowings = 0;
   /// The search stopped because it had enough.
   bool has_plenty = false;
+  /// It gave up, and is to go on from this node.
+  std::optional<NodeId> unseen_from;
   /// The latest pass in which those nodes proved too few.
   PassNumber futile_in = -1;
 };
 
-/// The waiting jobs that have one want and the same rights, whoever's they are within a workspace. A pass judges
+struct Line;
+
+/// The waiting jobs that have one want and the same rights, whoever's they are. A pass judges
 /// them together, and looks at single lines only while one of their jobs could move.
 struct Bid {
   Want* want = nullptr;
+  /// If it `is_special`, all are this workspace's. If not, it stands for all workspaces that are not.
   const TeamShare* team = nullptr;
+  /// In the order in which bids were made.
+  std::int64_t number = 0;
   int priority = 0;
   bool preemptible = true;
   bool has_run = false;
   /// A senior job has rights, and so a bid, of its own.
   std::optional<JobId> senior;
-  int lines = 0;
+  std::set<Line*> lines;
   std::optional<Findings> findings;
 
   bool is_guaranteed() const { return team->guarantees(want->gpus); }
@@ -106,7 +114,7 @@ struct Line {
   const Ticket& first() const { return jobs.begin()->second; }
 };
 
-/// A job that others have passed, or been held back for. It stays at the front of its priority until it starts,
+/// A job that others have passed, or been held back for, or that is overdue. It stays at the front of its priority until it starts,
 /// or jobs whose owners have used less could starve it.
 struct Seniority {
   /// The lower goes first.
@@ -129,6 +137,9 @@ struct Lane {
   std::map<std::pair<const Bid*, std::optional<ArrayLimit>>, Line> lines;
   /// By their first job.
   std::map<JobId, Line*> by_age;
+  /// The first of them, and since when it has been.
+  JobId front;
+  Time front_since;
 
   TeamShare& team() const { return *share->team; }
   PoolShare& pool() const { return *share->team->pool; }
@@ -145,9 +156,9 @@ class Queue {
   Queue(Queue&&) = default;
   Queue& operator=(Queue&&) = default;
 
-  void push(Ticket ticket, UserShare& share);
+  void push(Ticket ticket, UserShare& share, Time now);
   /// The job must be here. A line or lane that is left without jobs goes at once.
-  Ticket pop(JobId job);
+  Ticket pop(JobId job, Time now);
   /// Drops the bids and wants that have no jobs. Until then, a pass may hold on to them.
   void sweep();
 
@@ -158,17 +169,23 @@ class Queue {
   const Lanes& lanes() const { return lanes_; }
   Bids& bids() { return bids_; }
   Wants& wants() { return wants_; }
-  /// Has every want's layouts made again.
-  void forget_layouts();
+  /// Forgets all that passes have found, and regroups the jobs, after the policies have changed.
+  void reconsider(Time now);
 
   /// Makes the job senior, if it is not, whether it is in the queue or yet to be pushed.
-  Seniority& promote(JobId job);
+  Seniority& promote(JobId job, Time now);
+  /// Promotes the jobs that have been first in their lanes for too long, one for each user and priority at a time.
+  void promote_overdue(Time now);
+  /// None is overdue before this.
+  Time next_overdue_at() const { return next_overdue_at_; }
   /// For a job that is not in the queue.
   void demote(JobId job) { seniors_.erase(job); }
   std::map<JobId, Seniority>& seniors() { return seniors_; }
   const std::map<JobId, Seniority>& seniors() const { return seniors_; }
 
  private:
+  void renew_front(Lane& lane, Time now);
+
   Lanes lanes_;
   Bids bids_;
   Wants wants_;
@@ -177,6 +194,8 @@ class Queue {
   std::map<JobId, Line*> lines_;
   std::map<JobId, Seniority> seniors_;
   std::int64_t last_seniority_ = 0;
+  std::int64_t last_bid_ = 0;
+  Time next_overdue_at_ = Time::max();
 };
 
 }  // namespace weir::schedule

@@ -222,12 +222,11 @@ void Reservations::pick_to_replace(Reservation& reservation) {
   }
 }
 
-bool Reservations::can_evict(const Reservation& reservation, const Follower& follower) {
+bool Reservations::could_evict_later(const Reservation& reservation, const Follower& follower) {
   if (reservation.bid == nullptr || !reservation.is_whole) return false;
   const Bid& holder = *reservation.bid;
   const Bid& bid = follower.bid;
-  return holder.want->pool == bid.want->pool && bid.want->pool->policy.scheduler.preemption && bid.preemptible &&
-         (holder.team == bid.team || !bid.is_guaranteed());
+  return holder.want->pool == bid.want->pool && bid.want->pool->policy.scheduler.preemption && bid.preemptible;
 }
 
 bool Reservations::is_exempt(const Reservation& reservation, const Follower& follower) {
@@ -240,7 +239,9 @@ bool Reservations::is_exempt(const Reservation& reservation, const Follower& fol
 }
 
 bool Reservations::may_pass(const Reservation& reservation, const Follower& follower) {
-  return is_exempt(reservation, follower) || can_evict(reservation, follower) ||
+  const Bid& bid = follower.bid;
+  const bool can_evict = could_evict_later(reservation, follower) && (reservation.bid->team == bid.team || !bid.is_guaranteed());
+  return can_evict || is_exempt(reservation, follower) ||
          (follower.ends_at && reservation.due && *follower.ends_at <= *reservation.due);
 }
 

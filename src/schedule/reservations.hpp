@@ -62,8 +62,8 @@ class Reservations {
   Reservation* over(NodeId node) const { return by_kind_[cluster_.host(node).kind]; }
   const std::deque<Reservation>& all() const { return all_; }
 
-  /// Whether the holder could preempt the follower once that runs.
-  static bool can_evict(const Reservation& reservation, const Follower& follower);
+  /// Whether the holder could preempt the follower once that runs, were it not for any guarantee.
+  static bool could_evict_later(const Reservation& reservation, const Follower& follower);
   /// Whether the follower owes the holder nothing.
   static bool is_exempt(const Reservation& reservation, const Follower& follower);
   static bool may_pass(const Reservation& reservation, const Follower& follower);

@@ -51,14 +51,18 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
 
   std::map<std::int64_t, JobId> seniors;
   for (const auto& [job, senior] : situation.seniors) seniors.emplace(senior.number, job);
-  for (const auto& [number, job] : seniors) board_.queue.promote(job).nodes = situation.seniors.at(job).nodes;
+  for (const auto& [number, job] : seniors) board_.queue.promote(job, board_.now).nodes = situation.seniors.at(job).nodes;
   for (const Ticket& ticket : situation.waiting) enqueue(ticket);
+  for (auto& [key, lane] : board_.queue.lanes()) {
+    const auto front = situation.fronts.find(lane.front);
+    if (front != situation.fronts.end()) lane.front_since = front->second;
+  }
 }
 
 void Scheduler::configure(Policies policies) {
   board_.queue.sweep();
   board_.shares.configure(std::move(policies));
-  board_.queue.forget_layouts();
+  board_.queue.reconsider(board_.now);
   // A promise may be past a limit that was lowered, or on a group that its pool has lost.
   for (const JobId job : std::set(board_.cluster.promised())) board_.break_promise(job);
 }
@@ -99,11 +103,11 @@ void Scheduler::note(const Terms& terms) {
 
 void Scheduler::enqueue(Ticket ticket) {
   UserShare& share = board_.shares.of(*ticket.terms);
-  board_.queue.push(std::move(ticket), share);
+  board_.queue.push(std::move(ticket), share, board_.now);
 }
 
 void Scheduler::withdraw(JobId job) {
-  if (board_.queue.find_line(job) != nullptr) board_.queue.pop(job);
+  if (board_.queue.find_line(job) != nullptr) board_.queue.pop(job, board_.now);
   if (board_.cluster.promised().contains(job)) board_.unseat(job);
   board_.queue.demote(job);
   board_.cluster.forget_passers(job);
@@ -117,7 +121,7 @@ void Scheduler::amend(JobId job, const std::shared_ptr<const Terms>& terms) {
     Ticket ticket = line->jobs.at(job);
     // Those that passed it may be ahead of it now.
     const bool keeps_its_place = ticket.terms->pool == terms->pool && ticket.terms->priority <= terms->priority;
-    keeps_its_place ? void(board_.queue.pop(job)) : withdraw(job);
+    keeps_its_place ? void(board_.queue.pop(job, board_.now)) : withdraw(job);
     ticket.terms = terms;
     enqueue(std::move(ticket));
   }
@@ -166,11 +170,12 @@ Decisions Scheduler::run(const Prospects& prospects) {
   constexpr int kMostPasses = 8;
   constexpr std::size_t kFewBids = 256;
   catch_up_with_time();
+  board_.queue.promote_overdue(board_.now);
   Decisions decisions;
   for (int passes = 1;; ++passes) {
-    const bool has_promised = run_pass(board_, prospects, decisions);
+    const bool has_more = run_pass(board_, prospects, decisions);
     const bool can_catch_up = board_.has_backlog && board_.queue.bids().size() <= kFewBids;
-    if (!(has_promised || can_catch_up) || passes == kMostPasses) break;
+    if (!(has_more || can_catch_up) || passes == kMostPasses) break;
     call_off_wasted_starts(decisions);
   }
   return decisions;
@@ -181,6 +186,7 @@ std::optional<Time> Scheduler::next_deadline() const {
   const auto ring_at = [&](Time time) { next = std::min(next.value_or(time), time); };
   if (const auto& leaving = board_.cluster.leaving(); !leaving.empty()) ring_at(leaving.begin()->first + kPatienceWithLeavers);
   if (board_.queue.empty()) return next;
+  if (board_.queue.next_overdue_at() != Time::max()) ring_at(board_.queue.next_overdue_at());
   if (board_.has_backlog) ring_at(board_.last_pass_at + kBacklogInterval);
   for_each_threshold(board_, [&](const Cohort& cohort, Duration age) {
     if (const auto first = younger_than(cohort, age, board_.now); first != cohort.tenants.end()) ring_at(first->first.first + age);
@@ -246,6 +252,7 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
   for (const auto& [id, tenant] : board_.cluster.tenants()) situation.tenancies.push_back(static_cast<const Tenancy&>(tenant));
 
   for (const auto& [key, lane] : board_.queue.lanes()) {
+    situation.fronts.emplace(lane.front, lane.front_since);
     for (const auto& [first, line] : lane.by_age) {
       const std::size_t most = job && line->jobs.contains(*job) ? line->jobs.size() : most_per_line;
       auto each = line->jobs.begin();

@@ -24,6 +24,8 @@ struct Situation {
   std::vector<Tenancy> tenancies;
   std::vector<Ticket> waiting;
   std::map<JobId, Seniority> seniors;
+  /// Since when each of these has been the first of its lane.
+  std::map<JobId, Time> fronts;
   /// The waiting jobs that a node is on its way for. They are not in `waiting`.
   std::vector<JobId> provided;
 };
@@ -62,7 +64,7 @@ class Scheduler {
   /// Gives a job, wherever it is, new terms. Only one that has no seats may change its pool.
   void amend(JobId job, const std::shared_ptr<const Terms>& terms);
   /// For a restart: others have passed this waiting job, or are making room for it.
-  void promote(JobId job) { board_.queue.promote(job); }
+  void promote(JobId job) { board_.queue.promote(job, board_.now); }
 
   /// For a restart: takes up a job that has seats.
   void restore(Tenancy tenancy) { board_.seat(std::move(tenancy)); }

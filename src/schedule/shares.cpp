@@ -35,12 +35,15 @@ std::optional<GpuAmount> as_limit(std::optional<int> gpus) {
 }  // namespace
 
 double Meter::read(Time now, Duration half_life) const {
-  return value_ + (((rate_ * mean_life(half_life)) - value_) * faded(now - at_, half_life));
+  if (!last_reading_ || last_reading_->first != now)
+    last_reading_ = {now, value_ + (((rate_ * mean_life(half_life)) - value_) * faded(now - at_, half_life))};
+  return last_reading_->second;
 }
 
 void Meter::add(double amount, Time now, Duration half_life) {
   value_ = read(now, half_life) + (amount * (1 - faded(at_ - now, half_life)));
   at_ = std::max(at_, now);
+  last_reading_.reset();
 }
 
 void Meter::change_rate(double gpus, Time now, Duration half_life) {

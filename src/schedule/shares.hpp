@@ -27,6 +27,8 @@ class Meter {
   double value_ = 0;
   double rate_ = 0;
   Time at_;
+  /// Each lane of a workspace reads its meter, at the same moment.
+  mutable std::optional<std::pair<Time, double>> last_reading_;
 };
 
 struct PoolShare {
@@ -63,6 +65,8 @@ struct TeamShare {
   GpuAmount unpreemptible;
   Meter use;
 
+  /// Whether its jobs have other rights than those of any other workspace.
+  bool is_special() const { return pool->guaranteed > GpuAmount() || limit || total->limit; }
   GpuAmount pinned() const { return pool->policy.scheduler.preemption ? unpreemptible : owned; }
   bool guarantees(GpuAmount more) const { return more > GpuAmount() && owned + more <= guarantee; }
   /// Whether a pinned job may take this much of the static nodes.

@@ -32,15 +32,13 @@ struct Ticket {
   JobId job;
   std::shared_ptr<const Terms> terms;
   bool has_run = false;
-  /// Its last attempt was.
-  bool was_preempted = false;
+  /// When its last attempt ended, if that was by preemption.
+  std::optional<Time> preempted_at;
+  /// How long preemptions have made it wait, up to that attempt.
+  Duration set_back{};
   /// How often it was preempted for a time slice.
   int slices = 0;
 
-  void note_preemption(Ground ground) {
-    has_run = was_preempted = true;
-    slices += ground == Ground::TimeSlice ? 1 : 0;
-  }
 };
 
 /// What a job holds on one node.
@@ -71,6 +69,19 @@ struct Tenancy {
   std::vector<JobId> passed;
   /// While it is leaving: the end of its grace.
   Time gone_by;
+
+  /// How long preemptions have made it wait, in all.
+  Duration set_back() const { return ticket.set_back + (since - ticket.preempted_at.value_or(since)); }
+
+  /// The ticket with which it returns to the queue.
+  Ticket after_preemption(Ground ground, Time now) const {
+    return {.job = ticket.job,
+            .terms = ticket.terms,
+            .has_run = true,
+            .preempted_at = now,
+            .set_back = set_back(),
+            .slices = ticket.slices + (ground == Ground::TimeSlice ? 1 : 0)};
+  }
 };
 
 }  // namespace weir::schedule

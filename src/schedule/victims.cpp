@@ -9,7 +9,7 @@ constexpr int kMostSteps = 1024;
   double work_of(const Tenant& tenant, Time now) {
     // Even a job that has only just started, or has no GPU, is worth something.
     constexpr double kLeastGpus = 0.001;
-    return std::max(as_number(tenant.gpus), kLeastGpus) * static_cast<double>((now - tenant.since + 1ms).count());
+    return std::max(as_number(tenant.gpus), kLeastGpus) * static_cast<double>((now - tenant.since + tenant.set_back() + 1ms).count());
   }
 
 }  // namespace
@@ -60,6 +60,7 @@ bool Victims::could_free_enough_gpus(const Host& host, const Claim& claim) const
       return std::tuple(each.work, each.tenant->terms().priority, -each.tenant->job().submission.value,
                         -each.tenant->job().index.value_or(0));
     });
+    search.current.is_reserved = access.is_reserved;
     spare(search, 0);
     return std::move(search.best);
   }

@@ -18,6 +18,7 @@ struct Candidate {
 struct Clearing {
   std::vector<Candidate> victims;
   double work = 0;
+  bool is_reserved = false;
 };
 
 class Victims {

@@ -112,16 +112,15 @@ std::vector<std::string> Rig::pass() {
     victims_[number_of(stop.job)] = stop.preemption.ground;
     stops.push_back(stop);
   }
+  if (getenv("TR") && !said.empty()) { fprintf(stderr, "%s: %s", to_text(now()-kStart).c_str(), join(said, ", ").c_str()); for (auto& s : decisions.stops) fprintf(stderr, " [%s]", to_text(s.preemption.ground).c_str()); for (auto& s : decisions.starts) { auto& a = asks_[number_of(s.job)-1]; fprintf(stderr, " {%d: %s p%d %s g%g n%d t%d passed%zu}", number_of(s.job), a.team.c_str(), a.priority, a.pool.c_str(), a.gpus, a.nodes, a.total, s.passed.size()); } fprintf(stderr, "\n"); } // DEBUG
   return said;
 }
 
 void Rig::end(int job) {
-  Ticket ticket = tenant(job)->ticket;
+  const Tenancy tenancy = *tenant(job);
   const auto victim = victims_.extract(job);
-  scheduler.release(ticket.job, victim.empty());
-  if (!victim) return;
-  ticket.note_preemption(victim.mapped());
-  scheduler.enqueue(std::move(ticket));
+  scheduler.release(tenancy.ticket.job, victim.empty());
+  if (victim) scheduler.enqueue(tenancy.after_preemption(victim.mapped(), now()));
 }
 
 void Rig::wait(Duration time) {
