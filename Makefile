@@ -35,6 +35,11 @@ format: test-packages
 	scripts/lint.sh --format
 
 bench: all
+	cmake --build $(BUILD) --target bench_scale
+	$(PYTHON) bench/packing.py
+	$(PYTHON) bench/replay.py
+	$(BUILD)/bench_scale
+	$(BUILD)/bench_scale --guarantees
 	$(PYTHON) bench/throughput.py
 
 clean:

@@ -22,6 +22,7 @@ metadata:
   name: training
 spec:
   nodeGroups: [basement]
+  maxTimeLimit: 3d
   scheduler:
     gracePeriod: 2m  # Time to write a checkpoint.
 ---
@@ -31,6 +32,8 @@ metadata:
   name: vision
 spec:
   defaultPool: training
+  quotas:
+    - {pool: training, guaranteedGpus: 4}  # Others may borrow these while they are idle.
 ---
 apiVersion: weir/v1
 kind: User

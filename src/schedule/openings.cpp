@@ -77,7 +77,10 @@ void Openings::follow_touches(Bid& bid) const {
   if (std::exchange(findings.as_of, pass()) != pass() - 1 || touched_.size() > kFewNodes) findings.is_whole = false;
   if (touched_.size() > kFewNodes) return;
   for (const NodeId node : touched_) {
-    if (is_clearable(board_.cluster, bid, node, board_.now)) findings.clearable.insert(node);
+    if (is_clearable(board_.cluster, bid, node, board_.now)) {
+      findings.clearable.insert(node);
+      findings.futile_until = -1;
+    }
   }
 }
 
@@ -108,6 +111,7 @@ int Openings::search(Bid& bid) const {
     findings.borrowings = bid.want->pool->borrowings;
   }
   findings.clearable.merge(found.clearable);
+  findings.futile_until = -1;
   findings.as_of = findings.searched_in = pass();
   findings.has_plenty = found.has_plenty;
   findings.unseen_from = found.unseen_from;
@@ -115,12 +119,23 @@ int Openings::search(Bid& bid) const {
   return found.effort;
 }
 
-bool Openings::may_find_victims(const Bid& bid) const {
-  if (!bid.findings) return might_preempt(bid);
-  const Findings& findings = *bid.findings;
-  const auto could_suffice = [&](const Layout& layout) { return std::ssize(findings.clearable) >= layout.all_nodes(); };
-  return !findings.clearable.empty() && findings.futile_in != pass() && std::ranges::any_of(bid.want->layouts, could_suffice) &&
-         might_preempt(bid);
+bool Openings::may_find_victims(Bid& bid) const {
+  if (!might_preempt(bid) || bid.want->layouts.empty()) return false;
+  if (!bid.findings) return true;
+  Findings& findings = *bid.findings;
+  std::set<NodeId>& nodes = findings.clearable;
+  if (nodes.empty() || findings.futile_until >= pass()) return false;
+  const int needed = std::ranges::min_element(bid.want->layouts, {}, &Layout::all_nodes)->all_nodes();
+  if (std::ssize(nodes) < needed) return false;
+  if (std::exchange(findings.checked_at, {pass(), moves_}) == std::pair(pass(), moves_)) return true;
+  // Most often a job ahead has just taken what made the node clearable.
+  int confirmed = 0;
+  for (auto node = nodes.begin(); node != nodes.end() && confirmed < needed;) {
+    const bool is_still = is_clearable(board_.cluster, bid, *node, board_.now);
+    confirmed += is_still ? 1 : 0;
+    node = is_still ? std::next(node) : nodes.erase(node);
+  }
+  return confirmed == needed;
 }
 
 std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access) {
@@ -129,7 +144,7 @@ std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access) {
   bool was_barred = false;
   const AccessRule watched = [&](NodeId node) {
     const Access granted = access(node);
-    was_barred |= !granted.is_open;
+    was_barred |= granted.is_reserved;
     return granted;
   };
   std::optional<Eviction> eviction = plan_eviction(board_.cluster, bid, findings.clearable, watched, board_.now);
@@ -138,11 +153,8 @@ std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access) {
     if (findings.has_plenty || findings.clearable.size() > kFewNodes) bid.findings.reset();
     return eviction;
   }
-  std::erase_if(findings.clearable, [&](NodeId node) {
-    return board_.cluster.find_host(node) == nullptr || !is_clearable(board_.cluster, bid, node, board_.now);
-  });
-  // Where a reservation stood in the way, a job with a shorter limit may fare better.
-  if (!was_barred) findings.futile_in = pass();
+  // A reservation can be lifted, and a guarantee freed, without any node being touched.
+  findings.futile_until = was_barred || !bid.may_own() ? pass() : std::numeric_limits<PassNumber>::max();
   // There may be more where a plenty was not enough.
   if (std::exchange(findings.has_plenty, false)) findings.unseen_from = NodeId{};
   board_.has_backlog |= findings.unseen_from.has_value();

@@ -21,8 +21,11 @@ class Openings {
   /// Whether there is room anywhere, reservations aside.
   bool has_room(Want& want) const;
   /// Whether `evict` is worth calling.
-  bool may_find_victims(const Bid& bid) const;
+  bool may_find_victims(Bid& bid) const;
   std::optional<Eviction> evict(Bid& bid, const AccessRule& access);
+
+  /// A job is taking something.
+  void note_move() { ++moves_; }
 
   /// Ends the pass, in which nothing more can be tried.
   void close();
@@ -38,6 +41,7 @@ class Openings {
   Board& board_;
   std::set<NodeId> touched_;
   std::int64_t borrowings_at_start_ = 0;
+  int moves_ = 0;
   bool has_claimants_ = false;
 };
 

@@ -93,11 +93,13 @@ class Pass {
   }
 
   /// Whether one of the bid's jobs could start or preempt.
-  bool could_take(const Bid& bid) {
-    return (openings_.has_room(*bid.want) || openings_.may_find_victims(bid)) && !bid.lines.empty() && !bid.is_over_limit();
+  bool could_take(Bid& bid) {
+    if (bid.want->full_in == number_ && !might_preempt(bid)) return false;
+    if (bid.lines.empty() || bid.is_over_limit() || !(bid.may_own() || bid.want->pool->policy.can_rent())) return false;
+    return openings_.has_room(*bid.want) || openings_.may_find_victims(bid);
   }
 
-  bool could_move(const Bid& bid) { return could_take(bid) || (could_reserve(bid) && !bid.lines.empty() && !bid.is_over_limit()); }
+  bool could_move(Bid& bid) { return could_take(bid) || (could_reserve(bid) && !bid.lines.empty() && !bid.is_over_limit()); }
 
   bool could_reserve(const Bid& bid) {
     Want& want = *bid.want;
@@ -131,6 +133,7 @@ class Pass {
       if (!seat.claim.is_weightless() && !move.respects_holder) lost_.insert(seat.node);
       if (move.stage == Stage::Promised) cluster_.touch(seat.node);
     }
+    openings_.note_move();
     has_more_ |= move.stage == Stage::Promised;
     Tenancy tenancy{.ticket = board_.queue.pop(move.job, board_.now),
                     .seats = std::move(move.eviction.seats),

@@ -157,8 +157,9 @@ bool might_preempt(const Bid& bid) {
 
 bool is_clearable(const Cluster& cluster, const Bid& bid, NodeId node, Time now) {
   const Victims victims(cluster, bid, now);
-  return std::ranges::any_of(bid.want->layouts, [&](const Layout& layout) {
-    return victims.clear(cluster.host(node), layout.smallest_part(), {}).has_value();
+  const Host* host = cluster.find_host(node);
+  return host != nullptr && std::ranges::any_of(bid.want->layouts, [&](const Layout& layout) {
+    return victims.clear(*host, layout.smallest_part(), {}).has_value();
   });
 }
 

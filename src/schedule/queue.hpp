@@ -49,8 +49,10 @@ struct Findings {
   bool has_plenty = false;
   /// It gave up, and is to go on from this node.
   std::optional<NodeId> unseen_from;
-  /// The latest pass in which those nodes proved too few.
-  PassNumber futile_in = -1;
+  /// The pass, and the move in it, after which enough of the nodes were last seen to be clearable still.
+  std::pair<PassNumber, int> checked_at;
+  /// Up to this pass they are known not to do, unless another is added.
+  PassNumber futile_until = -1;
 };
 
 struct Line;

@@ -57,6 +57,7 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
     const auto front = situation.fronts.find(lane.front);
     if (front != situation.fronts.end()) lane.front_since = front->second;
   }
+  board_.queue.reconsider(board_.now);
 }
 
 void Scheduler::configure(Policies policies) {

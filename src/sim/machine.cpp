@@ -7,6 +7,7 @@ namespace {
 
 namespace action = agent::action;
 
+constexpr int kNoSuchCommand = 127;
 constexpr int kTerminated = 128 + 15;
 constexpr int kKilled = 128 + 9;
 
@@ -167,6 +168,7 @@ void Machine::launch(const message::Start& start) {
   attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
                    .script = script,
                    .grace = start.grace};
+  if (script.fails_to_start) return finish(id, {.ending = Ending::StartFailed, .exit_code = kNoSuchCommand});
   tell_agent(id);
   stage_.timeline.after(script.runs_for, power_, [this, id, script] {
     finish(id, {.ending = Ending::Exited, .exit_code = script.exit_code});

@@ -11,6 +11,7 @@ namespace weir::sim {
 struct Script {
   Duration runs_for = 1min;
   int exit_code = 0;
+  bool fails_to_start = false;
   /// It runs on until it is killed.
   bool ignores_signal = false;
   /// As with a hung driver: only its own time, or the end of its node, ends it.
@@ -23,6 +24,7 @@ struct Script {
   static void describe(auto& field) {
     field("runsFor", &Script::runs_for);
     field("exitCode", &Script::exit_code);
+    field("failsToStart", &Script::fails_to_start);
     field("ignoresSignal", &Script::ignores_signal);
     field("survivesKill", &Script::survives_kill);
     field("output", &Script::output);

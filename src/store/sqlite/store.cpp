@@ -117,12 +117,14 @@ class SqliteStore final : public Store {
   }
 
   Result<> write(const Submission& submission) {
+    if (submission.version > 1)
+      return database_.run("UPDATE submissions SET body = ? WHERE id = ?", {to_json(submission), submission.id.value});
     const JobSpec& spec = submission.spec;
     const Parameter key = spec.idempotency_key.empty() ? Parameter(nullptr) : Parameter(spec.idempotency_key);
-    WEIR_TRY(database_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+    WEIR_TRY(database_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)",
                            {submission.id.value, submission.user, spec.workspace, key, to_json(submission)}));
     if (submission.sealed_environment.empty()) return {};
-    return database_.run("INSERT OR IGNORE INTO environments VALUES (?, ?)",
+    return database_.run("INSERT INTO environments VALUES (?, ?)",
                          {submission.id.value, submission.sealed_environment});
   }
 

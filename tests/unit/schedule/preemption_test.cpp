@@ -33,6 +33,32 @@ TEST_F(Scheduling, FindsACheaperSetThanSparingTheDearestFirst) {
   EXPECT_THAT(pass(), ElementsAre("1 for 4"));
 }
 
+TEST_F(Scheduling, DoesNotMakeOneJobTheVictimEveryTime) {
+  add_nodes({1});
+  const int unlucky = run_on(1, {});
+  submit({.priority = 200, .runs_for = 3h});
+  play(2h);
+  add_nodes({1});
+  const int other = run_on(2, {});
+  play(2h);
+  ASSERT_TRUE(runs(unlucky));
+  // The other has run for longer, but has not been set back by 3 hours.
+  submit({.priority = 200});
+  EXPECT_THAT(pass(), ElementsAre(fmt::format("{} for 4", other)));
+}
+
+TEST_F(Scheduling, FindsTheOnlyVictimsInALargeCluster) {
+  for (int node = 1; node <= 1000; ++node) {
+    add_nodes({2});
+    run_on(node, {.preemptible = node == 1});
+    run_on(node, {});
+    wait(1s);
+  }
+  const int urgent = submit({.gpus = 2, .priority = 200});
+  play(1min);
+  EXPECT_TRUE(runs(urgent));
+}
+
 TEST_F(Scheduling, PreemptsNobodyIfThatWouldNotSuffice) {
   add_nodes({4, 4});
   run_on(1, {.gpus = 4});

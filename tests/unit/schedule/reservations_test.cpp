@@ -98,6 +98,17 @@ TEST_F(Scheduling, DoesNotLetLighterUsersStarveAJobThatHasBegunToGatherRoom) {
   EXPECT_EQ(started_after(large), 4h);
 }
 
+TEST_F(Scheduling, PutsAnOverdueJobAheadOfLighterUsersButOnlyOneAtATime) {
+  pool().scheduler = {.overdue_after = {6h}};
+  add_nodes({1});
+  const int first = submit({.user = "heavy", .runs_for = 1h}, 2);
+  scheduler.recall({.pool = "main", .workspace = "a", .user = "heavy", .gpu_milliseconds = Duration(1000h).count(), .as_of = now()});
+  submit({.user = "light", .runs_for = 1h}, 100);
+  play(24h);
+  EXPECT_EQ(started_after(first), 6h);
+  EXPECT_EQ(started_after(first + 1), 12h);
+}
+
 TEST_F(Scheduling, ReservesForOneJobOnEachKindOfNodeAndAcrossPools) {
   add_nodes({2});
   put_node(2, shape_of(2, "l4"));

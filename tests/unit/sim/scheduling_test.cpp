@@ -263,12 +263,24 @@ TEST_F(Queueing, AnEstimateIsMetAndOnlyAnUrgentJobMovesIt) {
   EXPECT_LT(abs(job(id).attempts[0].assigned_at - *moved.start), 1s);
 }
 
+TEST_F(Queueing, AJobWhoseStartAlwaysFailsBacksOffAndIsHeldWhileOthersRun) {
+  own();
+  join("box", 1);
+  const JobId broken = submit(1, {.fails_to_start = true}, {.priority = 200, .retries = 50});
+  const JobId other = submit(1, {.runs_for = 1s}, {.preemptible = false});
+  ASSERT_TRUE(reaches(other, JobState::Running, 1s));
+  EXPECT_EQ(wait_of(broken).reason, WaitReason::BackingOff);
+  world.run_for(1h);
+  EXPECT_EQ(job(broken).attempts.size(), 3);
+  EXPECT_THAT(wait_of(broken).message, HasSubstr("held after 3 failed starts in a row"));
+}
+
 TEST_F(Queueing, SharesOfAGpuPayTheirPart) {
   own({.instance_types = {type_with("box", 2, "8.00")}});
   join("box", 2);
   const JobId id = world.submit({.command = Script{.runs_for = 1h}.as_command(), .gpus = {.count = GpuAmount(250)}}).value();
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 2h));
-  EXPECT_NEAR(job(id).attempts[0].cost().amount.units(), money("1.00").units(), 100);
+  EXPECT_LT(std::abs((job(id).attempts[0].cost().amount - money("1.00")).units()), 100);
 }
 
 }  // namespace
