@@ -57,7 +57,7 @@ Situation only(const Situation& whole, Circles& circles, int circle) {
                  .usages = whole.usages,
                  .turns = whole.turns,
                  .kinds = whole.kinds,
-                 .seniors = whole.seniors, .fronts = whole.fronts};
+                 .seniors = whole.seniors, .restraints = whole.restraints, .fronts = whole.fronts};
   std::ranges::copy_if(whole.nodes, std::back_inserter(part.nodes),
                        [&](const Situation::Node& node) { return circles.of_group(whole.kinds[node.kind].group) == circle; });
   std::ranges::copy_if(whole.tenancies, std::back_inserter(part.tenancies),

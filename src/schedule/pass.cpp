@@ -133,6 +133,8 @@ class Pass {
       if (!seat.claim.is_weightless() && !move.respects_holder) lost_.insert(seat.node);
       if (move.stage == Stage::Promised) cluster_.touch(seat.node);
     }
+    const auto is_no_passer = [](const Victim& victim) { return victim.ground != Ground::Reservation; };
+    if (std::ranges::any_of(move.eviction.victims, is_no_passer)) board_.queue.restraints().note_preemption_by(move.job, board_.now);
     openings_.note_move();
     has_more_ |= move.stage == Stage::Promised;
     Tenancy tenancy{.ticket = board_.queue.pop(move.job, board_.now),
@@ -271,7 +273,8 @@ class Pass {
       nodes.clear();
       for (const Seat& seat : reservation.seats) nodes.push_back(seat.node);
     }
-    for (auto& [job, senior] : board_.queue.seniors()) std::erase_if(senior.nodes, [&](NodeId node) { return lost_.contains(node); });
+    for (auto& [job, senior] : board_.queue.seniors())
+      has_more_ |= std::erase_if(senior.nodes, [&](NodeId node) { return lost_.contains(node); }) > 0;
   }
 
   Board& board_;

@@ -4,7 +4,7 @@ namespace weir::schedule {
 namespace {
 
 Queue::Bids::key_type key_of(const Bid& bid) {
-  return {bid.want, bid.team->is_special() ? bid.team : nullptr, bid.priority, bid.preemptible, bid.has_run, bid.senior};
+  return {bid.want, bid.team->is_special() ? bid.team : nullptr, bid.priority, bid.preemptible, bid.has_run, bid.is_restrained, bid.senior};
 }
 
 Time overdue_at(const Lane& lane) {
@@ -32,8 +32,10 @@ void Queue::push(Ticket ticket, UserShare& share, Time now) {
 .priority = terms.priority,
 .preemptible = terms.preemptible,
                   .has_run = ticket.has_run,
+.is_restrained = restraints_.free_at(job) > now,
                   .senior = is_senior ? std::optional(job) : std::nullopt};
   const auto [bid, is_new] = bids_.try_emplace(key_of(fresh), fresh);
+  if (fresh.is_restrained) restrained_.insert(job);
   want.bids += is_new ? 1 : 0;
 
   Line& line = lane.lines[{&bid->second, terms.array}];
@@ -57,6 +59,7 @@ void Queue::renew_front(Lane& lane, Time now) {
 }
 
 Ticket Queue::pop(JobId job, Time now) {
+  restrained_.erase(job);
   Line& line = *lines_.extract(job).mapped();
   Lane& lane = *line.lane;
   lane.by_age.erase(line.first().job);
@@ -140,11 +143,25 @@ Seniority& Queue::promote(JobId job, Time now) {
   const auto [senior, is_new] = seniors_.try_emplace(job, Seniority{.number = last_seniority_ + 1});
   if (!is_new) return senior->second;
   ++last_seniority_;
-  if (const Line* line = find_line(job)) {
-    UserShare& share = *line->lane->share;
-    push(pop(job, now), share, now);
-  }
+  if (lines_.contains(job)) refile(job, now);
   return senior->second;
+}
+
+void Queue::refile(JobId job, Time now) {
+  UserShare& share = *lines_.at(job)->lane->share;
+  push(pop(job, now), share, now);
+}
+
+void Queue::lift_restraints(Time now) {
+  for (const JobId job : std::set(restrained_)) {
+    if (restraints_.free_at(job) <= now) refile(job, now);
+  }
+}
+
+Time Queue::next_deadline() const {
+  Time next = next_overdue_at_;
+  for (const JobId job : restrained_) next = std::min(next, restraints_.free_at(job));
+  return next;
 }
 
 }  // namespace weir::schedule

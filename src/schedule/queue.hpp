@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "schedule/layout.hpp"
+#include "schedule/restraints.hpp"
 
 namespace weir::schedule {
 
@@ -68,6 +69,7 @@ struct Bid {
   int priority = 0;
   bool preemptible = true;
   bool has_run = false;
+  bool is_restrained = false;
   /// A senior job has rights, and so a bid, of its own.
   std::optional<JobId> senior;
   std::set<Line*> lines;
@@ -151,7 +153,7 @@ class Queue {
  public:
   // Addresses only tell entries apart: no decision follows the order of these maps.
   using Lanes = std::map<std::tuple<const UserShare*, int, Standing>, Lane>;
-  using Bids = std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, std::optional<JobId>>, Bid>;
+  using Bids = std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, bool, std::optional<JobId>>, Bid>;
   using Wants = std::map<std::pair<const PoolShare*, Request>, Want>;
 
   Queue() = default;
@@ -178,14 +180,19 @@ class Queue {
   Seniority& promote(JobId job, Time now);
   /// Promotes the jobs that have been first in their lanes for too long, one for each user and priority at a time.
   void promote_overdue(Time now);
-  /// None is overdue before this.
-  Time next_overdue_at() const { return next_overdue_at_; }
+  /// Gives their rights back to the jobs whose restraint is over.
+  void lift_restraints(Time now);
+  /// Neither of those two has anything to do before this.
+  Time next_deadline() const;
+  Restraints& restraints() { return restraints_; }
+  const Restraints& restraints() const { return restraints_; }
   /// For a job that is not in the queue.
   void demote(JobId job) { seniors_.erase(job); }
   std::map<JobId, Seniority>& seniors() { return seniors_; }
   const std::map<JobId, Seniority>& seniors() const { return seniors_; }
 
  private:
+  void refile(JobId job, Time now);
   void renew_front(Lane& lane, Time now);
 
   Lanes lanes_;
@@ -195,6 +202,9 @@ class Queue {
   /// By job.
   std::map<JobId, Line*> lines_;
   std::map<JobId, Seniority> seniors_;
+  Restraints restraints_;
+  /// The jobs here whose bids are restrained.
+  std::set<JobId> restrained_;
   std::int64_t last_seniority_ = 0;
   std::int64_t last_bid_ = 0;
   Time next_overdue_at_ = Time::max();

@@ -49,6 +49,7 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
   for (const Tenancy& tenancy : situation.tenancies) restore(tenancy);
   board_.shares.recall(situation.turns);
 
+  board_.queue.restraints() = situation.restraints;
   std::map<std::int64_t, JobId> seniors;
   for (const auto& [job, senior] : situation.seniors) seniors.emplace(senior.number, job);
   for (const auto& [number, job] : seniors) board_.queue.promote(job, board_.now).nodes = situation.seniors.at(job).nodes;
@@ -61,6 +62,7 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
 }
 
 void Scheduler::configure(Policies policies) {
+  note_news();
   board_.queue.sweep();
   board_.shares.configure(std::move(policies));
   board_.queue.reconsider(board_.now);
@@ -72,6 +74,7 @@ void Scheduler::put_node(NodeId node, const NodeFacts& facts) {
   const Host* host = board_.cluster.find_host(node);
   if (host != nullptr && (!facts.accepting || host->devices != facts.devices || board_.cluster.shape_of(*host) != facts.shape))
     break_promises_on(node);
+  if (host == nullptr || host->accepting != facts.accepting) note_news();
   board_.cluster.put(node, facts, board_.now);
 }
 
@@ -100,6 +103,7 @@ void Scheduler::note(const Terms& terms) {
     demand.gpus.count = whole_gpus(std::min(terms.request.total_gpus, largest));
   }
   pool.mix.note(demand);
+  note_news();
 }
 
 void Scheduler::enqueue(Ticket ticket) {
@@ -110,11 +114,14 @@ void Scheduler::enqueue(Ticket ticket) {
 void Scheduler::withdraw(JobId job) {
   if (board_.queue.find_line(job) != nullptr) board_.queue.pop(job, board_.now);
   if (board_.cluster.promised().contains(job)) board_.unseat(job);
+  note_news();
+  board_.queue.restraints().forget(job);
   board_.queue.demote(job);
   board_.cluster.forget_passers(job);
 }
 
 void Scheduler::amend(JobId job, const std::shared_ptr<const Terms>& terms) {
+  note_news();
   if (board_.cluster.promised().contains(job)) board_.break_promise(job);
   if (board_.cluster.find_tenant(job) != nullptr) {
     board_.cluster.amend(job, terms, board_.now);
@@ -135,6 +142,7 @@ void Scheduler::expect_gone(JobId job, Time by) {
 const Usage& Scheduler::release(JobId job, bool ran_its_course) {
   UserShare& share = *board_.cluster.find_tenant(job)->share;
   const Tenancy tenancy = board_.unseat(job);
+  if (tenancy.stage == Stage::Running) note_news();
   if (ran_its_course) Shares::learn_run_time(share, board_.now - tenancy.since);
   return share.past;
 }
@@ -145,6 +153,7 @@ void Scheduler::catch_up_with_time() {
     const JobId job = cluster.leaving().begin()->second;
     for (const Seat& seat : cluster.find_tenant(job)->seats) break_promises_on(seat.node);
     cluster.give_up_on(job, board_.now);
+    note_news();
   }
   const Time before = std::exchange(board_.last_pass_at, board_.now);
   if (board_.queue.empty()) return;
@@ -171,6 +180,7 @@ Decisions Scheduler::run(const Prospects& prospects) {
   constexpr int kMostPasses = 8;
   constexpr std::size_t kFewBids = 256;
   catch_up_with_time();
+  board_.queue.lift_restraints(board_.now);
   board_.queue.promote_overdue(board_.now);
   Decisions decisions;
   for (int passes = 1;; ++passes) {
@@ -187,7 +197,7 @@ std::optional<Time> Scheduler::next_deadline() const {
   const auto ring_at = [&](Time time) { next = std::min(next.value_or(time), time); };
   if (const auto& leaving = board_.cluster.leaving(); !leaving.empty()) ring_at(leaving.begin()->first + kPatienceWithLeavers);
   if (board_.queue.empty()) return next;
-  if (board_.queue.next_overdue_at() != Time::max()) ring_at(board_.queue.next_overdue_at());
+  if (const Time due = board_.queue.next_deadline(); due != Time::max()) ring_at(due);
   if (board_.has_backlog) ring_at(board_.last_pass_at + kBacklogInterval);
   for_each_threshold(board_, [&](const Cohort& cohort, Duration age) {
     if (const auto first = younger_than(cohort, age, board_.now); first != cohort.tenants.end()) ring_at(first->first.first + age);
@@ -243,7 +253,7 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
                       .policies = board_.shares.policies(),
                       .usages = board_.shares.usages(),
                       .turns = board_.shares.turns(),
-                      .seniors = board_.queue.seniors()};
+                      .seniors = board_.queue.seniors(), .restraints = board_.queue.restraints()};
   for (const auto& [name, pool] : board_.shares.pools()) situation.mixes.emplace(name, pool.mix);
   for (const Kind& kind : board_.cluster.kinds())
     situation.kinds.push_back({.group = kind.group, .rented = kind.rented, .shape = kind.shape});

@@ -24,6 +24,7 @@ struct Situation {
   std::vector<Tenancy> tenancies;
   std::vector<Ticket> waiting;
   std::map<JobId, Seniority> seniors;
+  Restraints restraints;
   /// Since when each of these has been the first of its lane.
   std::map<JobId, Time> fronts;
   /// The waiting jobs that a node is on its way for. They are not in `waiting`.
@@ -90,6 +91,7 @@ class Scheduler {
   const Board& board() const { return board_; }
 
  private:
+  void note_news() { board_.queue.restraints().note_news(); }
   void break_promises_on(NodeId node);
   void catch_up_with_time();
   void call_off_wasted_starts(Decisions& decisions);

@@ -106,7 +106,8 @@ bool Victims::could_free_enough_gpus(const Host& host, const Claim& claim) const
   }
 
   std::optional<Ground> Victims::ground_against(const TeamShare& team, int priority, bool holds_owned_gpus) const {
-    const bool is_others = &team != bid_.team && holds_owned_gpus;
+    if (bid_.is_restrained) return std::nullopt;
+  const bool is_others = &team != bid_.team && holds_owned_gpus;
     if (is_others && team.owned <= team.guarantee) return std::nullopt;
     if (is_others && bid_.is_guaranteed()) return Ground::Guarantee;
     if (priority < bid_.priority) return Ground::Priority;

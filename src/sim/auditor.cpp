@@ -40,6 +40,10 @@ void Auditor::stored(const Changes& changes) {
     ledger_by_node_[row.node] += row.cost.amount;
     ledger_by_job_[row.job] += row.cost.amount;
   }
+  for (const auto& submission : changes.submissions) {
+    const JobId id{.submission = submission->id};
+    for (auto job = jobs_.lower_bound(id); job != jobs_.upper_bound(last_under(id)); ++job) job->second.submission = submission;
+  }
   for (const Job& job : changes.jobs) {
     check_history(job);
     if (is_finished(job.state)) check_result(job);

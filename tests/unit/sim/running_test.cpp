@@ -165,7 +165,7 @@ TEST_F(Running, AnUrgentWholeNodeJobIsNotStarvedByAStreamOfSmallOnes) {
   own();
   join("box", 8);
   for (int count = 0; count < 100; ++count) {
-    submit(1, {.runs_for = 1h});
+    submit(1, {.runs_for = 1h}, {.preemptible = false});
     if (count < 8) world.run_for(7min);
   }
   const JobId urgent = submit(8, {}, {.priority = 200});
