@@ -1,5 +1,5 @@
-// Times the controller on 10,000 nodes with 100,000 waiting jobs: one round for each arrival and each completion.
-// The store and the network are left out.
+// Times the controller on 10,000 nodes with 100,000 waiting jobs: one round for each arrival and each
+// completion. The store and the network are left out.
 
 #include <sys/resource.h>
 
@@ -30,22 +30,29 @@ double milliseconds_of(const std::function<void()>& work) {
 
 void print_times(std::string_view what, std::vector<double> times) {
   std::ranges::sort(times);
-  fmt::print("{:<12} median {:.3f} ms   p99 {:.3f} ms   worst {:.1f} ms   ({} rounds)\n", what, times[times.size() / 2],
-             times[times.size() * 99 / 100], times.back(), times.size());
+  fmt::print("{:<12} median {:.3f} ms   p99 {:.3f} ms   worst {:.1f} ms   ({} rounds)\n", what,
+             times[times.size() / 2], times[times.size() * 99 / 100], times.back(), times.size());
 }
 
 class Bench {
  public:
   explicit Bench(bool has_guarantees) {
-    std::vector<control::Declaration> all{Declared<NodeGroupSpec>{.metadata = {.name = "default"}},
-                                          Pool{.metadata = {.name = "default"}, .spec = {.node_groups = {"default"}}}};
-    const Quota quota{.pool = "default", .guaranteed_gpus = has_guarantees ? kNodes * kGpusPerNode / kWorkspaces : 0};
+    std::vector<control::Declaration> all{
+        Declared<NodeGroupSpec>{.metadata = {.name = "default"}},
+        Pool{.metadata = {.name = "default"}, .spec = {.node_groups = {"default"}}}};
+    const Quota quota{.pool = "default",
+                      .guaranteed_gpus = has_guarantees ? kNodes * kGpusPerNode / kWorkspaces : 0};
     for (int team = 0; team < kWorkspaces; ++team)
-      all.emplace_back(Workspace{.metadata = {.name = fmt::format("team-{}", team)}, .spec = {.quotas = {quota}}});
+      all.emplace_back(
+          Workspace{.metadata = {.name = fmt::format("team-{}", team)}, .spec = {.quotas = {quota}}});
     for (int user = 0; user < kUsers; ++user)
-      all.emplace_back(User{.metadata = {.name = fmt::format("user-{}", user)}, .spec = {.unix_account = "nobody"}});
+      all.emplace_back(
+          User{.metadata = {.name = fmt::format("user-{}", user)}, .spec = {.unix_account = "nobody"}});
     ensure(controller_.apply("admin", std::move(all)).has_value(), "the cluster is sound");
-    controller_.add_credential("admin", {.kind = CredentialKind::JoinToken, .subject = "default", .secret_hash = "token"}).value();
+    controller_
+        .add_credential("admin",
+                        {.kind = CredentialKind::JoinToken, .subject = "default", .secret_hash = "token"})
+        .value();
     for (int node = 1; node <= kNodes; ++node) join(node);
     settle();
   }
@@ -91,9 +98,10 @@ class Bench {
     const Inventory inventory{.cpus = whole_cpus(192),
                               .memory = gibibytes(2048),
                               .gpus = simulated_devices(name, {.model = "h100", .count = kGpusPerNode})};
-    controller_.observe(observation::AgentHello{.connection = {node},
-                                                .proof = {.credential_hash = name, .join_token_hash = "token"},
-                                                .hello = {.name = name, .group = "default", .inventory = inventory}});
+    controller_.observe(
+        observation::AgentHello{.connection = {node},
+                                .proof = {.credential_hash = name, .join_token_hash = "token"},
+                                .hello = {.name = name, .group = "default", .inventory = inventory}});
   }
 
   void submit() {
@@ -101,9 +109,11 @@ class Bench {
     JobSpec spec{.command = {"train"},
                  .workspace = fmt::format("team-{}", user % kWorkspaces),
                  .priority = dice_.percent(80) ? kDefaultPriority : dice_.one_of(std::array{50, 200}),
-                 .gpus = {.count = GpuAmount(dice_.one_of(std::array{250, 500, 1000, 1000, 1000, 1000, 2000, 4000, 8000}))},
+                 .gpus = {.count = GpuAmount(
+                              dice_.one_of(std::array{250, 500, 1000, 1000, 1000, 1000, 2000, 4000, 8000}))},
                  .preemptible = dice_.percent(90)};
-    if (spec.gpus.count == whole_gpus(kGpusPerNode) && dice_.percent(30)) spec.nodes = dice_.one_of(std::array{2, 4, 16});
+    if (spec.gpus.count == whole_gpus(kGpusPerNode) && dice_.percent(30))
+      spec.nodes = dice_.one_of(std::array{2, 4, 16});
     if (dice_.percent(25)) spec.cpus = whole_cpus(dice_.one_of(std::array{4, 8, 16, 32}));
     if (dice_.percent(50)) spec.time_limit = Timeout{dice_.between(4, 48) * 1h};
     controller_.submit(fmt::format("user-{}", user), {.spec = std::move(spec)}).value();
@@ -116,7 +126,8 @@ class Bench {
     controller_.advance(at);
     controller_.observe(observation::AttemptEnded{
         .connection = end.connection,
-        .report = {.attempt = end.attempt, .outcome = {.ending = end.ending, .exit_code = 0}, .started_ago = 0ms}});
+        .report = {
+            .attempt = end.attempt, .outcome = {.ending = end.ending, .exit_code = 0}, .started_ago = 0ms}});
   }
 
   void settle() {
@@ -131,10 +142,12 @@ class Bench {
     for (const effect::ToAgent& effect : output_.effects.agents) {
       if (const auto* start = std::get_if<effect::Start>(&effect)) {
         const Duration length = lengths.try_emplace(start->job, dice_.between(1min, 4h)).first->second;
-        const End end{.connection = start->connection, .attempt = start->message.attempt, .ending = Ending::Exited};
+        const End end{
+            .connection = start->connection, .attempt = start->message.attempt, .ending = Ending::Exited};
         due_[end.attempt] = ends_.emplace(now + length, end);
       } else if (const auto* stop = std::get_if<effect::Stop>(&effect)) {
-        const End end{.connection = stop->connection, .attempt = stop->message.attempt, .ending = Ending::Stopped};
+        const End end{
+            .connection = stop->connection, .attempt = stop->message.attempt, .ending = Ending::Stopped};
         ends_.erase(std::exchange(due_.at(end.attempt), ends_.emplace(now + 5s, end)));
       }
     }
@@ -169,5 +182,6 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): a fai
   weir::Bench(has_guarantees).run();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  fmt::print("peak memory  {} MB\n", usage.ru_maxrss * 1024 / 1'000'000);  // NOLINT(cppcoreguidelines-pro-type-union-access)
+  fmt::print("peak memory  {} MB\n",
+             usage.ru_maxrss * 1024 / 1'000'000);  // NOLINT(cppcoreguidelines-pro-type-union-access)
 }

@@ -51,14 +51,17 @@ Result<> get(Call& call) {
 }
 
 /// Does something to a job for an editor of its workspace, and replies with the job.
-Result<> act_on_job(Call& call, std::function<Result<>(control::Controller&, const std::string& actor, JobId)> act) {
+Result<> act_on_job(Call& call,
+                    std::function<Result<>(control::Controller&, const std::string& actor, JobId)> act) {
   const JobId id = WEIR_TRY(parse<JobId>(call.name));
-  return call.write([id, act = std::move(act)](Call& call, control::Controller& controller, store::Store& store) -> Result<Call::Reader> {
+  return call.write([id, act = std::move(act)](Call& call, control::Controller& controller,
+                                               store::Store& store) -> Result<Call::Reader> {
     if (const auto live = control::jobs_under(controller.state(), id); !live.empty()) {
       WEIR_TRY(authorize(call.caller, Right::edit(live.front().second.spec().workspace)));
       WEIR_TRY(act(controller, call.actor(), id));
     } else if (WEIR_TRY(store.find_record(id)).exists) {
-      WEIR_TRY(authorize(call.caller, Right::view(WEIR_TRY(store.find_submission(id.submission))->spec.workspace)));
+      WEIR_TRY(authorize(call.caller,
+                         Right::view(WEIR_TRY(store.find_submission(id.submission))->spec.workspace)));
       WEIR_TRY(act(controller, call.actor(), id));
     }
     return [id](Call& call, const control::State& state) { return reply_with_job(call, state, id); };
@@ -66,10 +69,11 @@ Result<> act_on_job(Call& call, std::function<Result<>(control::Controller&, con
 }
 
 Result<> cancel(Call& call) {
-  return act_on_job(call, [](control::Controller& controller, const std::string& actor, JobId id) -> Result<> {
-    controller.cancel(actor, id);
-    return {};
-  });
+  return act_on_job(call,
+                    [](control::Controller& controller, const std::string& actor, JobId id) -> Result<> {
+                      controller.cancel(actor, id);
+                      return {};
+                    });
 }
 
 Result<> update(Call& call) {
@@ -169,17 +173,20 @@ void add_job_routes(Routes& routes) {
            "Cancels a job or all of an array, for an editor of its workspace. A finished job stays as it is.",
        .response = job,
        .handle = cancel});
-  routes.push_back({.method = "PATCH",
-                    .path = native("/jobs/{name}"),
-                    .gate = Gate::User,
-                    .summary = "Changes the priority, name or pool of a job or all of an array, for an editor of its workspace.",
-                    .request = body_type<JobUpdate>("JobUpdate"),
-                    .response = job,
-                    .handle = update});
+  routes.push_back(
+      {.method = "PATCH",
+       .path = native("/jobs/{name}"),
+       .gate = Gate::User,
+       .summary =
+           "Changes the priority, name or pool of a job or all of an array, for an editor of its workspace.",
+       .request = body_type<JobUpdate>("JobUpdate"),
+       .response = job,
+       .handle = update});
   routes.push_back({.method = "POST",
                     .path = native("/jobs/{name}/hold"),
                     .gate = Gate::User,
-                    .summary = "Keeps a waiting job, or the waiting elements of an array, from starting, for an editor of its workspace.",
+                    .summary = "Keeps a waiting job, or the waiting elements of an array, from starting, for "
+                               "an editor of its workspace.",
                     .request = body_type<HoldRequest>("HoldRequest"),
                     .response = job,
                     .handle = hold});

@@ -30,8 +30,8 @@ Result<> reply_with_part(Call& call, const Cursor& cursor, const Job& job, Polls
   }
   net::Response response;
   if (attempt <= attempts && cursor.rank < std::ssize(job.attempts[attempt - 1].ranks)) {
-    response.body = WEIR_TRY(
-        call.services.blobs.read(store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id), cursor.offset, kLargestPart));
+    response.body = WEIR_TRY(call.services.blobs.read(
+        store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id), cursor.offset, kLargestPart));
   }
   const LogState state = response.body.size() == kLargestPart ? LogState::More : state_at_end(job, attempt);
   if (state == LogState::Open && response.body.empty() && ticket.may_wait()) {
@@ -67,7 +67,7 @@ Result<> get_log(Call& call) {
   const Cursor cursor{.job = job,
                       .attempt = WEIR_TRY(call.parameter<int>("attempt")),
                       .rank = WEIR_TRY(call.parameter<int>("rank")).value_or(0),
-.offset = WEIR_TRY(call.parameter<std::int64_t>("offset")).value_or(0)};
+                      .offset = WEIR_TRY(call.parameter<std::int64_t>("offset")).value_or(0)};
   if (cursor.attempt.value_or(1) < 1 || cursor.rank < 0 || cursor.offset < 0)
     return fail(ErrorCode::Invalid, "attempts count from 1, and ranks and offsets from 0");
   call.services.polls.start(job, WEIR_TRY(patience_of(call)),
@@ -88,10 +88,11 @@ void add_log_routes(Routes& routes) {
                   "Weir-Log-State says "
                   "what follows: more (ask again), open (nothing yet), superseded (go on with the next "
                   "attempt) or complete.",
-       .parameters = {{"attempt", "From 1. Default: the latest."},
-                      {"rank", "Which node of a gang, from 0. Default 0. One that the attempt lacks has an empty log."},
-{"offset", "In bytes. Default 0."},
-                      {"wait", "If there is nothing yet, hold the reply for at most this long, up to 1m."}},
+       .parameters =
+           {{"attempt", "From 1. Default: the latest."},
+            {"rank", "Which node of a gang, from 0. Default 0. One that the attempt lacks has an empty log."},
+            {"offset", "In bytes. Default 0."},
+            {"wait", "If there is nothing yet, hold the reply for at most this long, up to 1m."}},
        .handle = get_log});
 }
 

@@ -72,7 +72,8 @@ std::optional<std::vector<Owner::Work>> Owner::wait_for_work() {
   const Time now = clock_.now();
   Time deadline = outage_ ? retry_at_ : now + kLongestSleep;
   if (!outage_) {
-    for (const auto due : {controller_.value().next_deadline(), control::next_forecast_at(controller_.value().state())})
+    for (const auto due :
+         {controller_.value().next_deadline(), control::next_forecast_at(controller_.value().state())})
       deadline = std::min(deadline, due.value_or(deadline));
   }
   std::unique_lock lock(mutex_);
@@ -106,7 +107,8 @@ void Owner::start_forecast_if_due() {
   auto situation = controller_.value().take_situation();
   if (!situation) return;
   forecaster_.post([this, situation = *std::move(situation)] {
-    post({.command = [estimates = control::forecast(situation)](control::Controller& controller, store::Store&) mutable {
+    post({.command = [estimates = control::forecast(situation)](control::Controller& controller,
+                                                                store::Store&) mutable {
       controller.adopt(std::move(estimates));
     }});
   });

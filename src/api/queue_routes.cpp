@@ -16,18 +16,22 @@ Result<> list_queue(Call& call) {
       return call.request.query.find(parameter).value_or(value) == value;
     };
     const auto queue = control::queue_of(state);
-    auto next = std::ranges::find(queue, after, [](const auto& each) { return std::optional(each.first->id); });
+    auto next =
+        std::ranges::find(queue, after, [](const auto& each) { return std::optional(each.first->id); });
     if (after && next == queue.end())
-      return fail(ErrorCode::Conflict, "job {} has left the queue while it was being listed; ask again", *after);
+      return fail(ErrorCode::Conflict, "job {} has left the queue while it was being listed; ask again",
+                  *after);
     std::vector<JobSnapshot> jobs;
-    for (next = after ? std::next(next) : queue.begin(); next != queue.end() && std::ssize(jobs) <= limit; ++next) {
+    for (next = after ? std::next(next) : queue.begin(); next != queue.end() && std::ssize(jobs) <= limit;
+         ++next) {
       const Job& job = *next->first;
       if (!may(call.caller, Right::view(job.spec().workspace)) || !is_wanted("pool", job.spec().pool) ||
           !is_wanted("workspace", job.spec().workspace) || !is_wanted("user", job.submission->user))
         continue;
       jobs.emplace_back(control::snapshot(state, job)).position = next->second;
     }
-    return call.offload([limit, jobs = std::move(jobs)](Call& call) { return reply_with_jobs(call, jobs, limit); });
+    return call.offload(
+        [limit, jobs = std::move(jobs)](Call& call) { return reply_with_jobs(call, jobs, limit); });
   });
 }
 
@@ -47,7 +51,8 @@ std::vector<Holder> for_caller(const Call& call, std::vector<Holder> holders) {
 
 Result<> explain_finished(Call& call, const std::vector<JobSnapshot>& jobs, JobId id) {
   const JobStatus status = (jobs.front().job.id == id ? present(jobs.front()) : present_array(jobs)).status;
-  return call.reply(Explanation{.job = id, .state = status.state, .reason = status.reason, .message = status.message});
+  return call.reply(
+      Explanation{.job = id, .state = status.state, .reason = status.reason, .message = status.message});
 }
 
 Result<> explain(Call& call) {
@@ -55,10 +60,12 @@ Result<> explain(Call& call) {
   return call.read([id](Call& call, const control::State& state) -> Result<> {
     const auto live = control::jobs_under(state, id);
     if (live.empty()) {
-      return find_jobs(call, state, id,
-                       [id](Call& call, const std::vector<JobSnapshot>& jobs) { return explain_finished(call, jobs, id); });
+      return find_jobs(call, state, id, [id](Call& call, const std::vector<JobSnapshot>& jobs) {
+        return explain_finished(call, jobs, id);
+      });
     }
-    const auto waiting = std::ranges::find(live, JobState::Queued, [](const auto& each) { return each.second.state; });
+    const auto waiting =
+        std::ranges::find(live, JobState::Queued, [](const auto& each) { return each.second.state; });
     const Job& job = waiting == live.end() ? live.front().second : waiting->second;
     WEIR_TRY(authorize(call.caller, Right::view(job.spec().workspace)));
     return call.offload([inquiry = control::inquire(state, job)](Call& call) mutable {
@@ -72,24 +79,27 @@ Result<> explain(Call& call) {
 }  // namespace
 
 void add_queue_routes(Routes& routes) {
-  routes.push_back({.method = "GET",
-                    .path = native("/queue"),
-                    .gate = Gate::User,
-                    .summary = "Lists the unfinished jobs of the caller's workspaces: those that have nodes, then each "
-                               "pool's waiting ones in order, then those that are held or wait for other jobs.",
-                    .parameters = {{"pool", "Only this pool's."},
-                                   {"workspace", "Only this workspace's."},
-                                   {"user", "Only this user's."},
-                                   {"after", "Start after this id."},
-                                   {"limit", "At most this many, up to 10000."}},
-                    .response = body_type<ListOf<JobResource>>("JobList"),
-                    .handle = list_queue});
-  routes.push_back({.method = "GET",
-                    .path = native("/jobs/{name}/why"),
-                    .gate = Gate::User,
-                    .summary = "Says why a job waits, who holds the GPUs, when it should start, and what would start it sooner.",
-                    .response = body_type<Explanation>("Explanation"),
-                    .handle = explain});
+  routes.push_back(
+      {.method = "GET",
+       .path = native("/queue"),
+       .gate = Gate::User,
+       .summary = "Lists the unfinished jobs of the caller's workspaces: those that have nodes, then each "
+                  "pool's waiting ones in order, then those that are held or wait for other jobs.",
+       .parameters = {{"pool", "Only this pool's."},
+                      {"workspace", "Only this workspace's."},
+                      {"user", "Only this user's."},
+                      {"after", "Start after this id."},
+                      {"limit", "At most this many, up to 10000."}},
+       .response = body_type<ListOf<JobResource>>("JobList"),
+       .handle = list_queue});
+  routes.push_back(
+      {.method = "GET",
+       .path = native("/jobs/{name}/why"),
+       .gate = Gate::User,
+       .summary =
+           "Says why a job waits, who holds the GPUs, when it should start, and what would start it sooner.",
+       .response = body_type<Explanation>("Explanation"),
+       .handle = explain});
 }
 
 }  // namespace weir::api

@@ -37,7 +37,8 @@ constexpr std::array kFlags{
     JobFlag{{"--selector", "K=V",
              "A label that its nodes must have; V may be several, joined by |. May be repeated.", Count::Any},
             "spec.nodeSelector"},
-    JobFlag{{"--time", "DURATION", "The time limit, such as 4h. Default: the pool's."}, "spec.timeLimit"},
+    JobFlag{{"--time", "DURATION", "The time limit of each attempt, such as 4h. Default: the pool's."},
+            "spec.timeLimit"},
     JobFlag{{"--pool", "NAME", "Default: the workspace's default pool."}, "spec.pool"},
     JobFlag{{"--workspace", "NAME", "Default: the only one where you are an editor, or else default."},
             "spec.workspace"},
@@ -65,6 +66,14 @@ constexpr std::array kFlags{
     JobFlag{{"--idempotency-key", "TEXT", "Submitting twice with one key makes one job."},
             "spec.idempotencyKey"}};
 
+Result<Gpus> parse_total(std::string_view text) {
+  const Result<GpuRequest> total = parse_gpu_request(text);
+  if (!total || total->share || total->count != whole_gpus(devices_of(total->count)))
+    return fail(ErrorCode::Invalid, "{} is not a whole number of GPUs; write it like 20 or h100:20",
+                in_quotes(text));
+  return Gpus{.model = total->model, .count = devices_of(total->count)};
+}
+
 Result<Signal> parse_signal(std::string_view text) {
   std::string name(text);
   for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
@@ -81,7 +90,7 @@ Result<Architecture> parse_architecture(std::string_view text) {
 Checked<> read_gpus(const Arguments& arguments, JobSpec& spec) {
   spec.gpus = WEIR_TRY(arguments.get("--gpus", parse_gpu_request)).value_or(GpuRequest{});
   spec.nodes = WEIR_TRY(arguments.get("--nodes", parse_count));
-  if (const auto total = WEIR_TRY(arguments.get("--total-gpus", parse_gpus))) {
+  if (const auto total = WEIR_TRY(arguments.get("--total-gpus", parse_total))) {
     if (arguments.has("--gpus") || spec.nodes)
       return wrong_usage("--total-gpus takes the place of --gpus and --nodes; give one or the other");
     spec.total_gpus = total->count;

@@ -146,14 +146,15 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
       continue;
     }
     if (const auto& preemption = job.attempts.back().preemption; never_arrived && preemption) {
-      end_rank(state, job, attempt, {.cause = Cause::Preempted, .at = state.now, .message = summary(*preemption)});
+      end_rank(state, job, attempt,
+               {.cause = Cause::Preempted, .at = state.now, .message = summary(*preemption)});
       continue;
     }
     end_rank(state, job, attempt,
-                {.cause = cause_of_loss(node.stored),
-                 .at = state.now,
-                 .message = fmt::format("node {} {}", node.stored.name,
-                                        rebooted ? "restarted" : "has no record of it")});
+             {.cause = cause_of_loss(node.stored),
+              .at = state.now,
+              .message = fmt::format("node {} {}", node.stored.name,
+                                     rebooted ? "restarted" : "has no record of it")});
   }
 }
 

@@ -48,7 +48,9 @@ std::string whereabouts(const Attempt& attempt) {
 }
 
 bool runs_again(const Job& job, Cause cause) {
-  const auto ended_by = [&](Cause each) { return std::ranges::count(job.attempts, std::optional(each), &Attempt::cause); };
+  const auto ended_by = [&](Cause each) {
+    return std::ranges::count(job.attempts, std::optional(each), &Attempt::cause);
+  };
   switch (cause) {
     case Cause::Completed:
     case Cause::Cancelled:
@@ -59,7 +61,8 @@ bool runs_again(const Job& job, Cause cause) {
     case Cause::NonZeroExit:
     case Cause::StartFailed:
     case Cause::NodeLost:
-      return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) <= job.spec().retries;
+      return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) <=
+             job.spec().retries;
   }
   std::unreachable();
 }
@@ -80,9 +83,9 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
   const auto end = [&](Cause cause, std::string_view otherwise) {
     const std::string_view said = outcome.message.empty() ? otherwise : outcome.message;
     return RankEnd{.cause = cause,
-                      .at = at,
-                      .exit_code = outcome.exit_code,
-                      .message = printable(said.substr(0, kLongestMessage))};
+                   .at = at,
+                   .exit_code = outcome.exit_code,
+                   .message = printable(said.substr(0, kLongestMessage))};
   };
   switch (outcome.ending) {
     case Ending::Exited:
@@ -92,11 +95,15 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
       return {.cause = Cause::TimeLimit,
               .at = at,
               .exit_code = outcome.exit_code,
-              .message = fmt::format("stopped for its time limit of {}", job.spec().time_limit.value_or(Timeout{}))};
+              .message =
+                  fmt::format("stopped for its time limit of {}", job.spec().time_limit.value_or(Timeout{}))};
     case Ending::StartFailed: return end(Cause::StartFailed, "its command could not be started");
     case Ending::Stopped:
       if (const auto& preemption = job.attempts.back().preemption)
-        return {.cause = Cause::Preempted, .at = at, .exit_code = outcome.exit_code, .message = summary(*preemption)};
+        return {.cause = Cause::Preempted,
+                .at = at,
+                .exit_code = outcome.exit_code,
+                .message = summary(*preemption)};
       return end(Cause::NodeLost, "stopped on its node, as `weir down --force` does");
     case Ending::Lost: return end(Cause::NodeLost, "its supervisor died");
     case Ending::Rebooted: return end(cause_of_loss(node), "its node restarted");
@@ -114,16 +121,19 @@ void expect_end(State& state, Job& job, Rank& rank, Time warned_at) {
 /// A job runs once all of its ranks have started.
 void note_progress(Job& job) {
   const auto has_started = [](const Rank& rank) { return rank.started_at.has_value(); };
-  if (job.state == JobState::Starting && std::ranges::all_of(job.attempts.back().ranks, has_started)) job.state = JobState::Running;
+  if (job.state == JobState::Starting && std::ranges::all_of(job.attempts.back().ranks, has_started))
+    job.state = JobState::Running;
 }
 
 /// Gives the attempt its cause, if this is the first rank that did not complete.
 void blame(Attempt& attempt, const Rank& rank, RankEnd end) {
   if (end.cause == Cause::Completed) return;
   const bool is_gang = attempt.ranks.size() > 1;
-  if (end.cause == Cause::Interrupted && rank.must_end_by && *rank.must_end_by <= end.at && !attempt.preemption && !attempt.cause)
+  if (end.cause == Cause::Interrupted && rank.must_end_by && *rank.must_end_by <= end.at &&
+      !attempt.preemption && !attempt.cause)
     end.cause = Cause::TimeLimit;
-  // A rank can fail because its peers were warned first, or its node was lost first, and that is not the job's fault.
+  // A rank can fail because its peers were warned first, or its node was lost first, and that is not the
+  // job's fault.
   if (is_gang && attempt.preemption && end.cause == Cause::NonZeroExit) {
     end.cause = Cause::Preempted;
     end.message = summary(*attempt.preemption);
@@ -136,7 +146,8 @@ void blame(Attempt& attempt, const Rank& rank, RankEnd end) {
   attempt.exit_code = end.exit_code;
   attempt.message = std::move(end.message);
   if (is_gang && end.cause != Cause::Preempted) {
-    attempt.message = fmt::format("rank {} on {}: {}", rank.id.value - attempt.ranks.front().id.value, rank.node_name, attempt.message);
+    attempt.message = fmt::format("rank {} on {}: {}", rank.id.value - attempt.ranks.front().id.value,
+                                  rank.node_name, attempt.message);
   }
 }
 
@@ -150,17 +161,20 @@ void end_attempt(State& state, Job& job) {
     attempt.message = "exited with code 0";
   } else if (!job.cancelled_by.empty()) {
     attempt.cause = Cause::Cancelled;
-    attempt.message = fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
+    attempt.message =
+        fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
   }
   const Cause cause = *attempt.cause;
-  const bool ran_its_course = cause == Cause::Completed || cause == Cause::NonZeroExit || cause == Cause::TimeLimit;
+  const bool ran_its_course =
+      cause == Cause::Completed || cause == Cause::NonZeroExit || cause == Cause::TimeLimit;
   const Usage& usage = state.scheduler.release(job.id, ran_its_course);
   state.journal.changes.usages[usage.name()] = usage;
   if (runs_again(job, cause)) {
     state.record(job, "requeued", attempt.message);
     requeue(state, job);
   } else {
-    conclude(state, job, {.at = attempt.ended_at.value_or(state.now), .cause = cause, .message = attempt.message});
+    conclude(state, job,
+             {.at = attempt.ended_at.value_or(state.now), .cause = cause, .message = attempt.message});
   }
 }
 
@@ -306,7 +320,8 @@ void observe(State& state, const observation::AttemptEnded& ended) {
   if (Job* job = job_of(state, *node, report.attempt)) {
     const Time assigned_at = job->attempts.back().assigned_at;
     Rank& rank = job->rank(report.attempt);
-    if (!rank.started_at && report.started_ago) rank.started_at = time_of(state, *report.started_ago, assigned_at);
+    if (!rank.started_at && report.started_ago)
+      rank.started_at = time_of(state, *report.started_ago, assigned_at);
     note_progress(*job);
     end_rank(state, *job, report.attempt,
              interpret(node->stored, *job, report.outcome, time_of(state, report.ended_ago, assigned_at)));

@@ -19,7 +19,8 @@ void stop_attempt(State& state, Job& job);
 
 void preempt(State& state, const schedule::Stop& stop);
 
-/// When a rank of the job's current attempt counts as one whose processes cannot be killed, as with a hung driver.
+/// When a rank of the job's current attempt counts as one whose processes cannot be killed, as with a hung
+/// driver.
 std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& rank);
 
 /// What it means for an attempt that its node restarts or goes.

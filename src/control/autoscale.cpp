@@ -65,13 +65,15 @@ class Autoscaler {
     const Request& request = request_of(waiting_[index]);
     Demand demand = request.each;
     if (request.total_gpus > 0) demand.gpus.count = whole_gpus(request.total_gpus);
-    needs_.push_back({.pool = &pool_of(waiting_[index]), .demand = std::move(demand), .jobs = waiting_[index].jobs});
+    needs_.push_back(
+        {.pool = &pool_of(waiting_[index]), .demand = std::move(demand), .jobs = waiting_[index].jobs});
     need_positions_.push_back(index);
   }
 
   /// Returns whether it launched anything.
   bool carry_out(std::span<const scale::Launch> launches, std::string_view why) {
-    for (const scale::Launch& each : launches) launch(state_, state_.configuration.groups.at(each.group), each.offer, why);
+    for (const scale::Launch& each : launches)
+      launch(state_, state_.configuration.groups.at(each.group), each.offer, why);
     return !launches.empty();
   }
 
@@ -91,15 +93,21 @@ class Autoscaler {
 
   /// Returns whether it launched anything.
   bool provide_gangs(std::size_t index) {
-    const auto can_change = [](const auto& group) { return group.second.headroom > 0 || !group.second.coming.empty(); };
+    const auto can_change = [](const auto& group) {
+      return group.second.headroom > 0 || !group.second.coming.empty();
+    };
     if (gangs_ >= kMostGangs || std::ranges::none_of(supplies_, can_change)) return false;
     // The jobs ahead of it get their nodes first.
     if (provide_needs()) return true;
     const Unserved& waiting = waiting_[index];
     Provision& provision = provisions_[index] = {.gathers = true};
     for (; provision.jobs < waiting.jobs && gangs_ < kMostGangs; ++provision.jobs, ++gangs_) {
-      const auto plan = scale::plan_gang(request_of(waiting), pool_of(waiting), unawaited_supplies(), ready_nodes());
-      if (!plan) break;
+      const auto plan =
+          scale::plan_gang(request_of(waiting), pool_of(waiting), unawaited_supplies(), ready_nodes());
+      if (!plan) {
+        keep_headroom_for(waiting);
+        break;
+      }
       if (carry_out(plan->launches, "for a waiting gang")) return true;
       // With all of them ready, it waits for something that no new node would change.
       const auto is_ready = [&](NodeId id) { return is_accepting(state_, state_.nodes.at(id)); };
@@ -107,10 +115,45 @@ class Autoscaler {
       for (const NodeId node : plan->nodes) provision.nodes[node] = 1;
       awaited_.insert(plan->nodes.begin(), plan->nodes.end());
       for (auto& [name, supply] : supplies_)
-        std::erase_if(supply.coming, [&](const scale::OpenNode& node) { return provision.nodes.contains(node.id); });
+        std::erase_if(supply.coming,
+                      [&](const scale::OpenNode& node) { return provision.nodes.contains(node.id); });
     }
     provision.gathers = provision.jobs > 0;
     return false;
+  }
+
+  /// Of the shapes that the group could run the request on, the one of which it lacks the fewest nodes.
+  std::optional<Shape> target_in(const schedule::GroupPolicy& group, const Request& request) const {
+    const LiveGroup& live = state_.groups.at(group.name);
+    std::optional<Shape> target;
+    std::int64_t fewest = 0;
+    for (const Shape& shape : prospects_.at(group.name).rentable) {
+      const auto spread = spread_over(shape, request);
+      if (!spread || spread->all_nodes() > group.most_nodes) continue;
+      // For one node any that is large enough will do, so there is nothing to count.
+      if (spread->all_nodes() == 1) return shape;
+      const std::int64_t lacking =
+          spread->all_nodes() - std::ranges::count_if(live.nodes, [&](NodeId id) {
+            return !live.released.contains(id) &&
+                   scale::can_join(request, state_.shape_of(state_.nodes.at(id)), shape);
+          });
+      if (target && lacking >= fewest) continue;
+      target = shape;
+      fewest = lacking;
+    }
+    return target;
+  }
+
+  /// The jobs behind a gang that lacks headroom may rent only nodes that it could use after them.
+  void keep_headroom_for(const Unserved& gang) {
+    for (const schedule::GroupPolicy& group : pool_of(gang).groups) {
+      const auto target = group.rented ? target_in(group, request_of(gang)) : std::nullopt;
+      if (!target || !kept_for_.try_emplace(group.name, gang.line->first().job).second) continue;
+      scale::Supply& supply = supplies_.at(group.name);
+      std::erase_if(supply.offers, [&](const Offer& offer) {
+        return !scale::can_join(request_of(gang), supply.shape_of(offer), *target);
+      });
+    }
   }
 
   ByName<scale::Supply> unawaited_supplies() const {
@@ -141,7 +184,8 @@ class Autoscaler {
       if (!is_accepting(state_, node)) names.push_back(node.stored.name);
     }
     if (provision.jobs > 0) {
-      provision.wait = std::make_shared<const Wait>(WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
+      provision.wait = std::make_shared<const Wait>(
+          WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
     }
     if (provision.jobs < waiting.jobs) {
       const auto [known, is_new] = obstacles_.try_emplace(&waiting.line->want());
@@ -166,33 +210,38 @@ class Autoscaler {
       const NodeGroup& group = state_.configuration.groups.at(policy.name);
       const int room = max_nodes - static_cast<int>(state_.groups.at(policy.name).nodes.size());
       if (!schedule::fits_any(policy.declared, request, room)) {
-        obstacles.push_back(fmt::format("the group {} is {} its maxNodes of {}", policy.name, room > 0 ? "too near" : "at", max_nodes));
-        if (schedule::fits_any(prospects_.at(policy.name).rentable, request, max_nodes))
-          make_room(group, request, waiting.line->first().job);
+        obstacles.push_back(fmt::format("the group {} is {} its maxNodes of {}", policy.name,
+                                        room > 0 ? "too near" : "at", max_nodes));
+        make_room(policy, request, waiting.line->first().job);
+        continue;
+      }
+      if (const auto gang = kept_for_.find(policy.name);
+          gang != kept_for_.end() && gang->second != waiting.line->first().job) {
+        obstacles.push_back(fmt::format("what the group {} has left of its maxNodes is kept for job {}",
+                                        policy.name, gang->second));
         continue;
       }
       reason = WaitReason::CannotRent;
       const std::vector<std::string> known = obstacles_to_renting(state_, group);
-      std::string_view otherwise = gangs_ >= kMostGangs ? "the gangs ahead of it get their nodes first" : "its offers are being fetched";
+      std::string_view otherwise = gangs_ >= kMostGangs ? "the gangs ahead of it get their nodes first"
+                                                        : "its offers are being fetched";
       if (group.boot_failures.paused_until) otherwise = "after a pause, one node must boot first";
-      obstacles.push_back(fmt::format("the group {}: {}", policy.name, known.empty() ? otherwise : join(known, "; ")));
+      obstacles.push_back(
+          fmt::format("the group {}: {}", policy.name, known.empty() ? otherwise : join(known, "; ")));
     }
     return obstacles.empty() ? nullptr : std::make_shared<const Wait>(reason, join(obstacles, "; "));
   }
 
-  /// Gives back one idle node that is too small for `request`, so that one that is large enough can take its
-  /// place.
-  void make_room(const NodeGroup& group, const Request& request, JobId job) {
-    const LiveGroup& live = state_.groups.at(group.metadata.name);
-    if (!live.released.empty() || !made_room_.insert(group.metadata.name).second) return;
-    const auto could_serve = [&](const LiveNode& node) {
-      return schedule::fits_any(std::array{state_.shape_of(node)}, request, group.spec.max_nodes.value_or(0));
-    };
+  /// Gives back one idle node that is of no use to `request`, so that one that is can take its place.
+  void make_room(const schedule::GroupPolicy& group, const Request& request, JobId job) {
+    const LiveGroup& live = state_.groups.at(group.name);
+    const auto target = target_in(group, request);
+    if (!target || !made_room_.insert(group.name).second || !live.released.empty()) return;
     for (const NodeId id : live.idle) {
       LiveNode& node = state_.nodes.at(id);
-      if (awaited_.contains(id) || node.stored.spec.drained ||
-          (could_serve(node) && is_whole(node.stored)))
-        continue;
+      const bool is_of_use =
+          scale::can_join(request, state_.shape_of(node), *target) && is_whole(node.stored);
+      if (awaited_.contains(id) || node.stored.spec.drained || is_of_use) continue;
       release(state_, node, fmt::format("idle, and job {} needs its place for a larger node", job));
       return;
     }
@@ -216,7 +265,8 @@ class Autoscaler {
     const scale::Supply& supply = supplies_.at(group.metadata.name);
     const int missing =
         std::min(group.spec.min_nodes - state_.groups.at(group.metadata.name).kept_nodes(), supply.headroom);
-    if (supply.offers.empty()) return;
+    // Or it would rent again what was just given back to make room.
+    if (supply.offers.empty() || made_room_.contains(group.metadata.name)) return;
     const Offer& cheapest = *std::ranges::min_element(supply.offers, {}, &Offer::price_per_hour);
     for (int count = 0; count < missing; ++count) launch(state_, group, cheapest, "to keep minNodes");
   }
@@ -232,6 +282,8 @@ class Autoscaler {
   std::vector<std::size_t> need_positions_;
   std::size_t needs_planned_ = 0;
   int gangs_ = 0;
+  /// By group: the gang that its headroom is kept for.
+  ByName<JobId> kept_for_;
   std::map<const schedule::Want*, std::shared_ptr<const Wait>> obstacles_;
   std::set<NodeId> awaited_;
   std::set<std::string_view> made_room_;

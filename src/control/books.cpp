@@ -118,7 +118,8 @@ void charge(State& state, LiveNode& node, Job& job, Rank& rank, Time until) {
 void close_books(State& state, LiveNode& node, Time until) {
   if (!node.stored.books) return;
   Books& books = *node.stored.books;
-  for (const auto& [attempt, job] : node.attempts) charge(state, node, state.jobs.at(job), state.jobs.at(job).rank(attempt), until);
+  for (const auto& [attempt, job] : node.attempts)
+    charge(state, node, state.jobs.at(job), state.jobs.at(job).rank(attempt), until);
   const Period closed{.from = books.closed_until, .to = std::max(until, books.closed_until)};
   node.stored.cost.add({.amount = node_cost(books, closed), .currency = books.price_per_hour.currency});
   Bookkeeper(node.stored, books, state.journal.changes.ledger).close(until);
@@ -140,7 +141,8 @@ std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node) {
   if (!node.stored.books) return rows;
   Books books = *node.stored.books;
   Bookkeeper bookkeeper(node.stored, books, rows);
-  for (const auto& [attempt, job] : node.attempts) bookkeeper.charge(state.jobs.at(job), state.jobs.at(job).rank(attempt), state.now);
+  for (const auto& [attempt, job] : node.attempts)
+    bookkeeper.charge(state.jobs.at(job), state.jobs.at(job).rank(attempt), state.now);
   bookkeeper.close(state.now);
   return rows;
 }
@@ -150,8 +152,8 @@ Cost cost_so_far(const State& state, const Rank& rank) {
   if (rank.ended_at) return cost;
   if (const auto& books = state.nodes.at(rank.node).stored.books) {
     for (const Period period : by_day(uncharged(*books, rank, state.now))) {
-      cost.add({.amount = attempt_cost(*books, rank.claim, period),
-                .currency = books->price_per_hour.currency});
+      cost.add(
+          {.amount = attempt_cost(*books, rank.claim, period), .currency = books->price_per_hour.currency});
     }
   }
   return cost;

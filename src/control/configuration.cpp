@@ -46,17 +46,17 @@ class Planner {
 
   Result<Step> declare(Declared<NodeSpec> wanted) {
     const Metadata& metadata = wanted.metadata;
-    if (!metadata.description.empty())
-      return fail_at("metadata.description", "a node has no description");
+    if (!metadata.description.empty()) return fail_at("metadata.description", "a node has no description");
     const Result<NodeId> id = find_node_named(state_, metadata.name);
     if (!id)
       return fail_at("metadata.name", "{}; a node is made by its agent or its provider", id.error().message);
     WEIR_TRY(check_once(NodeSpec::kKind, metadata.name));
     const Node& node = state_.nodes.at(*id).stored;
-    return step_between(
-        Declared<NodeSpec>{.metadata = {.name = node.name, .labels = node.labels, .resource_version = std::to_string(node.version)},
-                           .spec = node.spec},
-        std::move(wanted));
+    return step_between(Declared<NodeSpec>{.metadata = {.name = node.name,
+                                                        .labels = node.labels,
+                                                        .resource_version = std::to_string(node.version)},
+                                           .spec = node.spec},
+                        std::move(wanted));
   }
 
   Result<Step> declare(JobRequest request) {
@@ -106,7 +106,8 @@ class Planner {
     if (!workspace.spec.default_auxiliary_pool.empty())
       WEIR_TRY(find_named(next_.pools, workspace.spec.default_auxiliary_pool, "spec.defaultAuxiliaryPool"));
     for (std::size_t index = 0; index < workspace.spec.quotas.size(); ++index)
-      WEIR_TRY(find_named(next_.pools, workspace.spec.quotas[index].pool, fmt::format("spec.quotas[{}].pool", index)));
+      WEIR_TRY(find_named(next_.pools, workspace.spec.quotas[index].pool,
+                          fmt::format("spec.quotas[{}].pool", index)));
     return {};
   }
 
@@ -228,7 +229,8 @@ void enact(State& state, std::string_view actor, std::vector<Step>& steps) {
   if (has_changed) configure_scheduler(state);
   for (Step& step : steps) {
     auto* request = std::get_if<JobRequest>(&step.after);
-    if (request != nullptr && request->metadata.name.empty()) request->metadata.name = to_text(accept(state, actor, *request));
+    if (request != nullptr && request->metadata.name.empty())
+      request->metadata.name = to_text(accept(state, actor, *request));
   }
 }
 

@@ -24,6 +24,14 @@ ByName<T> by_name(std::vector<T> resources) {
   return named;
 }
 
+/// After a restart, agents come back one by one.
+bool is_awaiting_agents(const State& state, Alarm& alarm) {
+  constexpr Duration kTimeToReconnect = 15s;
+  const auto has_silent_nodes = [](const auto& group) { return !group.second.silent.empty(); };
+  return std::ranges::any_of(state.groups, has_silent_nodes) &&
+         !alarm.due(state.started_at + kTimeToReconnect);
+}
+
 }  // namespace
 
 Controller::Controller(Snapshot stored, Time now)
@@ -119,8 +127,11 @@ void Controller::run_pass() {
   shed_surplus(state_);
   review_nodes(state_);
   tend_waiting(state_);
+  Alarm alarm(state_.now);
+  state_.scheduler.pause_preemption(is_awaiting_agents(state_, alarm));
   const bool has_queue = !state_.scheduler.board().queue.empty();
-  const schedule::Decisions decisions = state_.scheduler.run(has_queue ? current_prospects(state_) : schedule::Prospects());
+  const schedule::Decisions decisions =
+      state_.scheduler.run(has_queue ? current_prospects(state_) : schedule::Prospects());
   for (const schedule::Start& start : decisions.starts) start_attempt(state_, start);
   for (const schedule::Stop& stop : decisions.stops) preempt(state_, stop);
   state_.forecasts.is_stale = true;
@@ -128,7 +139,6 @@ void Controller::run_pass() {
   state_.wants_pass = false;
   autoscale(state_);
 
-  Alarm alarm(state_.now);
   tend_groups(state_, alarm);
   sweep_providers(state_, alarm);
   alarm.ring_at(state_.scheduler.next_deadline());

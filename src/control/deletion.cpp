@@ -35,7 +35,8 @@ Names dependents_of(const State& state, const Pool& pool) {
   for (const auto& [name, workspace] : state.configuration.workspaces) {
     const WorkspaceSpec& spec = workspace.spec;
     if (spec.default_pool == pool.metadata.name || spec.default_auxiliary_pool == pool.metadata.name ||
-        std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0) names.push_back("Workspace " + name);
+        std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0)
+      names.push_back("Workspace " + name);
   }
   return names;
 }

@@ -44,7 +44,8 @@ ByName<std::pair<const Job*, Time>> overtakers(const State& state, const Estimat
 std::optional<Time> next_forecast_at(const State& state) {
   const Forecasts& forecasts = state.forecasts;
   const schedule::Board& board = state.scheduler.board();
-  if (forecasts.is_under_way || (board.queue.empty() && board.cluster.promised().empty())) return std::nullopt;
+  if (forecasts.is_under_way || (board.queue.empty() && board.cluster.promised().empty()))
+    return std::nullopt;
   const Duration interval = kShortestInterval + Duration(std::ssize(state.jobs) / kJobsPerMillisecond);
   return forecasts.taken_at + (forecasts.is_stale ? interval : std::max(interval, kLongestInterval));
 }
@@ -80,24 +81,29 @@ void adopt(State& state, Estimates estimates) {
     const auto overtaker = ahead_in.find(job->second.spec().pool);
     if (start < *before.start + kDelayWorthTelling || overtaker == ahead_in.end()) continue;
     const auto& [ahead, ahead_at] = overtaker->second;
-    if (ahead->id.submission == id.submission || ahead_at > start || priority_of(*ahead) < priority_of(job->second)) continue;
+    if (ahead->id.submission == id.submission || ahead_at > start ||
+        priority_of(*ahead) < priority_of(job->second))
+      continue;
     estimate.overtaken_by = ahead->id;
     // Under fairShare equals overtake each other all day, and that is no event.
     if (priority_of(*ahead) == priority_of(job->second) || ++events > kMostDelayEvents) continue;
-    state.record(job->second, "delayed",
-                 fmt::format("no longer expected to start at {}, since job {} has gone ahead with priority {}", *before.start,
-                             ahead->id, priority_of(*ahead)));
+    state.record(
+        job->second, "delayed",
+        fmt::format("no longer expected to start at {}, since job {} has gone ahead with priority {}",
+                    *before.start, ahead->id, priority_of(*ahead)));
   }
   forecasts.estimates = std::move(estimates);
   forecasts.newest_known = forecasts.newest_under_way;
 }
 
 Estimate estimate_of(const State& state, const Job& job) {
-  if (const auto wait = why_kept_back(state, job)) return {.note = "it is not in line to start: " + wait->message};
+  if (const auto wait = why_kept_back(state, job))
+    return {.note = "it is not in line to start: " + wait->message};
   const Forecasts& forecasts = state.forecasts;
   const auto found = forecasts.estimates.find(job.id);
   if (found != forecasts.estimates.end()) return found->second;
-  const bool was_left_out = job.id.submission <= forecasts.newest_known && !forecasts.is_stale && !forecasts.is_under_way;
+  const bool was_left_out =
+      job.id.submission <= forecasts.newest_known && !forecasts.is_stale && !forecasts.is_under_way;
   return was_left_out ? schedule::beyond_horizon() : Estimate{.note = "it is being worked out"};
 }
 
@@ -110,9 +116,9 @@ Inquiry inquire(const State& state, const Job& job) {
                                   .estimate_note = status.estimate_note}};
   if (job.state != JobState::Queued || why_kept_back(state, job)) return inquiry;
 
-  schedule::Question& question = inquiry.question.emplace(
-      state.scheduler.situation(schedule::kMostForecastSteps, job.id), ticket_of(state, job),
-      schedule::verdict_on(state.scheduler.board(), job.id));
+  schedule::Question& question =
+      inquiry.question.emplace(state.scheduler.situation(schedule::kMostForecastSteps, job.id),
+                               ticket_of(state, job), schedule::verdict_on(state.scheduler.board(), job.id));
   for (const auto& [name, pool] : state.configuration.pools) {
     if (name != job.spec().pool && check_against(state, state.configuration, job.spec(), pool))
       question.other_pools.push_back(name);

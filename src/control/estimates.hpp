@@ -1,7 +1,7 @@
 #pragma once
 
-// Start estimates. They are worked out on another thread, from a situation, and come back as an input. Nothing
-// is decided by them, and they are not stored.
+// Start estimates. They are worked out on another thread, from a situation, and come back as an input.
+// Nothing is decided by them, and they are not stored.
 
 #include "control/state.hpp"
 #include "schedule/advice.hpp"

@@ -13,7 +13,8 @@ const Job& admit(State& state, Job job) {
   LiveSubmission& submission = state.submissions[id.submission];
   if (submission.unfinished++ == 0) {
     submission.terms = terms_of(*job.submission);
-    for (const JobId dependency : job.spec().after_ok) state.dependents.emplace(dependency.submission, id.submission);
+    for (const JobId dependency : job.spec().after_ok)
+      state.dependents.emplace(dependency.submission, id.submission);
   }
   state.scheduler.note(*submission.terms);
   return state.jobs.emplace_hint(state.jobs.end(), id, std::move(job))->second;
@@ -22,7 +23,8 @@ const Job& admit(State& state, Job job) {
 /// Whether `other` waits, and has not run since `attempt` was assigned.
 bool still_waits(const State& state, JobId other, const Attempt& attempt) {
   const auto found = state.jobs.find(other);
-  if (found == state.jobs.end() || found->second.state != JobState::Queued || found->second.hold) return false;
+  if (found == state.jobs.end() || found->second.state != JobState::Queued || found->second.hold)
+    return false;
   const std::vector<Attempt>& attempts = found->second.attempts;
   return attempts.empty() || attempts.back().ranks.front().id < attempt.ranks.front().id;
 }
@@ -42,7 +44,8 @@ void restore_attempt(State& state, const Job& job) {
     tenancy.passed.push_back(passed);
     state.scheduler.promote(passed);
   }
-  if (attempt.preemption && still_waits(state, attempt.preemption->by, attempt)) state.scheduler.promote(attempt.preemption->by);
+  if (attempt.preemption && still_waits(state, attempt.preemption->by, attempt))
+    state.scheduler.promote(attempt.preemption->by);
   state.scheduler.restore(std::move(tenancy));
   // Its nodes may hear of it only when they have reconnected.
   if (job.state == JobState::Stopping) state.scheduler.expect_gone(job.id, state.now + attempt.grace);
@@ -50,7 +53,8 @@ void restore_attempt(State& state, const Job& job) {
 
 std::string summary(const JobSpec& before, const JobSpec& after) {
   std::vector<std::string> changes;
-  if (before.priority != after.priority) changes.push_back(fmt::format("priority {}", after.priority.value_or(kDefaultPriority)));
+  if (before.priority != after.priority)
+    changes.push_back(fmt::format("priority {}", after.priority.value_or(kDefaultPriority)));
   if (before.pool != after.pool) changes.push_back("pool " + after.pool);
   if (before.display_name != after.display_name) changes.push_back("name " + in_quotes(after.display_name));
   return join(changes, ", ");
@@ -58,7 +62,8 @@ std::string summary(const JobSpec& before, const JobSpec& after) {
 
 JobState final_state(Cause cause) {
   if (cause == Cause::Completed) return JobState::Succeeded;
-  return cause == Cause::Cancelled || cause == Cause::DependencyFailed ? JobState::Cancelled : JobState::Failed;
+  return cause == Cause::Cancelled || cause == Cause::DependencyFailed ? JobState::Cancelled
+                                                                       : JobState::Failed;
 }
 
 }  // namespace
@@ -73,7 +78,7 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
                  .description = std::move(request.metadata.description),
                  .labels = std::move(request.metadata.labels),
                  .origins = std::move(request.origins),
-.sealed_environment = std::move(request.sealed_environment)});
+                 .sealed_environment = std::move(request.sealed_environment)});
   state.journal.changes.submissions.push_back(submission);
   state.forecasts.note_news(submission->id);
 
@@ -99,13 +104,16 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
 
 void restore(State& state, std::vector<Job> jobs) {
   for (Job& job : jobs) admit(state, std::move(job));
-  for (const auto& [id, job] : state.jobs) job.state == JobState::Queued ? offer(state, job) : restore_attempt(state, job);
+  for (const auto& [id, job] : state.jobs)
+    job.state == JobState::Queued ? offer(state, job) : restore_attempt(state, job);
 }
 
 Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate& update) {
   const auto jobs = jobs_under(state, id);
   if (jobs.empty()) return fail(ErrorCode::Conflict, "job {} has finished, and cannot be changed", id);
-  if (id.index) return fail(ErrorCode::Invalid, "the elements of an array change together; name the array, {}", id.submission);
+  if (id.index)
+    return fail(ErrorCode::Invalid, "the elements of an array change together; name the array, {}",
+                id.submission);
   const std::shared_ptr<const Submission> before = jobs.front().second.submission;
   Submission changed = WEIR_TRY(updated(state, actor, *before, update));
   if (changed.spec == before->spec) return {};
@@ -121,7 +129,8 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
     state.scheduler.amend(each, terms);
   }
   state.journal.changes.submissions.push_back(submission);
-  state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec), std::string(actor));
+  state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec),
+               std::string(actor));
   state.forecasts.note_news(id.submission);
   state.wants_pass = true;
   return {};
@@ -179,7 +188,8 @@ void conclude(State& state, Job& job, Conclusion conclusion) {
   const bool has_succeeded = job.state == JobState::Succeeded;
   if (--state.submissions.at(id.submission).unfinished == 0) {
     state.submissions.erase(id.submission);
-    for (const JobId dependency : job.spec().after_ok) state.dependents.erase({dependency.submission, id.submission});
+    for (const JobId dependency : job.spec().after_ok)
+      state.dependents.erase({dependency.submission, id.submission});
     state.journal.changes.finished_submissions.push_back(id.submission);
   }
   state.journal.jobs.erase(id);

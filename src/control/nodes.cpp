@@ -180,7 +180,8 @@ bool is_whole(const Node& node) {
 }
 
 bool is_accepting(const State& state, const LiveNode& node) {
-  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node) && !has_lost_held_gpu(state, node);
+  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node) &&
+         !has_lost_held_gpu(state, node);
 }
 
 std::optional<Time> idle_deadline(const State& state, const LiveNode& node) {
@@ -217,9 +218,9 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
   if (stored.books) at = std::max(at, stored.books->charged_until);
   if (!stored.released_because) stored.released_because = reason;
   end_ranks_on(state, node,
-                  {.cause = cause_of_loss(stored),
-                   .at = at,
-                   .message = fmt::format("node {} is gone: {}", stored.name, *stored.released_because)});
+               {.cause = cause_of_loss(stored),
+                .at = at,
+                .message = fmt::format("node {} is gone: {}", stored.name, *stored.released_because)});
   close_books(state, node, at);
   stored.books.reset();
   stored.idle_since.reset();

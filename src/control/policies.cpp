@@ -3,12 +3,14 @@
 namespace weir::control {
 
 schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& pool) {
-  schedule::PoolPolicy policy{
-      .name = pool.metadata.name, .auxiliary_places = pool.spec.auxiliary_places_per_node, .scheduler = pool.spec.scheduler};
+  schedule::PoolPolicy policy{.name = pool.metadata.name,
+                              .auxiliary_places = pool.spec.auxiliary_places_per_node,
+                              .scheduler = pool.spec.scheduler};
   for (const std::string& name : pool.spec.node_groups) {
     const NodeGroupSpec& spec = configuration.groups.at(name).spec;
     schedule::GroupPolicy& group = policy.groups.emplace_back(name, spec.is_rented());
-    for (const InstanceType& type : spec.instance_types) group.declared.push_back(spec.labelled(type.shape()));
+    for (const InstanceType& type : spec.instance_types)
+      group.declared.push_back(spec.labelled(type.shape()));
     group.most_nodes = spec.max_nodes;
     if (!spec.max_nodes && spec.min_nodes > 0) group.most_nodes = spec.min_nodes;
   }
@@ -25,7 +27,8 @@ void configure_scheduler(State& state) {
     return !configuration.pools.contains(usage.pool) || !configuration.workspaces.contains(usage.workspace) ||
            !configuration.users.contains(usage.user);
   };
-  for (const std::string& name : state.scheduler.forget(is_gone)) state.journal.changes.usages[name] = std::nullopt;
+  for (const std::string& name : state.scheduler.forget(is_gone))
+    state.journal.changes.usages[name] = std::nullopt;
   state.scheduler.configure(std::move(policies));
   state.wants_pass = true;
 }
@@ -58,9 +61,11 @@ int headroom(const State& state, const NodeGroup& group) {
 ByName<scale::Supply> current_supplies(const State& state) {
   ByName<scale::Supply> supplies;
   for (const auto& [name, group] : state.configuration.groups) {
-    scale::Supply& supply = supplies[name] = {
-        .offers = open_offers(state, group), .headroom = headroom(state, group), .labels = group.spec.node_labels};
-    for (const NodeId id : state.groups.at(name).coming) supply.coming.push_back(open_node(state, state.nodes.at(id)));
+    scale::Supply& supply = supplies[name] = {.offers = open_offers(state, group),
+                                              .headroom = headroom(state, group),
+                                              .labels = group.spec.node_labels};
+    for (const NodeId id : state.groups.at(name).coming)
+      supply.coming.push_back(open_node(state, state.nodes.at(id)));
   }
   return supplies;
 }
@@ -71,7 +76,8 @@ schedule::Prospects current_prospects(const State& state) {
     const LiveGroup& live = state.groups.at(name);
     if (!group.spec.is_rented() && live.coming.empty()) continue;
     schedule::Prospect& prospect = prospects[name] = {.headroom = headroom(state, group)};
-    for (const Offer& offer : open_offers(state, group)) prospect.rentable.push_back(group.spec.labelled(offer.type.shape()));
+    for (const Offer& offer : open_offers(state, group))
+      prospect.rentable.push_back(group.spec.labelled(offer.type.shape()));
     for (const NodeId id : live.coming) {
       const LiveNode& node = state.nodes.at(id);
       if (!node.attempts.empty()) continue;

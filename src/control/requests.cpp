@@ -39,7 +39,9 @@ Result<> check_reapplied(const JobRequest& request) {
       request.metadata.description == earlier.description) {
     return {};
   }
-  return fail_at("spec", "apply cannot change job {}; use `weir update` for its priority, name or pool, or leave out metadata.name to submit a new one",
+  return fail_at("spec",
+                 "apply cannot change job {}; use `weir update` for its priority, name or pool, or leave out "
+                 "metadata.name to submit a new one",
                  request.metadata.name);
 }
 
@@ -63,24 +65,29 @@ Result<> check_repeated(JobSpec spec, const Submission& earlier) {
 }
 
 /// The pool for a job that names none, and where that came from.
-Result<std::pair<std::string, std::string>> default_pool(const Configuration& configuration, const Workspace& workspace,
-                                                         bool is_auxiliary) {
+Result<std::pair<std::string, std::string>> default_pool(const Configuration& configuration,
+                                                         const Workspace& workspace, bool is_auxiliary) {
   const std::string& name = workspace.metadata.name;
   if (is_auxiliary && !workspace.spec.default_auxiliary_pool.empty())
-    return std::pair(workspace.spec.default_auxiliary_pool, fmt::format("the defaultAuxiliaryPool of workspace {}", name));
+    return std::pair(workspace.spec.default_auxiliary_pool,
+                     fmt::format("the defaultAuxiliaryPool of workspace {}", name));
   if (!workspace.spec.default_pool.empty())
     return std::pair(workspace.spec.default_pool, fmt::format("the defaultPool of workspace {}", name));
   for (const auto& [pool_name, pool] : configuration.pools) {
     if (std::ranges::count(pool.spec.default_for, is_auxiliary ? JobClass::Auxiliary : JobClass::Gpu) > 0)
       return std::pair(pool_name, fmt::format("the defaultFor of pool {}", pool_name));
   }
-  if (configuration.pools.contains(kDefaultName)) return std::pair(std::string(kDefaultName), std::string("the pool called default"));
-  return fail_at("spec.pool", "name a pool: the workspace {} has no defaultPool, and none is called default", name);
+  if (configuration.pools.contains(kDefaultName))
+    return std::pair(std::string(kDefaultName), std::string("the pool called default"));
+  return fail_at("spec.pool", "name a pool: the workspace {} has no defaultPool, and none is called default",
+                 name);
 }
 
 /// Fills in the time limit, and caps the grace.
 void adapt_times(JobSpec& spec, std::map<std::string, std::string>& origins, const Pool& pool) {
-  const auto from = [&](std::string_view field) { return fmt::format("the {} of pool {}", field, pool.metadata.name); };
+  const auto from = [&](std::string_view field) {
+    return fmt::format("the {} of pool {}", field, pool.metadata.name);
+  };
   if (!spec.time_limit && pool.spec.default_time_limit.length) {
     spec.time_limit = pool.spec.default_time_limit;
     origins["timeLimit"] = from("defaultTimeLimit");
@@ -97,7 +104,8 @@ void adapt_times(JobSpec& spec, std::map<std::string, std::string>& origins, con
 Result<> check_dependency(const State& state, const JobRequest& request, JobId id) {
   const auto stored = request.stored_dependencies.find(id);
   bool exists = stored != request.stored_dependencies.end() || !jobs_under(state, id).empty();
-  std::optional<JobId> unsuccessful = stored == request.stored_dependencies.end() ? std::nullopt : stored->second;
+  std::optional<JobId> unsuccessful =
+      stored == request.stored_dependencies.end() ? std::nullopt : stored->second;
   // The store has not seen what finished since the last commit.
   for (const Job& job : state.journal.changes.jobs) {
     if (job.id < id || job.id > last_under(id)) continue;
@@ -105,11 +113,13 @@ Result<> check_dependency(const State& state, const JobRequest& request, JobId i
     if (job.state != JobState::Succeeded) unsuccessful = job.id;
   }
   if (!exists) return fail_at("spec.afterOk", "there is no job {}", id);
-  if (unsuccessful) return fail_at("spec.afterOk", "job {} did not succeed, so this one would never run", *unsuccessful);
+  if (unsuccessful)
+    return fail_at("spec.afterOk", "job {} did not succeed, so this one would never run", *unsuccessful);
   return {};
 }
 
-Result<> resolve_new(const State& state, const Configuration& configuration, std::string_view user, JobRequest& request) {
+Result<> resolve_new(const State& state, const Configuration& configuration, std::string_view user,
+                     JobRequest& request) {
   JobSpec& spec = request.spec;
   const auto owner = configuration.users.find(user);
   if (owner == configuration.users.end() || owner->second.spec.unix_account.empty()) {
@@ -120,7 +130,8 @@ Result<> resolve_new(const State& state, const Configuration& configuration, std
   const Workspace& workspace =
       *WEIR_TRY(find_named(configuration.workspaces, spec.workspace, "spec.workspace"));
   if (spec.pool.empty())
-    std::tie(spec.pool, request.origins["pool"]) = WEIR_TRY(default_pool(configuration, workspace, spec.request().is_auxiliary()));
+    std::tie(spec.pool, request.origins["pool"]) =
+        WEIR_TRY(default_pool(configuration, workspace, spec.request().is_auxiliary()));
   const Pool& pool = *WEIR_TRY(find_named(configuration.pools, spec.pool, "spec.pool"));
   if (!spec.priority) {
     spec.priority = pool.spec.default_priority;
@@ -147,16 +158,21 @@ Result<> resolve(const State& state, const Configuration& configuration, std::st
   return resolve_new(state, configuration, user, request);
 }
 
-Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec, const Pool& pool) {
+Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec,
+                       const Pool& pool) {
   const std::string& name = pool.metadata.name;
   if (const auto& longest = pool.spec.max_time_limit.length; longest && spec.limit() > longest)
-    return fail_at("spec.timeLimit", "pool {} has a maxTimeLimit of {}; ask for less, or use another pool", name, *longest);
+    return fail_at("spec.timeLimit", "pool {} has a maxTimeLimit of {}; ask for less, or use another pool",
+                   name, *longest);
   const Request request = spec.request();
-  WEIR_TRY(schedule::check_feasible(request, policy_of(configuration, pool), state.scheduler.board().cluster.kinds()));
-  return schedule::check_limits(request, name, spec.workspace, configuration.workspaces.at(spec.workspace).spec);
+  WEIR_TRY(schedule::check_feasible(request, policy_of(configuration, pool),
+                                    state.scheduler.board().cluster.kinds()));
+  return schedule::check_limits(request, name, spec.workspace,
+                                configuration.workspaces.at(spec.workspace).spec);
 }
 
-Result<Submission> updated(const State& state, std::string_view actor, Submission submission, const JobUpdate& update) {
+Result<Submission> updated(const State& state, std::string_view actor, Submission submission,
+                           const JobUpdate& update) {
   JobSpec& spec = submission.spec;
   const auto change = [&](const std::string& field, auto& value, const auto& wanted) {
     if (!wanted || value == *wanted) return false;

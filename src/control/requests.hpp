@@ -14,7 +14,8 @@ struct JobRequest {
   std::string sealed_environment;
   /// What the store has under the request's name or, if it has none, under its user's idempotency key.
   std::shared_ptr<const Submission> earlier;
-  /// Those of `spec.after_ok` that the store knows, each with a job under it that finished without success, if any did.
+  /// Those of `spec.after_ok` that the store knows, each with a job under it that finished without success,
+  /// if any did.
   std::map<JobId, std::optional<JobId>> stored_dependencies;
   /// Set by `resolve`, for each field that it filled in.
   std::map<std::string, std::string> origins;
@@ -22,12 +23,15 @@ struct JobRequest {
 
 /// Checks `request` against a configuration, and fills in its defaults. Afterwards `request.earlier` is set
 /// exactly if the request repeats one that was accepted before.
-Result<> resolve(const State& state, const Configuration& configuration, std::string_view user, JobRequest& request);
+Result<> resolve(const State& state, const Configuration& configuration, std::string_view user,
+                 JobRequest& request);
 
 /// Whether the pool would accept a job with this spec, whose defaults are filled in.
-Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec, const Pool& pool);
+Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec,
+                       const Pool& pool);
 
 /// The submission as it would be after the change.
-Result<Submission> updated(const State& state, std::string_view actor, Submission submission, const JobUpdate& update);
+Result<Submission> updated(const State& state, std::string_view actor, Submission submission,
+                           const JobUpdate& update);
 
 }  // namespace weir::control

@@ -50,7 +50,8 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
   if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
   if (state.groups.at(stored.group).surplus.contains(stored.id))
     return {NodeState::Draining, "over the group's maxNodes; it goes when its jobs end"};
-  if (!is_accepting(state, node)) return {NodeState::Draining, "it no longer reports a GPU that one of its jobs holds"};
+  if (!is_accepting(state, node))
+    return {NodeState::Draining, "it no longer reports a GPU that one of its jobs holds"};
   return {NodeState::Ready, why_kept(state, node)};
 }
 
@@ -108,10 +109,12 @@ std::optional<std::string> overpromise_in(const State& state, const Pool& pool) 
   const schedule::PoolShare& share = board.shares.pools().at(pool.metadata.name);
   GpuAmount owned;
   for (const schedule::Kind& kind : board.cluster.kinds()) {
-    if (!kind.rented && share.policy.find_group(kind.group) != nullptr) owned += whole_gpus(kind.shape.gpus.count).part(kind.nodes, 1);
+    if (!kind.rented && share.policy.find_group(kind.group) != nullptr)
+      owned += whole_gpus(kind.shape.gpus.count).part(kind.nodes, 1);
   }
   if (share.guaranteed <= owned) return std::nullopt;
-  return fmt::format("pool {}: workspaces are guaranteed {} GPUs, and its static nodes have {}", pool.metadata.name, share.guaranteed, owned);
+  return fmt::format("pool {}: workspaces are guaranteed {} GPUs, and its static nodes have {}",
+                     pool.metadata.name, share.guaranteed, owned);
 }
 
 }  // namespace
@@ -151,7 +154,8 @@ NodeGroupResource present(const State& state, const NodeGroup& group) {
 }
 
 PoolResource present(const State& state, const Pool& pool) {
-  PoolStatus status{.guaranteed_gpus = devices_of(state.scheduler.board().shares.pools().at(pool.metadata.name).guaranteed)};
+  PoolStatus status{.guaranteed_gpus =
+                        devices_of(state.scheduler.board().shares.pools().at(pool.metadata.name).guaranteed)};
   for (const std::string& group : pool.spec.node_groups) {
     for (const NodeId id : state.groups.at(group).nodes) {
       const LiveNode& node = state.nodes.at(id);
@@ -177,7 +181,8 @@ WorkspaceResource present(const State& state, const Workspace& workspace) {
     if (job.spec().workspace != workspace.metadata.name) continue;
     count_job(status, job);
     if (!job.has_current_attempt()) continue;
-    for (const Rank& rank : job.attempts.back().ranks) status.gpus_in_use += rank.ended_at ? GpuAmount() : rank.claim.gpus;
+    for (const Rank& rank : job.attempts.back().ranks)
+      status.gpus_in_use += rank.ended_at ? GpuAmount() : rank.claim.gpus;
   }
   for (const auto& [name, pool] : state.configuration.pools) {
     const schedule::TeamShare* team = state.scheduler.board().shares.find_team(name, workspace.metadata.name);
@@ -186,7 +191,8 @@ WorkspaceResource present(const State& state, const Workspace& workspace) {
     if (team == nullptr) continue;
     use.gpus_in_use = team->held;
     use.gpus_over_guarantee = std::max(team->owned - team->guarantee, GpuAmount());
-    const std::chrono::duration<double, std::milli> recent(team->use.read(state.now, pool.spec.scheduler.half_life));
+    const std::chrono::duration<double, std::milli> recent(
+        team->use.read(state.now, pool.spec.scheduler.half_life));
     use.recent_gpu_seconds = std::chrono::round<std::chrono::seconds>(recent).count();
   }
   return {.metadata = workspace.metadata, .spec = workspace.spec, .status = std::move(status)};
@@ -204,7 +210,8 @@ JobSnapshot snapshot(const State& state, const Job& job) {
   JobSnapshot taken{.job = job};
   if (job.state == JobState::Queued) {
     const auto kept_back = why_kept_back(state, job);
-    taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back : schedule::wait_of(state.scheduler.board(), job.id));
+    taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back
+                                                        : schedule::wait_of(state.scheduler.board(), job.id));
     taken.estimate = estimate_of(state, job);
   } else {
     for (Rank& rank : taken.job.attempts.back().ranks) rank.cost = cost_so_far(state, rank);
@@ -224,7 +231,8 @@ std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& sta
     for (const JobId id : board.cluster.promised()) {
       if (state.jobs.at(id).spec().pool == name) jobs.emplace_back(&state.jobs.at(id), ++position);
     }
-    for (const JobId id : schedule::jobs_in_order(board.queue, pool, state.now)) jobs.emplace_back(&state.jobs.at(id), ++position);
+    for (const JobId id : schedule::jobs_in_order(board.queue, pool, state.now))
+      jobs.emplace_back(&state.jobs.at(id), ++position);
   }
   for (const auto& [id, job] : state.jobs) {
     if (job.state == JobState::Queued && why_kept_back(state, job)) jobs.emplace_back(&job, std::nullopt);
@@ -267,8 +275,8 @@ Overview overview(const State& state) {
     if (!job.has_current_attempt()) continue;
     for (const Rank& rank : job.attempts.back().ranks) {
       if (stuck_from(state, job, rank).value_or(Time::max()) > state.now) continue;
-      overview.attention.push_back(
-          fmt::format("the processes of job {} cannot be killed; restart or delete the node {}", id, rank.node_name));
+      overview.attention.push_back(fmt::format(
+          "the processes of job {} cannot be killed; restart or delete the node {}", id, rank.node_name));
     }
   }
   for (const auto& [name, pool] : state.configuration.pools) {

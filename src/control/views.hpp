@@ -17,8 +17,8 @@ UserResource present(const State& state, const User& user);
 
 JobSnapshot snapshot(const State& state, const Job& job);
 
-/// The jobs that have an attempt, by id, and then the waiting ones of each pool in order, with their positions.
-/// Those that the scheduler may not start come last, and have none.
+/// The jobs that have an attempt, by id, and then the waiting ones of each pool in order, with their
+/// positions. Those that the scheduler may not start come last, and have none.
 std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& state);
 
 /// All but the fields that tell of the server and the caller.

@@ -10,7 +10,8 @@ constexpr int kFailedStartsBeforeHold = 3;
 
 int failed_starts_in_a_row(const Job& job) {
   const auto is_other = [](const Attempt& attempt) { return attempt.cause != Cause::StartFailed; };
-  return static_cast<int>(std::ranges::find_if(job.attempts.rbegin(), job.attempts.rend(), is_other) - job.attempts.rbegin());
+  return static_cast<int>(std::ranges::find_if(job.attempts.rbegin(), job.attempts.rend(), is_other) -
+                          job.attempts.rbegin());
 }
 
 std::optional<Time> backs_off_until(const State& state, const Job& job) {
@@ -36,10 +37,15 @@ std::vector<Job*> waiting_under(State& state, JobId id) {
   return waiting;
 }
 
+/// The job, or all that is left of an array, if any of that waits or is held.
 Result<std::vector<Job*>> require_waiting(State& state, JobId id) {
-  std::vector<Job*> waiting = waiting_under(state, id);
-  if (!waiting.empty()) return waiting;
-  return fail(ErrorCode::Conflict, "job {} is not waiting; only a job in the queue can be held or let go", id);
+  const auto is_held = [](const auto& each) { return each.second.hold.has_value(); };
+  if (waiting_under(state, id).empty() && std::ranges::none_of(jobs_under(state, id), is_held))
+    return fail(ErrorCode::Conflict, "job {} is not waiting; only a job in the queue can be held or let go",
+                id);
+  std::vector<Job*> jobs;
+  for (auto& [each, job] : jobs_under(state, id)) jobs.push_back(&job);
+  return jobs;
 }
 
 }  // namespace
@@ -54,7 +60,8 @@ std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
                         .preemptible = spec.preemptible,
                         .time_limit = spec.limit(),
                         .grace = spec.grace};
-  if (const auto limit = spec.array ? spec.array->limit() : std::nullopt) terms.array = {.array = submission.id, .limit = *limit};
+  if (const auto limit = spec.array ? spec.array->limit() : std::nullopt)
+    terms.array = {.array = submission.id, .limit = *limit};
   return std::make_shared<const schedule::Terms>(std::move(terms));
 }
 
@@ -83,16 +90,18 @@ void offer(State& state, const Job& job) {
 
 std::optional<Wait> why_kept_back(const State& state, const Job& job) {
   if (job.hold) {
-    return Wait{.reason = WaitReason::Held, .message = fmt::format("{}; `weir unhold {}` lets it go", *job.hold, job.id)};
+    return Wait{.reason = WaitReason::Held,
+                .message = fmt::format("{}; `weir unhold {}` lets it go", *job.hold, job.id)};
   }
   if (const auto until = backs_off_until(state, job)) {
     return Wait{.reason = WaitReason::BackingOff,
-                .message = fmt::format("its last start failed ({}), and it is tried again at {}", job.attempts.back().message, *until)};
+                .message = fmt::format("its last start failed ({}), and it is tried again at {}",
+                                       job.attempts.back().message, *until)};
   }
   if (const auto ids = unfinished_dependencies(state, job.spec()); !ids.empty()) {
     return Wait{.reason = WaitReason::Dependency,
-                .message = fmt::format("it runs when {} {} {} succeeded", ids.size() == 1 ? "job" : "jobs", join_some(ids),
-                                       ids.size() == 1 ? "has" : "have")};
+                .message = fmt::format("it runs when {} {} {} succeeded", ids.size() == 1 ? "job" : "jobs",
+                                       join_some(ids), ids.size() == 1 ? "has" : "have")};
   }
   return std::nullopt;
 }
@@ -100,7 +109,8 @@ std::optional<Wait> why_kept_back(const State& state, const Job& job) {
 void requeue(State& state, Job& job) {
   job.state = JobState::Queued;
   state.save(job);
-  if (const int failures = failed_starts_in_a_row(job); failures > 0 && failures % kFailedStartsBeforeHold == 0) {
+  if (const int failures = failed_starts_in_a_row(job);
+      failures > 0 && failures % kFailedStartsBeforeHold == 0) {
     job.hold = fmt::format("held after {} failed starts in a row: {}", failures, job.attempts.back().message);
     state.record(job, "held", *job.hold);
   }
@@ -119,7 +129,8 @@ Result<> hold(State& state, std::string_view actor, JobId id, std::string_view r
     state.save(*job);
   }
   if (jobs.empty()) return {};
-  state.record(Job{.id = id, .submission = jobs.front()->submission}, "held", std::string(reason), std::string(actor));
+  state.record(Job{.id = id, .submission = jobs.front()->submission}, "held", std::string(reason),
+               std::string(actor));
   state.wants_pass = true;
   return {};
 }
@@ -129,10 +140,11 @@ Result<> unhold(State& state, std::string_view actor, JobId id) {
   std::erase_if(jobs, [](const Job* job) { return !job->hold; });
   for (Job* job : jobs) {
     job->hold.reset();
-    offer(state, *job);
+    if (job->state == JobState::Queued) offer(state, *job);
     state.save(*job);
   }
-  if (!jobs.empty()) state.record(Job{.id = id, .submission = jobs.front()->submission}, "unheld", "", std::string(actor));
+  if (!jobs.empty())
+    state.record(Job{.id = id, .submission = jobs.front()->submission}, "unheld", "", std::string(actor));
   return {};
 }
 
@@ -141,7 +153,9 @@ void tell_dependents(State& state, JobId id, bool has_succeeded) {
   for (; link != state.dependents.end() && link->first == id.submission; ++link) {
     const JobId dependent{.submission = link->second};
     const JobSpec& spec = jobs_under(state, dependent).front().second.spec();
-    const auto names_it = [&](JobId named) { return named == id || named == JobId{.submission = id.submission}; };
+    const auto names_it = [&](JobId named) {
+      return named == id || named == JobId{.submission = id.submission};
+    };
     if (std::ranges::none_of(spec.after_ok, names_it)) continue;
     if (!has_succeeded) {
       state.doomed.try_emplace(link->second, id);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Whether a waiting job is the scheduler's to start. It is not while it is held, while a job that it is to run
-// after has not finished, or for a moment after a start that failed.
+// Whether a waiting job is the scheduler's to start. It is not while it is held, while a job that it is to
+// run after has not finished, or for a moment after a start that failed.
 
 #include "control/state.hpp"
 
@@ -17,11 +17,12 @@ void offer(State& state, const Job& job);
 /// What keeps a waiting job from the scheduler, if anything does.
 std::optional<Wait> why_kept_back(const State& state, const Job& job);
 
-/// Puts a job back in the queue, in its old place, if its user still has an account. After a few failed starts
-/// in a row it is held. `job` may dangle afterwards.
+/// Puts a job back in the queue, in its old place, if its user still has an account. After a few failed
+/// starts in a row it is held. `job` may dangle afterwards.
 void requeue(State& state, Job& job);
 
-/// Holds a job, or the waiting elements of an array. One that is held already stays as it is.
+/// Holds a job, or an array, whose running elements are held if they return to the queue. One that is held
+/// already stays as it is.
 Result<> hold(State& state, std::string_view actor, JobId id, std::string_view reason);
 Result<> unhold(State& state, std::string_view actor, JobId id);
 

@@ -79,7 +79,8 @@ std::string summary(const Demand& demand) {
   if (demand.cpus) text += fmt::format(", {} CPU{}", *demand.cpus, *demand.cpus == whole_cpus(1) ? "" : "s");
   if (demand.memory) text += fmt::format(", {} memory", rounded(*demand.memory));
   if (demand.architecture) text += fmt::format(", {}", *demand.architecture);
-  for (const auto& [key, value] : demand.selector) text += fmt::format(", {}={}", printable(key), printable(value));
+  for (const auto& [key, value] : demand.selector)
+    text += fmt::format(", {}={}", printable(key), printable(value));
   return text;
 }
 
@@ -113,9 +114,9 @@ std::optional<Claim> claim_on(const Shape& shape, const Demand& demand) {
                     .cpus = demand.cpus.value_or(shape.cpus.part(gpus->units(), all_gpus)),
                     .memory = demand.memory.value_or(shape.memory.part(gpus->units(), all_gpus)),
                     .auxiliary_places = demand.is_auxiliary() ? 1 : 0};
-  const bool suits = is_within(shape, claim) && demand.architecture.value_or(shape.architecture) == shape.architecture &&
-                     is_selected(shape.labels, demand.selector) &&
-                     gpu_model_matches(demand.gpus.model, shape.gpus.model);
+  const bool suits =
+      is_within(shape, claim) && demand.architecture.value_or(shape.architecture) == shape.architecture &&
+      is_selected(shape.labels, demand.selector) && gpu_model_matches(demand.gpus.model, shape.gpus.model);
   return suits ? std::optional(claim) : std::nullopt;
 }
 

@@ -23,7 +23,8 @@ struct GpuRequest {
     field("share", &GpuRequest::share,
           "Instead of a count: the smallest share of one GPU that gives the memory and tflops.");
     field("memory", &GpuRequest::memory, "The least that each GPU, or the share, must give.");
-    field("tflops", &GpuRequest::tflops, "The least dense FP16 TFLOPS that each GPU, or the share, must give.");
+    field("tflops", &GpuRequest::tflops,
+          "The least dense FP16 TFLOPS that each GPU, or the share, must give.");
   }
 };
 

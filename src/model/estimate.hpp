@@ -14,7 +14,8 @@ struct Estimate {
   std::optional<JobId> overtaken_by;
 
   std::string full_note() const {
-    return overtaken_by ? fmt::format("{}; it became later when job {} went ahead", note, *overtaken_by) : note;
+    return overtaken_by ? fmt::format("{}; it became later when job {} went ahead", note, *overtaken_by)
+                        : note;
   }
 };
 
@@ -30,7 +31,8 @@ struct Holder {
   std::optional<Time> expected_end;
 
   static void describe(auto& field) {
-    field("job", &Holder::job, "Null if the caller may not view the workspace, whose jobs are then added up.");
+    field("job", &Holder::job,
+          "Null if the caller may not view the workspace, whose jobs are then added up.");
     field("user", &Holder::user, "Whose job it is. Empty if job is null.");
     field("workspace", &Holder::workspace, "The job's workspace.");
     field("gpus", &Holder::gpus, "What it holds on the nodes that could run the waiting job.");
@@ -65,7 +67,8 @@ struct Explanation {
     field("state", &Explanation::state, "Only a queued job has an estimate, holders and remedies.");
     field("reason", &Explanation::reason, "The binding constraint, in one word.");
     field("message", &Explanation::message, "The same in a sentence.");
-    field("estimatedStart", &Explanation::estimated_start, "From running the scheduler forward, with no arrivals.");
+    field("estimatedStart", &Explanation::estimated_start,
+          "From running the scheduler forward, with no arrivals.");
     field("estimateNote", &Explanation::estimate_note, "What the estimate rests on, or why there is none.");
     field("holders", &Explanation::holders, "Who holds the GPUs that it could use, the largest first.");
     field("remedies", &Explanation::remedies, "Changes that would each start it sooner, the smallest first.");

@@ -24,10 +24,11 @@ std::string summary(const Shape& shape) {
   const Gpus& gpus = shape.gpus;
   std::string text = fmt::format(
       "{}, {} CPU{}, {} memory",
-      gpus.count == 0 ? "no GPU" : counted(gpus.count, gpus.model.empty() ? "GPU" : gpus.model + " GPU"), shape.cpus,
-      shape.cpus == whole_cpus(1) ? "" : "s", rounded(shape.memory));
+      gpus.count == 0 ? "no GPU" : counted(gpus.count, gpus.model.empty() ? "GPU" : gpus.model + " GPU"),
+      shape.cpus, shape.cpus == whole_cpus(1) ? "" : "s", rounded(shape.memory));
   if (shape.architecture != Architecture::Amd64) text += fmt::format(", {}", shape.architecture);
-  for (const auto& [key, value] : shape.labels) text += fmt::format(", {}={}", printable(key), printable(value));
+  for (const auto& [key, value] : shape.labels)
+    text += fmt::format(", {}={}", printable(key), printable(value));
   return text;
 }
 

@@ -3,9 +3,11 @@
 namespace weir {
 
 std::string summary(const Preemption& preemption) {
-  constexpr auto kGrounds = words("whose reservation it had passed", "whose workspace takes back its guarantee",
-                                  "which has a higher priority", "since its time slice was over");
-  return fmt::format("preempted for job {}, {}", preemption.by, kGrounds.at(std::to_underlying(preemption.ground)));
+  constexpr auto kGrounds =
+      words("whose reservation it had passed", "whose workspace takes back its guarantee",
+            "which has a higher priority", "since its time slice was over");
+  return fmt::format("preempted for job {}, {}", preemption.by,
+                     kGrounds.at(std::to_underlying(preemption.ground)));
 }
 
 std::optional<Time> Attempt::started_at() const {

@@ -20,15 +20,15 @@ enum class Cause : std::uint8_t {
   NonZeroExit,
   TimeLimit,
   Cancelled,
-  StartFailed,  ///< No such account, directory or command.
-  NodeLost,     ///< A static node fell silent, restarted or was removed, or a supervisor died.
-  Interrupted,  ///< A rented node is gone or restarted. The job runs again, and this uses no retry.
-  Preempted,    ///< It made room for another job. It runs again, and this uses no retry.
+  StartFailed,       ///< No such account, directory or command.
+  NodeLost,          ///< A static node fell silent, restarted or was removed, or a supervisor died.
+  Interrupted,       ///< A rented node is gone or restarted. The job runs again, and this uses no retry.
+  Preempted,         ///< It made room for another job. It runs again, and this uses no retry.
   DependencyFailed,  ///< A job that it was to run after did not succeed.
 };
 constexpr auto names(Cause /*tag*/) {
-  return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost",
-               "interrupted", "preempted", "dependencyFailed");
+  return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost", "interrupted",
+               "preempted", "dependencyFailed");
 }
 
 enum class WaitReason : std::uint8_t {
@@ -41,16 +41,17 @@ enum class WaitReason : std::uint8_t {
   NodeStarting,      ///< A node that has room for it is on its way.
   MaxNodes,          ///< A node could be rented, but the group is full.
   CannotRent,        ///< The provider refuses, or the group is paused.
-  Preempting,  ///< The jobs that make room for it are ending.
-  Limit,       ///< It would take its workspace past a maxGpus.
-  Guarantee,   ///< The free GPUs are guaranteed to others, and it cannot borrow.
-  Held,        ///< Until someone lets it go.
-  Dependency,  ///< A job that it is to run after has not finished.
-  BackingOff,  ///< Its last start failed.
+  Preempting,        ///< The jobs that make room for it are ending.
+  Limit,             ///< It would take its workspace past a maxGpus.
+  Guarantee,         ///< The free GPUs are guaranteed to others, and it cannot borrow.
+  Held,              ///< Until someone lets it go.
+  Dependency,        ///< A job that it is to run after has not finished.
+  BackingOff,        ///< Its last start failed.
 };
 constexpr auto names(WaitReason /*tag*/) {
   return words("resources", "priority", "arrayLimit", "noNodes", "nodesUnavailable", "infeasible",
-               "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held", "dependency", "backingOff");
+               "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held",
+               "dependency", "backingOff");
 }
 
 struct Wait {
@@ -206,7 +207,9 @@ struct Job {
 
   const JobSpec& spec() const { return submission->spec; }
   /// One of the last attempt's ranks, whose ids are consecutive.
-  Rank& rank(AttemptId rank_id) { return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value); }
+  Rank& rank(AttemptId rank_id) {
+    return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value);
+  }
   const Rank& rank(AttemptId rank_id) const {
     return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value);
   }

@@ -63,12 +63,14 @@ Result<> check_command(const JobSpec& spec) {
 Result<> check_gpus(const JobSpec& spec) {
   const GpuRequest& gpus = spec.gpus;
   WEIR_TRY(check_text(gpus.model, kLongestLabel, "spec.gpus.model"));
-  if (gpus.count > whole_gpus(kMostGpusPerNode)) return fail_at("spec.gpus.count", "must be from 0 to {}", kMostGpusPerNode);
+  if (gpus.count > whole_gpus(kMostGpusPerNode))
+    return fail_at("spec.gpus.count", "must be from 0 to {}", kMostGpusPerNode);
   if (!is_share(gpus.count) && gpus.count != whole_gpus(devices_of(gpus.count)))
     return fail_at("spec.gpus.count", "ask for whole GPUs, or for less than one: a share never spans GPUs");
   if (gpus.memory == Bytes()) return fail_at("spec.gpus.memory", "must be more than 0");
   if (gpus.tflops.value_or(1) < 1) return fail_at("spec.gpus.tflops", "must be more than 0");
-  if (gpus.share && gpus.count != GpuAmount()) return fail_at("spec.gpus.share", "this takes the place of a count");
+  if (gpus.share && gpus.count != GpuAmount())
+    return fail_at("spec.gpus.share", "this takes the place of a count");
   if (gpus.share && !gpus.memory && !gpus.tflops)
     return fail_at("spec.gpus.share", "say how much GPU memory, or how many TFLOPS, the share must give");
   if (spec.request().is_auxiliary() && gpus != GpuRequest{})
@@ -83,14 +85,19 @@ Result<> check_gang(const JobSpec& spec) {
   if (*spec.total_gpus < 1 || *spec.total_gpus > kLargestTotal)
     return fail_at("spec.totalGpus", "must be from 1 to {}", kLargestTotal);
   if (spec.nodes || spec.gpus.share || spec.gpus.count != GpuAmount())
-    return fail_at("spec.totalGpus", "this takes the place of a number of nodes and of GPUs per node; give one or the other");
+    return fail_at("spec.totalGpus",
+                   "this takes the place of a number of nodes and of GPUs per node; give one or the other");
   return {};
 }
 
 }  // namespace
 
 Request JobSpec::request() const {
-  return {.each = {.gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture, .selector = node_selector},
+  return {.each = {.gpus = gpus,
+                   .cpus = cpus,
+                   .memory = memory,
+                   .architecture = architecture,
+                   .selector = node_selector},
           .nodes = nodes.value_or(1),
           .total_gpus = total_gpus.value_or(0)};
 }

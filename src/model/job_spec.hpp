@@ -45,7 +45,8 @@ struct JobSpec {
     field("pool", &JobSpec::pool, "Default: the workspace's defaultPool.");
     field("workspace", &JobSpec::workspace,
           "Default: the only one where the user is an editor, or else default.");
-    field("priority", &JobSpec::priority, "From 1 to 300. Larger goes first. Default: the pool's defaultPriority.");
+    field("priority", &JobSpec::priority,
+          "From 1 to 300. Larger goes first. Default: the pool's defaultPriority.");
     field("gpus", &JobSpec::gpus, "With none, this is an auxiliary job.");
     field("nodes", &JobSpec::nodes, "Runs the command on this many nodes of one group, all or nothing.");
     field("totalGpus", &JobSpec::total_gpus,
@@ -53,7 +54,8 @@ struct JobSpec {
     field("cpus", &JobSpec::cpus, "Per node. Default: the node's CPUs in proportion to the GPUs.");
     field("memory", &JobSpec::memory, "Per node. Default: the node's memory in proportion to the GPUs.");
     field("architecture", &JobSpec::architecture, "Of the nodes' CPUs. Default: any.");
-    field("nodeSelector", &JobSpec::node_selector, "Labels that its nodes must have. A value may be several, joined by |.");
+    field("nodeSelector", &JobSpec::node_selector,
+          "Labels that its nodes must have. A value may be several, joined by |.");
     field("timeLimit", &JobSpec::time_limit,
           "For each attempt, from the start of its command. Default: the pool's defaultTimeLimit.");
     field("preemptible", &JobSpec::preemptible,

@@ -21,8 +21,10 @@ AttemptStatus status_of(const Attempt& attempt, int number) {
                        .message = attempt.message,
                        .cost = attempt.cost()};
   for (const Rank& rank : attempt.ranks) {
-    status.ranks.push_back(
-        {.node = rank.node_name, .gpus = rank.claim.gpus, .gpu_indexes = rank.gpus, .exit_code = rank.exit_code});
+    status.ranks.push_back({.node = rank.node_name,
+                            .gpus = rank.claim.gpus,
+                            .gpu_indexes = rank.gpus,
+                            .exit_code = rank.exit_code});
   }
   return status;
 }
@@ -118,6 +120,11 @@ JobResource present_array(std::span<const JobSnapshot> elements) {
     if (status.ended_at && element.job.conclusion)
       status.ended_at = std::max(*status.ended_at, element.job.conclusion->at);
   }
+  const auto is_held = [](const JobSnapshot& each) {
+    return each.job.state == JobState::Queued && each.job.hold;
+  };
+  if (const auto held = std::ranges::count_if(elements, is_held); held > 0 && status.message.empty())
+    status.message = fmt::format("{} held", counted(held, "element"));
   if (status.state == JobState::Failed) {
     status.message = fmt::format("{} of {} elements failed; the first is {}: {}", counts.failed,
                                  elements.size(), telling.job.id, status.message);

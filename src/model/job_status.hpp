@@ -101,10 +101,14 @@ struct JobStatus {
     field("submittedAt", &JobStatus::submitted_at, "When it was accepted.");
     field("startedAt", &JobStatus::started_at, "When its command first started.");
     field("endedAt", &JobStatus::ended_at, "When it finished.");
-    field("estimatedStart", &JobStatus::estimated_start, "For a queued job, from running the scheduler forward with no arrivals. It follows a change after a moment.");
+    field("estimatedStart", &JobStatus::estimated_start,
+          "For a queued job, from running the scheduler forward with no arrivals. It follows a change after "
+          "a moment.");
     field("estimateNote", &JobStatus::estimate_note, "What the estimate rests on, or why there is none.");
-    field("position", &JobStatus::position, "In the list of the queue: its place among its pool's waiting jobs, from 1.");
-    field("origins", &JobStatus::origins, "For each field of the spec that was filled in or changed, where its value came from.");
+    field("position", &JobStatus::position,
+          "In the list of the queue: its place among its pool's waiting jobs, from 1.");
+    field("origins", &JobStatus::origins,
+          "For each field of the spec that was filled in or changed, where its value came from.");
     field("cost", &JobStatus::cost, "Of all its attempts so far, internal rates included.");
     field("attempts", &JobStatus::attempts, "Its runs, oldest first.");
     field("array", &JobStatus::array, "Set on an array as a whole, whose elements are jobs of their own.");

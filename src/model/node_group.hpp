@@ -67,7 +67,8 @@ struct NodeGroupSpec {
           "What can be rented. In a static group, the nodes that are expected: one that joins takes the name "
           "and "
           "rate of the type with its GPUs.");
-    field("nodeLabels", &NodeGroupSpec::node_labels, "Labels of all its nodes, for the nodeSelector of jobs.");
+    field("nodeLabels", &NodeGroupSpec::node_labels,
+          "Labels of all its nodes, for the nodeSelector of jobs.");
     field("minNodes", &NodeGroupSpec::min_nodes,
           "How many nodes to keep, even when idle. A static group with fewer reports an error.");
     field("maxNodes", &NodeGroupSpec::max_nodes,

@@ -24,7 +24,9 @@ NodeResource present(const Node& node) {
                     .message = node.released_because.value_or(""),
                     .node_group = node.group,
                     .instance_type = node.instance_type,
-                    .labels = node.labels, .architecture = shape.architecture, .cpus = shape.cpus,
+                    .labels = node.labels,
+                    .architecture = shape.architecture,
+                    .cpus = shape.cpus,
                     .memory = shape.memory,
                     .private_ip = node.private_ip,
                     .created_at = node.created_at,
@@ -42,7 +44,8 @@ NodeResource present(const Node& node) {
     for (const Device& gpu : node.registration->inventory.gpus) status.gpus.push_back(status_of(gpu));
   }
   if (node.books) status.price_per_hour = node.books->price_per_hour;
-  return {.metadata = {.name = node.name, .labels = node.labels,
+  return {.metadata = {.name = node.name,
+                       .labels = node.labels,
                        .uid = fmt::format("node-{}", node.id),
                        .resource_version = std::to_string(node.version)},
           .spec = node.spec,

@@ -29,7 +29,8 @@ struct GpuStatus {
     field("model", &GpuStatus::model, "As the device reports it.");
     field("simulated", &GpuStatus::simulated,
           "True if there is no such device, and the agent only pretends.");
-    field("vendor", &GpuStatus::vendor, "From the table of models, like the next three. Null if it is not there.");
+    field("vendor", &GpuStatus::vendor,
+          "From the table of models, like the next three. Null if it is not there.");
     field("architecture", &GpuStatus::architecture, "Such as hopper.");
     field("memory", &GpuStatus::memory, "In all.");
     field("tflops", &GpuStatus::tflops, "Dense FP16.");

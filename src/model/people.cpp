@@ -23,7 +23,8 @@ Result<> complete(WorkspaceSpec& spec) {
   std::set<std::string_view> seen;
   for (const Quota& quota : spec.quotas) {
     const std::string field = fmt::format("spec.quotas[{}]", seen.size());
-    if (!seen.insert(quota.pool).second) return fail_at(field + ".pool", "{} is listed twice", in_quotes(quota.pool));
+    if (!seen.insert(quota.pool).second)
+      return fail_at(field + ".pool", "{} is listed twice", in_quotes(quota.pool));
     if (quota.max_gpus.value_or(0) < 0) return fail_at(field + ".maxGpus", "must not be negative");
     if (quota.guaranteed_gpus < 0) return fail_at(field + ".guaranteedGpus", "must not be negative");
     for (const auto& limit : {quota.max_gpus, spec.max_gpus}) {

@@ -34,11 +34,13 @@ struct WorkspaceSpec {
   bool operator==(const WorkspaceSpec&) const = default;
   static void describe(auto& field) {
     field("defaultPool", &WorkspaceSpec::default_pool,
-          "For jobs that name no pool. Without it they go to the pool that is the defaultFor them, or else to the "
+          "For jobs that name no pool. Without it they go to the pool that is the defaultFor them, or else "
+          "to the "
           "one called default.");
     field("defaultAuxiliaryPool", &WorkspaceSpec::default_auxiliary_pool,
           "Takes the place of defaultPool for jobs without a GPU.");
-    field("weight", &WorkspaceSpec::weight, "Under fairShare, twice the weight is entitled to twice the use.");
+    field("weight", &WorkspaceSpec::weight,
+          "Under fairShare, twice the weight is entitled to twice the use.");
     field("maxGpus", &WorkspaceSpec::max_gpus, "The most that its jobs may hold in all pools together.");
     field("quotas", &WorkspaceSpec::quotas, "Its guarantee and limit in each pool.");
   }

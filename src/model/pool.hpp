@@ -36,12 +36,14 @@ struct SchedulerSpec {
     field("type", &SchedulerSpec::type,
           "The order of jobs with the same priority. fairShare: the workspace, then the user, that has used "
           "least for its weight. priority: older first. roundRobin: users take turns.");
-    field("fitting", &SchedulerSpec::fitting,
-          "How a node is picked. tight: so that the rest stays usable for the requests seen so far. best: the "
-          "fullest that has room. worst: the emptiest.");
+    field(
+        "fitting", &SchedulerSpec::fitting,
+        "How a node is picked. tight: so that the rest stays usable for the requests seen so far. best: the "
+        "fullest that has room. worst: the emptiest.");
     field("halfLife", &SchedulerSpec::half_life, "For fairShare: after this long, past use counts half.");
     field("overdueAfter", &SchedulerSpec::overdue_after,
-          "When a user's oldest job of a priority has been that for this long, it goes to the front of its priority, "
+          "When a user's oldest job of a priority has been that for this long, it goes to the front of its "
+          "priority, "
           "however much the user has used.");
     field("preemption", &SchedulerSpec::preemption,
           "Whether jobs may be stopped and queued again to make room. Without it no job borrows.");
@@ -50,7 +52,8 @@ struct SchedulerSpec {
     field("minRunTime", &SchedulerSpec::min_run_time,
           "How long an attempt is safe from preemption, unless it passed a reservation.");
     field("timeSlice", &SchedulerSpec::time_slice,
-          "A job that has not yet run may preempt one of its own priority that has run this long. It suits only "
+          "A job that has not yet run may preempt one of its own priority that has run this long. It suits "
+          "only "
           "jobs that checkpoint.");
     field("maxSlices", &SchedulerSpec::max_slices, "How often one job may be preempted for a timeSlice.");
   }
@@ -84,7 +87,8 @@ struct PoolSpec {
     field("defaultFor", &PoolSpec::default_for,
           "Jobs of these kinds come here if neither they nor their workspace name a pool.");
     field("defaultPriority", &PoolSpec::default_priority, "For jobs that state none.");
-    field("defaultTimeLimit", &PoolSpec::default_time_limit, "For jobs that state none. Without it they get maxTimeLimit.");
+    field("defaultTimeLimit", &PoolSpec::default_time_limit,
+          "For jobs that state none. Without it they get maxTimeLimit.");
     field("maxTimeLimit", &PoolSpec::max_time_limit, "A job that asks for longer is refused.");
     field("auxiliaryPlacesPerNode", &PoolSpec::auxiliary_places_per_node,
           "How many jobs without a GPU one node may run at once.");

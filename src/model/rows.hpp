@@ -69,8 +69,8 @@ struct Changes {
 
   bool empty() const {
     return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && credentials.empty() &&
-           usages.empty() && nodes.empty() && submissions.empty() && jobs.empty() && finished_submissions.empty() &&
-           events.empty() && ledger.empty();
+           usages.empty() && nodes.empty() && submissions.empty() && jobs.empty() &&
+           finished_submissions.empty() && events.empty() && ledger.empty();
   }
 };
 

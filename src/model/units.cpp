@@ -99,7 +99,8 @@ Result<GpuAmount> TextForm<GpuAmount>::parse(std::string_view text) {
   const auto count = parse_decimal(trim(text), kWholeGpu.units());
   if (!count || !count->exact || GpuAmount(count->value) > kMostGpus) {
     return fail(ErrorCode::Invalid,
-                "{} is not a number of GPUs; write it like 2 or 0.25, with at most three decimals", in_quotes(text));
+                "{} is not a number of GPUs; write it like 2 or 0.25, with at most three decimals",
+                in_quotes(text));
   }
   return GpuAmount(count->value);
 }

@@ -6,14 +6,13 @@ namespace weir::scale {
 namespace {
 
 /// Those of `nodes` that could be among the gang's, beside new ones of `shape`.
-std::vector<NodeId> usable(const std::vector<const OpenNode*>& nodes, const Request& request, const Shape& shape,
-                           const schedule::PoolPolicy& pool) {
+std::vector<NodeId> usable(const std::vector<const OpenNode*>& nodes, const Request& request,
+                           const Shape& shape, const schedule::PoolPolicy& pool) {
   std::vector<NodeId> found;
   std::optional<NodeId> for_the_rest;
   for (const OpenNode* node : nodes) {
-    const bool is_alike = (request.is_auxiliary() || node->shape.gpus.model == shape.gpus.model) &&
-                          (request.total_gpus == 0 || node->shape.gpus.count == shape.gpus.count);
-    const auto spread = is_alike ? spread_over(node->shape, request) : std::nullopt;
+    const auto spread =
+        can_join(request, node->shape, shape) ? spread_over(node->shape, request) : std::nullopt;
     if (!spread) continue;
     if (node->room.holds(spread->each, pool.auxiliary_places)) {
       found.push_back(node->id);
@@ -27,14 +26,23 @@ std::vector<NodeId> usable(const std::vector<const OpenNode*>& nodes, const Requ
 
 }  // namespace
 
+bool can_join(const Request& request, const Shape& shape, const Shape& target) {
+  const auto spread = spread_over(shape, request);
+  if (!spread || spread->all_nodes() == 1) return spread.has_value();
+  return (request.is_auxiliary() || shape.gpus.model == target.gpus.model) &&
+         (request.total_gpus == 0 || shape.gpus.count == target.gpus.count);
+}
+
 bool is_gang(const Request& request, const schedule::PoolPolicy& pool) {
   const auto has_one_node_for_it = [&](const schedule::GroupPolicy& group) {
     return group.rented && schedule::fits_any(group.declared, request, 1);
   };
-  return request.nodes > 1 || (request.total_gpus > 0 && std::ranges::none_of(pool.groups, has_one_node_for_it));
+  return request.nodes > 1 ||
+         (request.total_gpus > 0 && std::ranges::none_of(pool.groups, has_one_node_for_it));
 }
 
-std::optional<GangPlan> plan_gang(const Request& request, const schedule::PoolPolicy& pool, const ByName<Supply>& supplies,
+std::optional<GangPlan> plan_gang(const Request& request, const schedule::PoolPolicy& pool,
+                                  const ByName<Supply>& supplies,
                                   const ByName<std::vector<OpenNode>>& ready) {
   std::optional<GangPlan> best;
   std::pair<Money, int> least;

@@ -24,7 +24,8 @@ void Packing::seat(std::size_t need, Seating seating) {
   const auto slack = [](const Bin* bin) { return slack_of(bin->room); };
   std::vector<Bin*> usable;
   for (Bin& bin : bins_) {
-    if (bin.room.gpus() >= needs_[need].demand.gpus.count && needs_[need].pool->find_group(bin.group) != nullptr)
+    if (bin.room.gpus() >= needs_[need].demand.gpus.count &&
+        needs_[need].pool->find_group(bin.group) != nullptr)
       usable.push_back(&bin);
   }
   if (seating == Seating::BestFit) std::ranges::stable_sort(usable, {}, slack);
@@ -91,7 +92,10 @@ Plan Packing::to_plan() const {
 }
 
 Packing::Bin Packing::new_bin(const Choice& choice) {
-  return {.group = choice.group, .shape = &choice.shape, .room = schedule::Room::of(choice.shape), .offer = choice.offer};
+  return {.group = choice.group,
+          .shape = &choice.shape,
+          .room = schedule::Room::of(choice.shape),
+          .offer = choice.offer};
 }
 
 Money Packing::price_of(std::span<const Bin> bins) {
@@ -107,8 +111,7 @@ int Packing::put(Bin& bin, std::size_t need, int jobs) const {
   const auto claim = jobs > 0 ? claim_on(*bin.shape, needs_[need].demand) : std::nullopt;
   if (!claim) return 0;
   int placed = 0;
-  for (; placed < jobs && bin.room.holds(*claim, needs_[need].pool->auxiliary_places);
-       ++placed)
+  for (; placed < jobs && bin.room.holds(*claim, needs_[need].pool->auxiliary_places); ++placed)
     bin.room.take(*claim, bin.room.tightest_for(claim->gpus));
   if (placed > 0) bin.jobs[need] += placed;
   return placed;

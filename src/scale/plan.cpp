@@ -28,7 +28,8 @@ std::vector<Choice> choices_of(const schedule::PoolPolicy& pool, const ByName<Su
   for (const schedule::GroupPolicy& group : pool.groups) {
     const Supply& supply = supplies.at(group.name);
     if (supply.headroom <= 0) continue;
-    for (const Offer& offer : supply.offers) choices.push_back({.group = group.name, .offer = &offer, .shape = supply.shape_of(offer)});
+    for (const Offer& offer : supply.offers)
+      choices.push_back({.group = group.name, .offer = &offer, .shape = supply.shape_of(offer)});
   }
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) { return choice.offer->price_per_hour(); });
   return choices;

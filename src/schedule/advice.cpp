@@ -23,14 +23,17 @@ class Variants {
 
   std::vector<Ladder> all() && {
     add_shorter_limit();
-    if (!terms_.preemptible) add("submit it without --no-preempt", [](Terms& terms) { terms.preemptible = true; });
+    if (!terms_.preemptible)
+      add("submit it without --no-preempt", [](Terms& terms) { terms.preemptible = true; });
     add_less_particular();
     for (const std::string& pool : question_.other_pools)
       add(fmt::format("weir update {} --pool {}", id_, pool), [&](Terms& terms) { terms.pool = pool; });
     const Request& request = terms_.request;
-    add_fewer(request.total_gpus, "--total-gpus", [](Request& fewer, int count) { fewer.total_gpus = count; });
+    add_fewer(request.total_gpus, "--total-gpus",
+              [](Request& fewer, int count) { fewer.total_gpus = count; });
     add_fewer(request.nodes, "--nodes", [](Request& fewer, int count) { fewer.nodes = count; });
-    add_fewer(devices_of(request.each.gpus.count), "--gpus", [](Request& fewer, int count) { fewer.each.gpus.count = whole_gpus(count); });
+    add_fewer(devices_of(request.each.gpus.count), "--gpus",
+              [](Request& fewer, int count) { fewer.each.gpus.count = whole_gpus(count); });
     add_more_urgent();
     return std::move(ladders_);
   }
@@ -56,14 +59,19 @@ class Variants {
   void add_less_particular() {
     const Demand& demand = terms_.request.each;
     if (demand.cpus) add("submit it without --cpus", [](Terms& terms) { terms.request.each.cpus.reset(); });
-    if (demand.memory) add("submit it without --memory", [](Terms& terms) { terms.request.each.memory.reset(); });
-    if (!demand.selector.empty()) add("submit it without --selector", [](Terms& terms) { terms.request.each.selector.clear(); });
-    if (!demand.gpus.model.empty()) add("submit it for any model of GPU", [](Terms& terms) { terms.request.each.gpus.model.clear(); });
+    if (demand.memory)
+      add("submit it without --memory", [](Terms& terms) { terms.request.each.memory.reset(); });
+    if (!demand.selector.empty())
+      add("submit it without --selector", [](Terms& terms) { terms.request.each.selector.clear(); });
+    if (!demand.gpus.model.empty())
+      add("submit it for any model of GPU", [](Terms& terms) { terms.request.each.gpus.model.clear(); });
   }
 
   void add_fewer(int count, std::string_view flag, void (*set)(Request&, int)) {
     ladders_.push_back({.size = count - 1, .step = [terms = terms_, count, flag, set](int step) {
-                          Variant variant{.change = fmt::format("submit it with {} {}", flag, count - 1 - step), .terms = terms};
+                          Variant variant{
+                              .change = fmt::format("submit it with {} {}", flag, count - 1 - step),
+                              .terms = terms};
                           set(variant.terms.request, count - 1 - step);
                           return variant;
                         }});
@@ -78,9 +86,11 @@ class Variants {
     };
     std::ranges::for_each(question_.situation.waiting, note);
     std::ranges::for_each(question_.situation.tenancies, note, &Tenancy::ticket);
-    ladders_.push_back({.size = static_cast<int>(priorities.size()), .step = [terms = terms_, id = id_, priorities](int step) {
+    ladders_.push_back({.size = static_cast<int>(priorities.size()),
+                        .step = [terms = terms_, id = id_, priorities](int step) {
                           const int priority = *std::next(priorities.begin(), step);
-                          Variant variant{.change = fmt::format("weir update {} --priority {}", id, priority), .terms = terms};
+                          Variant variant{.change = fmt::format("weir update {} --priority {}", id, priority),
+                                          .terms = terms};
                           variant.terms.priority = priority;
                           return variant;
                         }});
@@ -99,7 +109,8 @@ std::vector<Holder> holders_for(const Question& question) {
   const Board& board = scheduler.board();
   const Terms& terms = *question.job.terms;
   std::set<KindId> kinds;
-  for (const Layout& layout : layouts_of(terms.request, question.situation.policies.pools.at(terms.pool), board.cluster.kinds())) {
+  for (const Layout& layout :
+       layouts_of(terms.request, question.situation.policies.pools.at(terms.pool), board.cluster.kinds())) {
     for (const Option& option : layout.each) kinds.insert(option.kind);
   }
   const bool is_limited = question.verdict.reason == WaitReason::Limit;
@@ -107,7 +118,8 @@ std::vector<Holder> holders_for(const Question& question) {
   for (const auto& [job, tenant] : board.cluster.tenants()) {
     GpuAmount gpus;
     for (const Seat& seat : tenant.seats) {
-      if (is_limited ? tenant.terms().workspace == terms.workspace : kinds.contains(board.cluster.host(seat.node).kind))
+      if (is_limited ? tenant.terms().workspace == terms.workspace
+                     : kinds.contains(board.cluster.host(seat.node).kind))
         gpus += seat.claim.gpus;
     }
     if (gpus == GpuAmount() || tenant.stage == Stage::Promised) continue;
@@ -123,8 +135,13 @@ std::vector<Holder> holders_for(const Question& question) {
 
 std::vector<Remedy> remedies_for(Question question, const Estimate& estimate) {
   Situation& situation = question.situation;
-  const auto ticket = std::ranges::find(situation.waiting, question.job.job, &Ticket::job);
-  if (ticket == situation.waiting.end()) return {};
+  const JobId job = question.job.job;
+  if (std::ranges::count(situation.waiting, job, &Ticket::job) == 0) return {};
+  // A gain is worth telling if it is a minute, or a tenth of the wait.
+  const Time worthwhile =
+      estimate.start
+          ? *estimate.start - std::clamp<Duration>((*estimate.start - situation.now) / 10, 1s, 1min)
+          : Time::max();
   std::vector<Remedy> remedies;
   for (const Ladder& ladder : Variants(question).all()) {
     // The largest change comes first: if that does not help, one forecast was enough.
@@ -132,9 +149,13 @@ std::vector<Remedy> remedies_for(Question question, const Estimate& estimate) {
     for (int low = 0, high = ladder.size; low < high;) {
       const int step = smallest ? (low + high) / 2 : high - 1;
       const Variant variant = ladder.step(step);
-      ticket->terms = std::make_shared<const Terms>(variant.terms);
-      const auto start = forecast(situation, ticket->job).start;
-      if (start && *start + 1s <= estimate.start.value_or(Time::max())) {
+      const auto terms = std::make_shared<const Terms>(variant.terms);
+      // An array changes as a whole.
+      for (Ticket& ticket : situation.waiting) {
+        if (ticket.job.submission == job.submission) ticket.terms = terms;
+      }
+      const auto start = forecast(situation, job).start;
+      if (start && *start <= worthwhile) {
         smallest = {.change = variant.change, .estimated_start = *start};
         high = step;
       } else {

@@ -13,9 +13,17 @@ void Board::seat(Tenancy tenancy) {
   cluster.forget_passers(tenant.job());
 }
 
+void Board::start(Tenancy tenancy, Decisions& decisions) {
+  tenancy.stage = Stage::Running;
+  tenancy.since = now;
+  decisions.starts.push_back({.job = tenancy.ticket.job, .seats = tenancy.seats, .passed = tenancy.passed});
+  seat(std::move(tenancy));
+}
+
 Tenancy Board::unseat(JobId job) {
   const Tenant& tenant = *cluster.find_tenant(job);
-  if (tenant.stage != Stage::Promised) Shares::stop_meters(*tenant.share, tenant.gpus, {.from = tenant.since, .to = now});
+  if (tenant.stage != Stage::Promised)
+    Shares::stop_meters(*tenant.share, tenant.gpus, {.from = tenant.since, .to = now});
   return cluster.remove(job, now);
 }
 
@@ -27,7 +35,8 @@ void Board::break_promise(JobId job) {
 }
 
 std::optional<WaitReason> limit_on(const Line& line, const Cluster& cluster) {
-  if (line.array && cluster.elements_of(line.array->array) >= line.array->limit) return WaitReason::ArrayLimit;
+  if (line.array && cluster.elements_of(line.array->array) >= line.array->limit)
+    return WaitReason::ArrayLimit;
   return line.bid->is_over_limit() ? std::optional(WaitReason::Limit) : std::nullopt;
 }
 

@@ -4,6 +4,24 @@
 
 namespace weir::schedule {
 
+struct Start {
+  JobId job;
+  std::vector<Seat> seats;
+  /// The jobs whose reservations it passed.
+  std::vector<JobId> passed;
+};
+
+struct Stop {
+  JobId job;
+  Preemption preemption;
+};
+
+struct Decisions {
+  std::vector<Start> starts;
+  /// To be carried out after the starts.
+  std::vector<Stop> stops;
+};
+
 /// All that the scheduler knows. Only `schedule/` changes it.
 struct Board {
   Time now;
@@ -13,6 +31,7 @@ struct Board {
 
   PassNumber passes = 0;
   Time last_pass_at;
+  bool is_preemption_paused = false;
   /// The last pass left a search for victims to a later one.
   bool has_backlog = false;
   /// The nodes that the lines' provisions name, and whether each is held for a gang.
@@ -20,6 +39,8 @@ struct Board {
 
   /// Gives a job that is not in the queue its seats, or a promise of them.
   void seat(Tenancy tenancy);
+  /// Seats it, to run from now on, and adds that to `decisions`.
+  void start(Tenancy tenancy, Decisions& decisions);
   /// Takes all of a job's seats, or its promise.
   Tenancy unseat(JobId job);
   /// Puts a job that has a promise back in the queue, at the front of its priority.

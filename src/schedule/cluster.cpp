@@ -34,7 +34,8 @@ std::optional<Time> Tenant::expected_end(Time now) const {
 }
 
 KindId Cluster::kind_of(const std::string& group, bool rented, const Shape& shape) {
-  if (const auto known = kind_ids_.find(std::tie(group, rented, shape)); known != kind_ids_.end()) return known->second;
+  if (const auto known = kind_ids_.find(std::tie(group, rented, shape)); known != kind_ids_.end())
+    return known->second;
   kinds_.push_back({.group = group, .rented = rented, .shape = shape});
   return kind_ids_[{group, rented, shape}] = index_.add_kind(shape);
 }
@@ -99,7 +100,8 @@ void Cluster::enter(const Tenant& tenant, Time now) {
   for (const JobId passed : tenant.passed) passers_[passed].emplace(tenant.job(), &tenant);
   if (!is_in_cohort(tenant)) return;
   cohorts_[tenant.team().pool]
-      .try_emplace({terms.priority, terms.workspace}, Cohort{.team = &tenant.team(), .priority = terms.priority})
+      .try_emplace({terms.priority, terms.workspace},
+                   Cohort{.team = &tenant.team(), .priority = terms.priority})
       .first->second.tenants.emplace(std::pair(tenant.since, tenant.job()), &tenant);
 }
 

@@ -21,7 +21,8 @@ bool would_do(std::span<const Layout> layouts, const std::vector<Kind>& kinds, a
   });
 }
 
-/// How far `shape` falls short: first by model, then by GPUs, CPUs and memory, and at last by being too large.
+/// How far `shape` falls short: first by model, then by GPUs, CPUs and memory, and at last by being too
+/// large.
 auto shortfall(const Shape& shape, const Demand& demand) {
   return std::tuple(!gpu_model_matches(demand.gpus.model, shape.gpus.model),
                     std::max(devices_of(demand.gpus.count) - shape.gpus.count, 0),
@@ -63,12 +64,16 @@ bool fits_any(std::span<const Shape> shapes, const Request& request, int nodes) 
 
 Result<> check_feasible(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds) {
   if (request.is_auxiliary() && pool.auxiliary_places == 0) {
-    return fail_at("spec.gpus", "pool {} has no places for jobs without a GPU; ask for one, or use another pool",
+    return fail_at("spec.gpus",
+                   "pool {} has no places for jobs without a GPU; ask for one, or use another pool",
                    pool.name);
   }
-  if (would_do(layouts_of(request, pool, kinds), kinds, [](const Kind& kind) { return kind.nodes; })) return {};
+  if (would_do(layouts_of(request, pool, kinds), kinds, [](const Kind& kind) { return kind.nodes; }))
+    return {};
   std::map<Shape, std::optional<int>> known;
-  const auto note = [&](const Shape& shape, std::optional<int> nodes) { known[shape] = std::max(known[shape], nodes); };
+  const auto note = [&](const Shape& shape, std::optional<int> nodes) {
+    known[shape] = std::max(known[shape], nodes);
+  };
   for (const GroupPolicy& group : pool.groups) {
     bool has_nodes = false;
     for (const Kind& kind : kinds) {
@@ -78,12 +83,13 @@ Result<> check_feasible(const Request& request, const PoolPolicy& pool, const st
     }
     if (!has_nodes && group.declared.empty()) return {};
     // A group that is closed for now, with a maxNodes of 0, keeps its jobs waiting.
-    if (fits_any(group.declared, request, std::max(group.most_nodes.value_or(has_nodes ? 1 : kAnyNumber), 1))) return {};
+    if (fits_any(group.declared, request, std::max(group.most_nodes.value_or(has_nodes ? 1 : kAnyNumber), 1)))
+      return {};
     for (const Shape& shape : group.declared) note(shape, group.most_nodes);
   }
   const std::string_view subject = request.nodes > 1 || request.total_gpus > 0 ? "group" : "node";
-  return fail(ErrorCode::Invalid, "no {} that pool {} has or can rent could give {}; the nearest have {}", subject,
-              pool.name, summary(request), nearest_shapes(known, request));
+  return fail(ErrorCode::Invalid, "no {} that pool {} has or can rent could give {}; the nearest have {}",
+              subject, pool.name, summary(request), nearest_shapes(known, request));
 }
 
 Result<> check_limits(const Request& request, const std::string& pool, const std::string& workspace,
@@ -91,12 +97,13 @@ Result<> check_limits(const Request& request, const std::string& pool, const std
   const GpuAmount gpus = request.most_gpus();
   if (spec.max_gpus && gpus > whole_gpus(*spec.max_gpus)) {
     return fail(ErrorCode::Invalid,
-                "this asks for {} GPUs, and workspace {} has a maxGpus of {} in all pools together; another pool will not help",
+                "this asks for {} GPUs, and workspace {} has a maxGpus of {} in all pools together; another "
+                "pool will not help",
                 gpus, workspace, *spec.max_gpus);
   }
   if (const auto limit = spec.quota_in(pool).max_gpus; limit && gpus > whole_gpus(*limit)) {
-    return fail(ErrorCode::Invalid, "this asks for {} GPUs, and workspace {} has a maxGpus of {} in pool {}", gpus,
-                workspace, *limit, pool);
+    return fail(ErrorCode::Invalid, "this asks for {} GPUs, and workspace {} has a maxGpus of {} in pool {}",
+                gpus, workspace, *limit, pool);
   }
   return {};
 }
@@ -108,8 +115,9 @@ Wait why_no_room(const Request& request, const PoolPolicy& pool, const std::vect
   const bool is_gang = request.nodes > 1 || (!layouts.empty() && layouts.front().all_nodes() > 1);
   if (would_do(layouts, kinds, [](const Kind& kind) { return std::ssize(kind.accepting); })) {
     return {.reason = WaitReason::Resources,
-            .message = fmt::format("no {} of pool {} has room now for {}{}", is_gang ? "group" : "node", pool.name,
-                                   request.is_auxiliary() && !is_gang ? "another job with " : "", summary(request))};
+            .message =
+                fmt::format("no {} of pool {} has room now for {}{}", is_gang ? "group" : "node", pool.name,
+                            request.is_auxiliary() && !is_gang ? "another job with " : "", summary(request))};
   }
   if (would_do(layouts, kinds, [](const Kind& kind) { return kind.nodes; })) {
     return {.reason = WaitReason::NodesUnavailable,
@@ -117,8 +125,8 @@ Wait why_no_room(const Request& request, const PoolPolicy& pool, const std::vect
                                    is_gang ? "too many of " : "", pool.name)};
   }
   return {.reason = WaitReason::NoNodes,
-          .message = fmt::format("{} that could run it {} joined pool {} yet", is_gang ? "too few nodes" : "no node",
-                                 is_gang ? "have" : "has", pool.name)};
+          .message = fmt::format("{} that could run it {} joined pool {} yet",
+                                 is_gang ? "too few nodes" : "no node", is_gang ? "have" : "has", pool.name)};
 }
 
 }  // namespace weir::schedule

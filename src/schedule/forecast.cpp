@@ -1,5 +1,7 @@
 #include "schedule/forecast.hpp"
 
+#include "schedule/feasibility.hpp"
+
 namespace weir::schedule {
 namespace {
 
@@ -21,7 +23,8 @@ class Circles {
     for (const Tenancy& tenancy : situation.tenancies) {
       join_limit(*tenancy.ticket.terms);
       // Its pool may no longer list the group.
-      join({Part::Pool, tenancy.ticket.terms->pool}, {Part::Group, situation.kinds[kinds.at(tenancy.seats.front().node)].group});
+      join({Part::Pool, tenancy.ticket.terms->pool},
+           {Part::Group, situation.kinds[kinds.at(tenancy.seats.front().node)].group});
     }
   }
 
@@ -57,9 +60,12 @@ Situation only(const Situation& whole, Circles& circles, int circle) {
                  .usages = whole.usages,
                  .turns = whole.turns,
                  .kinds = whole.kinds,
-                 .seniors = whole.seniors, .restraints = whole.restraints, .fronts = whole.fronts};
-  std::ranges::copy_if(whole.nodes, std::back_inserter(part.nodes),
-                       [&](const Situation::Node& node) { return circles.of_group(whole.kinds[node.kind].group) == circle; });
+                 .seniors = whole.seniors,
+                 .restraints = whole.restraints,
+                 .fronts = whole.fronts};
+  std::ranges::copy_if(whole.nodes, std::back_inserter(part.nodes), [&](const Situation::Node& node) {
+    return circles.of_group(whole.kinds[node.kind].group) == circle;
+  });
   std::ranges::copy_if(whole.tenancies, std::back_inserter(part.tenancies),
                        [&](const Tenancy& tenancy) { return circles.of(tenancy.ticket) == circle; });
   std::ranges::copy_if(whole.waiting, std::back_inserter(part.waiting),
@@ -87,8 +93,12 @@ class Run {
       scheduler_.advance(next);
       while (!ends_.empty() && ends_.begin()->first == next) end(ends_.begin()->second);
     }
-    const Estimate none = is_cut_short ? beyond_horizon() : why_never();
-    for (const JobId job : pending_) estimates[job] = none;
+    std::map<const Bid*, Estimate> nevers;
+    for (const JobId job : pending_) {
+      const Line* line = is_cut_short ? nullptr : scheduler_.board().queue.find_line(job);
+      if (line != nullptr && !nevers.contains(line->bid)) nevers[line->bid] = why_never(*line);
+      estimates[job] = line == nullptr ? beyond_horizon() : nevers[line->bid];
+    }
   }
 
  private:
@@ -100,9 +110,11 @@ class Run {
     for (const Start& start : decisions.starts) {
       expect_end(start.job);
       if (pending_.erase(start.job) == 0) continue;
-      estimates[start.job] = {.start = now(),
-                              .note = rests_on_history_ ? "if jobs without a time limit take as long as their users' jobs have so far"
-                                                        : "if the jobs before it run to their time limits"};
+      estimates[start.job] = {
+          .start = now(),
+          .note = rests_on_history_
+                      ? "if jobs without a time limit take as long as their users' jobs have so far"
+                      : "if the jobs before it run to their time limits"};
     }
     for (const Stop& stop : decisions.stops) {
       const auto own_end = end_of_.find(stop.job);
@@ -125,15 +137,44 @@ class Run {
     const Tenant& tenant = *cluster().find_tenant(job);
     rests_on_history_ |= tenant.stage == Stage::Running && !tenant.terms().time_limit;
     const auto victim = victims_.extract(job);
-    const auto ticket = victim ? std::optional(tenant.after_preemption(victim.mapped(), now())) : std::nullopt;
+    const auto ticket =
+        victim ? std::optional(tenant.after_preemption(victim.mapped(), now())) : std::nullopt;
     scheduler_.release(job, false);
     if (ticket) scheduler_.enqueue(*ticket);
   }
 
-  Estimate why_never() const {
-    if (cluster().tenants().empty()) return {.note = "it would not start even when all other jobs have ended"};
-    return {.note = fmt::format("job {} has no time limit, and its user has yet to finish a job here, so its end is unknown",
-                                cluster().tenants().begin()->first)};
+  /// Among the jobs that are left, which never end, one that is in the line's way.
+  const Tenant* obstacle_to(const Line& line) const {
+    const Want& want = line.want();
+    if (const auto limit = limit_on(line, cluster())) {
+      const Ticket& first = line.first();
+      const auto counts = [&](const auto& each) {
+        if (limit == WaitReason::ArrayLimit) return each.first.submission == first.job.submission;
+        return each.second.gpus > GpuAmount() && each.second.terms().workspace == first.terms->workspace;
+      };
+      const auto found = std::ranges::find_if(cluster().tenants(), counts);
+      return found == cluster().tenants().end() ? nullptr : &found->second;
+    }
+    if (why_no_room(*want.request, want.pool->policy, cluster().kinds()).reason != WaitReason::Resources)
+      return nullptr;
+    for (const auto& [job, tenant] : cluster().tenants()) {
+      const Seat& seat = tenant.seats.front();
+      const auto has_its_node = [&](const Layout& layout) {
+        return claim_for(layout.each, cluster().host(seat.node).kind) != nullptr;
+      };
+      if ((want.request->is_auxiliary() || !seat.claim.is_weightless()) &&
+          std::ranges::any_of(want.layouts, has_its_node))
+        return &tenant;
+    }
+    return nullptr;
+  }
+
+  Estimate why_never(const Line& line) const {
+    const Tenant* obstacle = obstacle_to(line);
+    if (obstacle == nullptr) return {.note = "no end of another job would let it start"};
+    return {.note = fmt::format(
+                "job {} has no time limit, and its user has yet to finish a job here, so its end is unknown",
+                obstacle->job())};
   }
 
   Scheduler scheduler_;
@@ -181,7 +222,8 @@ Estimate forecast(const Situation& situation, JobId job) {
 }
 
 Estimate beyond_horizon() {
-  return {.note = fmt::format("it is not expected to start within {}, or the next {} ends of jobs", kHorizon, kMostForecastSteps)};
+  return {.note = fmt::format("it is not expected to start within {}, or the next {} ends of jobs", kHorizon,
+                              kMostForecastSteps)};
 }
 
 }  // namespace weir::schedule

@@ -2,11 +2,11 @@
 
 // When waiting jobs will start, found by running the real scheduler forward.
 //
-// Assumptions: nothing arrives, fails or is rented. A job ends at its time limit or, without one, as its user's
-// jobs have so far. If neither is known it never ends. A victim takes all of its grace.
+// Assumptions: nothing arrives, fails or is rented. A job ends at its time limit or, without one, as its
+// user's jobs have so far. If neither is known it never ends. A victim takes all of its grace.
 //
-// Pools that share neither nodes nor a workspace's limit are run apart, so that a busy one does not use up the
-// steps of a quiet one.
+// Pools that share neither nodes nor a workspace's limit are run apart, so that a busy one does not use up
+// the steps of a quiet one.
 
 #include "model/estimate.hpp"
 #include "schedule/scheduler.hpp"

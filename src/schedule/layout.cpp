@@ -2,24 +2,28 @@
 
 namespace weir::schedule {
 
-std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds) {
+std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
+                               const std::vector<Kind>& kinds) {
   // Rented, the number of nodes, and what the nodes of a gang must have in common.
   using Family = std::tuple<bool, int, std::string_view, std::string_view, int>;
   std::map<Family, Layout> families;
   for (KindId id = 0; id < kinds.size(); ++id) {
     const Kind& kind = kinds[id];
-    const auto spread = pool.find_group(kind.group) != nullptr ? spread_over(kind.shape, request) : std::nullopt;
+    const auto spread =
+        pool.find_group(kind.group) != nullptr ? spread_over(kind.shape, request) : std::nullopt;
     if (!spread) continue;
     const Gpus& gpus = kind.shape.gpus;
     const int nodes = spread->all_nodes();
     const std::string_view model = request.is_auxiliary() ? std::string_view() : gpus.model;
     Layout& layout = families[nodes == 1 ? Family(kind.rented, 1, "", "", 0)
-                                         : Family(kind.rented, nodes, kind.group, model, request.total_gpus > 0 ? gpus.count : 0)];
+                                         : Family(kind.rented, nodes, kind.group, model,
+                                                  request.total_gpus > 0 ? gpus.count : 0)];
     layout.rented = kind.rented;
     layout.nodes = spread->nodes;
     layout.each.push_back({.kind = id, .claim = spread->each});
     if (spread->rest) layout.rest.push_back({.kind = id, .claim = *spread->rest});
-    layout.gpus = std::max(layout.gpus, spread->each.gpus.part(spread->nodes, 1) + spread->rest.value_or(Claim{}).gpus);
+    layout.gpus =
+        std::max(layout.gpus, spread->each.gpus.part(spread->nodes, 1) + spread->rest.value_or(Claim{}).gpus);
   }
   std::vector<Layout> layouts;
   layouts.reserve(families.size());
@@ -32,8 +36,8 @@ const Claim* claim_for(std::span<const Option> options, KindId kind) {
   return found == options.end() || found->kind != kind ? nullptr : &found->claim;
 }
 
-std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolShare& pool, const Layout& layout,
-                                            const NodeFilter& allows) {
+std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolShare& pool,
+                                            const Layout& layout, const NodeFilter& allows) {
   Search search{.options = layout.each,
                 .fitting = pool.policy.scheduler.fitting,
                 .auxiliary_places = pool.policy.auxiliary_places,
@@ -61,16 +65,19 @@ std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolSh
 
 bool has_room(const Cluster& cluster, const Layout& layout, int auxiliary_places) {
   const auto are_enough = [&](std::span<const Option> options, int missing) {
-    for (const Option& option : options) missing -= missing > 0 ? cluster.index().count(option, auxiliary_places, missing) : 0;
+    for (const Option& option : options)
+      missing -= missing > 0 ? cluster.index().count(option, auxiliary_places, missing) : 0;
     return missing == 0;
   };
   // A node that has room for a whole part has room for the rest too.
-  return are_enough(layout.each, layout.nodes) && (layout.rest.empty() || are_enough(layout.rest, layout.all_nodes()));
+  return are_enough(layout.each, layout.nodes) &&
+         (layout.rest.empty() || are_enough(layout.rest, layout.all_nodes()));
 }
 
 Seat seat_beside(const Cluster& cluster, const Host& host, const Load& load, const Claim& claim) {
-  const GpuAmount level =
-      is_share(claim.gpus) ? load.room(cluster.shape_of(host), host.devices).tightest_for(claim.gpus) : kWholeGpu;
+  const GpuAmount level = is_share(claim.gpus)
+                              ? load.room(cluster.shape_of(host), host.devices).tightest_for(claim.gpus)
+                              : kWholeGpu;
   return {.node = host.id, .claim = claim, .gpus = load.pick(host.devices, devices_of(claim.gpus), level)};
 }
 

@@ -25,7 +25,8 @@ struct Layout {
 };
 
 /// The best first. Kinds that have no nodes now are included.
-std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds);
+std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
+                               const std::vector<Kind>& kinds);
 
 /// The claim of the option for this kind, or null.
 const Claim* claim_for(std::span<const Option> options, KindId kind);
@@ -33,8 +34,8 @@ const Claim* claim_for(std::span<const Option> options, KindId kind);
 using NodeFilter = std::function<bool(NodeId)>;
 
 /// Seats that are free now, on nodes that `allows` accepts if it is set: all that the layout takes, or none.
-std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolShare& pool, const Layout& layout,
-                                            const NodeFilter& allows);
+std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolShare& pool,
+                                            const Layout& layout, const NodeFilter& allows);
 
 /// Whether `find_seats` would find any, on all nodes and with this many auxiliary places. It is much cheaper.
 bool has_room(const Cluster& cluster, const Layout& layout, int auxiliary_places);

@@ -51,7 +51,8 @@ Room Load::room(const Shape& shape, std::span<const int> devices) const {
   return room;
 }
 
-bool Load::holds(const Shape& shape, std::span<const int> devices, const Claim& claim, int auxiliary_places) const {
+bool Load::holds(const Shape& shape, std::span<const int> devices, const Claim& claim,
+                 int auxiliary_places) const {
   const auto has_enough = [&](int device) { return free_on(device) >= on_each_device(claim); };
   return has_all_but_gpus(shape, total_, claim, auxiliary_places) &&
          std::ranges::count_if(devices, has_enough) >= devices_of(claim.gpus);

@@ -19,7 +19,8 @@ class Load {
   const Claim& total() const { return total_; }
   Room room(const Shape& shape, std::span<const int> devices) const;
   /// As `room(shape, devices).holds(...)`, but it allocates nothing.
-  bool holds(const Shape& shape, std::span<const int> devices, const Claim& claim, int auxiliary_places) const;
+  bool holds(const Shape& shape, std::span<const int> devices, const Claim& claim,
+             int auxiliary_places) const;
   /// Whether this very seat could be added.
   bool admits(const Shape& shape, const Seat& seat, int auxiliary_places) const;
   /// The first `count` devices that have just `level` free. There must be as many.

@@ -50,7 +50,8 @@ void Openings::lay_out(Want& want) const {
   if (want.kinds_seen == kinds.size()) return;
   want.layouts = layouts_of(*want.request, want.pool->policy, kinds);
   want.kinds_seen = kinds.size();
-  want.gpus = want.layouts.empty() ? want.request->most_gpus() : std::ranges::max_element(want.layouts, {}, &Layout::gpus)->gpus;
+  want.gpus = want.layouts.empty() ? want.request->most_gpus()
+                                   : std::ranges::max_element(want.layouts, {}, &Layout::gpus)->gpus;
   want.full_in = -1;
 }
 
@@ -60,21 +61,25 @@ bool Openings::has_gained_room(const Want& want) const {
            const Host& host = cluster.host(node);
            return std::ranges::any_of(want.layouts, [&](const Layout& layout) {
              const Claim* claim = claim_for(layout.smallest_part(), host.kind);
-             return claim != nullptr && cluster.holds(host, host.now, *claim, want.pool->policy.auxiliary_places);
+             return claim != nullptr &&
+                    cluster.holds(host, host.now, *claim, want.pool->policy.auxiliary_places);
            });
          });
 }
 
 bool Openings::has_room(Want& want) const {
   if (want.full_in == pass()) return false;
-  const auto fits = [&](const Layout& layout) { return schedule::has_room(board_.cluster, layout, want.pool->policy.auxiliary_places); };
+  const auto fits = [&](const Layout& layout) {
+    return schedule::has_room(board_.cluster, layout, want.pool->policy.auxiliary_places);
+  };
   if (std::ranges::none_of(want.layouts, fits)) want.full_in = pass();
   return want.full_in != pass();
 }
 
 void Openings::follow_touches(Bid& bid) const {
   Findings& findings = bid.findings.value();
-  if (std::exchange(findings.as_of, pass()) != pass() - 1 || touched_.size() > kFewNodes) findings.is_whole = false;
+  if (std::exchange(findings.as_of, pass()) != pass() - 1 || touched_.size() > kFewNodes)
+    findings.is_whole = false;
   if (touched_.size() > kFewNodes) return;
   for (const NodeId node : touched_) {
     if (is_clearable(board_.cluster, bid, node, board_.now)) {
@@ -120,7 +125,7 @@ int Openings::search(Bid& bid) const {
 }
 
 bool Openings::may_find_victims(Bid& bid) const {
-  if (!might_preempt(bid) || bid.want->layouts.empty()) return false;
+  if (!might_preempt(bid) || bid.want->layouts.empty() || board_.is_preemption_paused) return false;
   if (!bid.findings) return true;
   Findings& findings = *bid.findings;
   std::set<NodeId>& nodes = findings.clearable;
@@ -147,7 +152,8 @@ std::optional<Eviction> Openings::evict(Bid& bid, const AccessRule& access) {
     was_barred |= granted.is_reserved;
     return granted;
   };
-  std::optional<Eviction> eviction = plan_eviction(board_.cluster, bid, findings.clearable, watched, board_.now);
+  std::optional<Eviction> eviction =
+      plan_eviction(board_.cluster, bid, findings.clearable, watched, board_.now);
   if (eviction) {
     // The bid's next job should have the youngest victims too.
     if (findings.has_plenty || findings.clearable.size() > kFewNodes) bid.findings.reset();

@@ -3,8 +3,9 @@
 // What is open to each want and bid during one pass: room, victims, or neither. It keeps what earlier passes
 // found up to date from the nodes that were touched since, so that it seldom searches.
 //
-// Whether a workspace is within its guarantee can change without a node being touched. Findings that this has made
-// stale are renewed oldest first, a bounded number of nodes in a pass, and the rest is left as a backlog.
+// Whether a workspace is within its guarantee can change without a node being touched. Findings that this has
+// made stale are renewed oldest first, a bounded number of nodes in a pass, and the rest is left as a
+// backlog.
 
 #include "schedule/board.hpp"
 #include "schedule/preemption.hpp"

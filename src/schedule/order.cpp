@@ -39,10 +39,14 @@ struct Projected {
 void take_turns(std::span<Projected> jobs) {
   std::map<const std::int64_t*, double> turns;
   double last_turn = 0;
-  for (const Projected& job : jobs) last_turn = std::max(last_turn, turns[job.lane->share->turn] = static_cast<double>(*job.lane->share->turn));
+  for (const Projected& job : jobs)
+    last_turn =
+        std::max(last_turn, turns[job.lane->share->turn] = static_cast<double>(*job.lane->share->turn));
   while (!jobs.empty()) {
     const Lane& first = *jobs.front().lane;
-    const auto is_level = [&](const Projected& job) { return job.lane->priority == first.priority && job.lane->standing == first.standing; };
+    const auto is_level = [&](const Projected& job) {
+      return job.lane->priority == first.priority && job.lane->standing == first.standing;
+    };
     const std::span level(jobs.begin(), std::ranges::find_if_not(jobs, is_level));
     for (Projected& job : level) {
       double& turn = turns[job.lane->share->turn];
@@ -51,7 +55,8 @@ void take_turns(std::span<Projected> jobs) {
     // Users who have never had a turn go in the order of their first jobs, in every round.
     std::map<const std::int64_t*, JobId> firsts;
     for (const Projected& job : level) firsts.try_emplace(job.lane->share->turn, job.job);
-    std::ranges::sort(level, {}, [&](const Projected& job) { return std::pair(job.user, firsts[job.lane->share->turn]); });
+    std::ranges::sort(
+        level, {}, [&](const Projected& job) { return std::pair(job.user, firsts[job.lane->share->turn]); });
     for (const Projected& job : level) turns[job.lane->share->turn] = ++last_turn;
     jobs = jobs.subspan(level.size());
   }
@@ -59,7 +64,8 @@ void take_turns(std::span<Projected> jobs) {
 
 }  // namespace
 
-Turnstile::Turnstile(Queue& queue, Time now, Interest interest) : now_(now), interest_(std::move(interest)), patience_(kPatience) {
+Turnstile::Turnstile(Queue& queue, Time now, Interest interest)
+    : now_(now), interest_(std::move(interest)), patience_(kPatience + (queue.bids().size() / 4)) {
   for (auto& [key, lane] : queue.lanes()) add(lane, nullptr);
 }
 
@@ -77,7 +83,7 @@ void Turnstile::narrow() {
   for (Line* line : lines) {
     if (!passed_.contains(line)) add(*line->lane, line);
   }
-  patience_ = kPatience + (lines.size() / 4);
+  patience_ = kPatience + lines.size();
 }
 
 bool Turnstile::is_settled(const Line& line) {
@@ -101,8 +107,8 @@ void Turnstile::advance(JobId job) {
   std::ranges::pop_heap(places, goes_after);
   Place& place = places.back();
   const auto& lines = place.lane->by_age;
-  const auto next = std::find_if_not(place.line == nullptr ? lines.lower_bound(job) : lines.end(), lines.end(),
-                                     [&](const auto& line) { return is_settled(*line.second); });
+  const auto next = std::find_if_not(place.line == nullptr ? lines.lower_bound(job) : lines.end(),
+                                     lines.end(), [&](const auto& line) { return is_settled(*line.second); });
   if (next == lines.end()) {
     places.pop_back();
     return;
@@ -112,13 +118,16 @@ void Turnstile::advance(JobId job) {
 }
 
 Line* Turnstile::next() {
-  const auto urgency = [](const Heap& heap) { return std::pair(-heap.places.front().priority, heap.places.front().first); };
+  const auto urgency = [](const Heap& heap) {
+    return std::pair(-heap.places.front().priority, heap.places.front().first);
+  };
   while (true) {
     if (patience_ == 0 && interest_.remaining) narrow();
     current_ = nullptr;
     for (auto& [pool, heap] : pools_) {
       refresh(heap);
-      if (!heap.places.empty() && (current_ == nullptr || urgency(heap) < urgency(*current_))) current_ = &heap;
+      if (!heap.places.empty() && (current_ == nullptr || urgency(heap) < urgency(*current_)))
+        current_ = &heap;
     }
     if (current_ == nullptr) return nullptr;
     const Place& place = current_->places.front();
@@ -147,9 +156,11 @@ void Turnstile::take(JobId job) {
   std::ranges::push_heap(places, goes_after);
 }
 
-std::vector<Line*> lines_in_order(Queue& queue, Time now, const std::function<bool(const PoolShare&)>& wanted) {
+std::vector<Line*> lines_in_order(Queue& queue, Time now,
+                                  const std::function<bool(const PoolShare&)>& wanted) {
   std::vector<Line*> lines;
-  Turnstile turnstile(queue, now, {.is_settled = [&](const Line& line) { return !wanted(line.lane->pool()); }});
+  Turnstile turnstile(queue, now,
+                      {.is_settled = [&](const Line& line) { return !wanted(line.lane->pool()); }});
   while (Line* line = turnstile.next()) {
     lines.push_back(line);
     turnstile.pass();
@@ -181,9 +192,11 @@ std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time
       double& use = uses[owner];
       return std::exchange(use, use + (job.gpus * kLookAhead / weight));
     };
-    project(&Projected::user, [&](const Projected& job) { return charge(job.lane->share, job.lane->share->weight, job); });
-    project(&Projected::team,
-            [&](const Projected& job) { return charge(&job.lane->team(), job.lane->team().total->weight, job); });
+    project(&Projected::user,
+            [&](const Projected& job) { return charge(job.lane->share, job.lane->share->weight, job); });
+    project(&Projected::team, [&](const Projected& job) {
+      return charge(&job.lane->team(), job.lane->team().total->weight, job);
+    });
   }
   std::vector<JobId> ids(jobs.size());
   std::ranges::transform(jobs, ids.begin(), &Projected::job);

@@ -2,10 +2,11 @@
 
 // Who goes next.
 //
-// Within a pool, jobs go by priority; then senior ones, in the order in which they became so; then those that were preempted; then by the
-// pool's order; then by age.
+// Within a pool, jobs go by priority; then senior ones, in the order in which they became so; then those that
+// were preempted; then by the pool's order; then by age.
 //
-// - fairShare: the workspace with the least use for its weight, then likewise the user. Use decays, and counts
+// - fairShare: the workspace with the least use for its weight, then likewise the user. Use decays, and
+// counts
 //   what is running as if it ran for another hour, so that each start moves its owner back at once.
 // - roundRobin: the user whose last start lies furthest back.
 // - priority: nothing more.
@@ -22,8 +23,8 @@ class Turnstile {
   struct Interest {
     /// Such a line is passed over, perhaps before its turn.
     std::function<bool(const Line&)> is_settled;
-    /// If set: all lines that are not settled, and perhaps some that are. It is asked once so many have been passed
-    /// over that sorting the rest is quicker than walking on.
+    /// If set: all lines that are not settled, and perhaps some that are. It is asked once so many have been
+    /// passed over that sorting the rest is quicker than walking on.
     std::function<std::vector<Line*>()> remaining;
   };
 
@@ -71,7 +72,8 @@ class Turnstile {
 };
 
 /// The lines of the pools that `wanted` picks, by the present rank of their first jobs.
-std::vector<Line*> lines_in_order(Queue& queue, Time now, const std::function<bool(const PoolShare&)>& wanted);
+std::vector<Line*> lines_in_order(Queue& queue, Time now,
+                                  const std::function<bool(const PoolShare&)>& wanted);
 
 /// The pool's waiting jobs in the order in which they would start, if each could.
 std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now);

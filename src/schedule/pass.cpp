@@ -2,6 +2,7 @@
 
 #include "schedule/openings.hpp"
 #include "schedule/order.hpp"
+#include "schedule/promises.hpp"
 #include "schedule/reservations.hpp"
 
 namespace weir::schedule {
@@ -16,33 +17,6 @@ struct Move {
   /// It is behind a reservation, and bound by it.
   bool respects_holder = false;
 };
-
-void start(Board& board, Tenancy tenancy, Decisions& decisions) {
-  decisions.starts.push_back({.job = tenancy.ticket.job, .seats = tenancy.seats, .passed = tenancy.passed});
-  board.seat(std::move(tenancy));
-}
-
-void keep_promises(Board& board, Decisions& decisions) {
-  const Cluster& cluster = board.cluster;
-  std::set<JobId> promised;
-  for (const NodeId node : cluster.touched()) {
-    for (const Lodger& lodger : cluster.host(node).lodgers) {
-      if (lodger.tenant->stage == Stage::Promised) promised.insert(lodger.tenant->job());
-    }
-  }
-  for (const JobId job : promised) {
-    const Tenant& tenant = *cluster.find_tenant(job);
-    const auto is_free = [&](const Seat& seat) {
-      const Host& host = cluster.host(seat.node);
-      return host.now.admits(cluster.shape_of(host), seat, tenant.team().pool->policy.auxiliary_places);
-    };
-    if (!std::ranges::all_of(tenant.seats, is_free)) continue;
-    Tenancy tenancy = board.unseat(job);
-    tenancy.stage = Stage::Running;
-    tenancy.since = board.now;
-    start(board, std::move(tenancy), decisions);
-  }
-}
 
 class Pass {
  public:
@@ -81,7 +55,9 @@ class Pass {
       }
       return lines;
     };
-    const auto is_settled = [this](const Line& line) { return !could_move(*line.bid) || limit_on(line, cluster_); };
+    const auto is_settled = [this](const Line& line) {
+      return !could_move(*line.bid) || limit_on(line, cluster_);
+    };
 
     if (!could_any_take()) return;
     Turnstile turnstile(board_.queue, board_.now, {.is_settled = is_settled, .remaining = remaining});
@@ -95,37 +71,43 @@ class Pass {
   /// Whether one of the bid's jobs could start or preempt.
   bool could_take(Bid& bid) {
     if (bid.want->full_in == number_ && !might_preempt(bid)) return false;
-    if (bid.lines.empty() || bid.is_over_limit() || !(bid.may_own() || bid.want->pool->policy.can_rent())) return false;
+    if (bid.lines.empty() || bid.is_over_limit() || !(bid.may_own() || bid.want->pool->policy.can_rent()))
+      return false;
     return openings_.has_room(*bid.want) || openings_.may_find_victims(bid);
   }
 
-  bool could_move(Bid& bid) { return could_take(bid) || (could_reserve(bid) && !bid.lines.empty() && !bid.is_over_limit()); }
+  bool could_move(Bid& bid) {
+    return could_take(bid) || (could_reserve(bid) && !bid.lines.empty() && !bid.is_over_limit());
+  }
 
   bool could_reserve(const Bid& bid) {
     Want& want = *bid.want;
     if (want.no_reservation_in == number_) return false;
     if (!bid.may_own()) return want.pool->policy.can_rent() && reservations_.could_open(bid);
     // It stays true until some reservation opens.
-    if (want.can_reserve_as_of != std::pair(number_, reservations_.all().size()) && !reservations_.could_open(bid))
+    if (want.can_reserve_as_of != std::pair(number_, reservations_.all().size()) &&
+        !reservations_.could_open(bid))
       want.no_reservation_in = number_;
     want.can_reserve_as_of = {number_, reservations_.all().size()};
     return want.no_reservation_in != number_;
   }
 
   void reserve(const Line& line) {
-    if (line.gathers_in != number_ && reservations_.could_open(*line.bid)) reservations_.open(line.first().job, *line.bid);
+    if (line.gathers_in != number_ && reservations_.could_open(*line.bid))
+      reservations_.open(line.first().job, *line.bid);
   }
 
   std::optional<Move> find_move(const Line& line) {
     if (auto move = find_room(line)) return move;
-    return line.gathers_in != number_ && openings_.may_find_victims(*line.bid) ? find_victims(line) : std::nullopt;
+    return line.gathers_in != number_ && openings_.may_find_victims(*line.bid) ? find_victims(line)
+                                                                               : std::nullopt;
   }
 
   void make(Move move) {
     for (const auto& [job, ground] : move.eviction.victims) {
       const Tenant& victim = *cluster_.find_tenant(job);
-      const Duration grace =
-          std::min(victim.terms().grace.value_or(Duration::max()), victim.team().pool->policy.scheduler.grace_period);
+      const Duration grace = std::min(victim.terms().grace.value_or(Duration::max()),
+                                      victim.team().pool->policy.scheduler.grace_period);
       cluster_.tell_to_leave(job, board_.now + grace, board_.now);
       decisions_.stops.push_back({.job = job, .preemption = {.by = move.job, .ground = ground}});
     }
@@ -134,7 +116,8 @@ class Pass {
       if (move.stage == Stage::Promised) cluster_.touch(seat.node);
     }
     const auto is_no_passer = [](const Victim& victim) { return victim.ground != Ground::Reservation; };
-    if (std::ranges::any_of(move.eviction.victims, is_no_passer)) board_.queue.restraints().note_preemption_by(move.job, board_.now);
+    if (std::ranges::any_of(move.eviction.victims, is_no_passer))
+      board_.queue.restraints().note_preemption_by(move.job, board_.now);
     openings_.note_move();
     has_more_ |= move.stage == Stage::Promised;
     Tenancy tenancy{.ticket = board_.queue.pop(move.job, board_.now),
@@ -142,7 +125,8 @@ class Pass {
                     .stage = move.stage,
                     .since = board_.now,
                     .passed = std::move(move.passed)};
-    move.stage == Stage::Running ? start(board_, std::move(tenancy), decisions_) : board_.seat(std::move(tenancy));
+    move.stage == Stage::Running ? board_.start(std::move(tenancy), decisions_)
+                                 : board_.seat(std::move(tenancy));
   }
 
   void use_provisions() {
@@ -151,7 +135,8 @@ class Pass {
     for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare&) { return true; })) {
       Provision* provision = line->provision.get();
       const int provided = provision != nullptr ? provision->jobs : 0;
-      const bool lacks_nodes = std::ssize(line->jobs) > provided && !limit_on(*line, cluster_) && !line->array;
+      const bool lacks_nodes =
+          std::ssize(line->jobs) > provided && !limit_on(*line, cluster_) && !line->array;
       if (provision != nullptr && provision->gathers) {
         reservations_.hold(*line, provision->nodes);
         line->gathers_in = number_;
@@ -180,8 +165,11 @@ class Pass {
     const Host* host = cluster_.find_host(node);
     if (host == nullptr || !host->accepting) return std::nullopt;
     for (const Layout& layout : bid.want->layouts) {
-      const Claim* claim = layout.all_nodes() == 1 && (layout.rented || bid.may_own()) ? claim_for(layout.each, host->kind) : nullptr;
-      if (claim != nullptr && cluster_.holds(*host, host->load(), *claim, bid.want->pool->policy.auxiliary_places))
+      const Claim* claim = layout.all_nodes() == 1 && (layout.rented || bid.may_own())
+                               ? claim_for(layout.each, host->kind)
+                               : nullptr;
+      if (claim != nullptr &&
+          cluster_.holds(*host, host->load(), *claim, bid.want->pool->policy.auxiliary_places))
         return seat_beside(cluster_, *host, host->load(), *claim);
     }
     return std::nullopt;
@@ -193,7 +181,9 @@ class Pass {
 
   std::optional<Move> search(const Line& line, const Ticket& ticket, const NodeFilter& allows) {
     for (const Layout& layout : line.want().layouts) {
-      auto seats = layout.rented || line.bid->may_own() ? find_seats(cluster_, line.lane->pool(), layout, allows) : std::nullopt;
+      auto seats = layout.rented || line.bid->may_own()
+                       ? find_seats(cluster_, line.lane->pool(), layout, allows)
+                       : std::nullopt;
       if (seats) return move_for(follower_for(line, ticket), ticket.job, {.seats = *std::move(seats)});
     }
     return std::nullopt;
@@ -209,7 +199,8 @@ class Pass {
         if (reservation != nullptr) obstacle = reservation;
         return reservation == nullptr;
       };
-      if (auto move = search(line, line.first(), reservations_.empty() ? NodeFilter() : is_unreserved)) return move;
+      if (auto move = search(line, line.first(), reservations_.empty() ? NodeFilter() : is_unreserved))
+        return move;
       if (obstacle == nullptr) return std::nullopt;
       // What a pinned job finds says nothing of others with the same want.
       if (line.bid->may_own()) want.reserved_in = number_;
@@ -245,7 +236,8 @@ class Pass {
       // Even a guarantee protects it only for as long as its workspace stays within that.
       const bool is_marked = Reservations::could_evict_later(*reservation, follower);
       reservation->has_mattered |= is_bound || is_marked;
-      if (is_marked && std::ranges::count(move.passed, reservation->job) == 0) move.passed.push_back(reservation->job);
+      if (is_marked && std::ranges::count(move.passed, reservation->job) == 0)
+        move.passed.push_back(reservation->job);
     }
     return move;
   }
@@ -256,7 +248,9 @@ class Pass {
       const Reservation* reservation = reservations_.on(node);
       if (reservation == nullptr) return {};
       if (Reservations::is_exempt(*reservation, follower)) return {.is_reserved = true};
-      return {.is_open = Reservations::may_pass(*reservation, follower), .is_reserved = true, .reserved_for = reservation->job};
+      return {.is_open = Reservations::may_pass(*reservation, follower),
+              .is_reserved = true,
+              .reserved_for = reservation->job};
     };
     auto eviction = openings_.evict(*line.bid, access);
     if (!eviction) return std::nullopt;

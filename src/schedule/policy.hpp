@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "model/hardware.hpp"
 #include "model/people.hpp"
 #include "model/pool.hpp"
-#include "model/hardware.hpp"
 
 namespace weir::schedule {
 

@@ -16,11 +16,18 @@ constexpr int kEffortPerNode = 4;
 class Surveyor {
  public:
   Surveyor(const Cluster& cluster, const Bid& bid, const Layout& layout, Time now)
-      : cluster_(cluster), bid_(bid), layout_(layout), victims_(cluster, bid, now), most_effort_(kEffort + (kEffortPerNode * layout.all_nodes())), now_(now) {}
+      : cluster_(cluster),
+        bid_(bid),
+        layout_(layout),
+        victims_(cluster, bid, now),
+        most_effort_(kEffort + (kEffortPerNode * layout.all_nodes())),
+        now_(now) {}
 
   void add_to(Survey& survey) && {
     for (const Option& option : layout_.each) {
-      for (const NodeId node : cluster_.index().emptiest(option.kind, layout_.all_nodes() > 1 ? layout_.all_nodes() : 0)) consider(node);
+      for (const NodeId node :
+           cluster_.index().emptiest(option.kind, layout_.all_nodes() > 1 ? layout_.all_nodes() : 0))
+        consider(node);
     }
     if (bid_.senior) {
       for (const auto& [job, passer] : cluster_.passers_of(*bid_.senior)) {
@@ -55,22 +62,27 @@ class Surveyor {
   /// The latest, whose seats are the least likely to be promised already.
   void consider_leavers() {
     auto each = cluster_.leaving().rbegin();
-    for (int count = 0; count < kSpareNodes && each != cluster_.leaving().rend(); ++count) consider(*cluster_.find_tenant((each++)->second));
+    for (int count = 0; count < kSpareNodes && each != cluster_.leaving().rend(); ++count)
+      consider(*cluster_.find_tenant((each++)->second));
     has_given_up_ = each != cluster_.leaving().rend();
   }
 
   void consider_youngest() {
     using Iterator = decltype(Cohort::tenants)::const_reverse_iterator;
     using Rest = std::pair<Iterator, Iterator>;
-    const auto is_older = [](const Rest& one, const Rest& other) { return one.first->first < other.first->first; };
+    const auto is_older = [](const Rest& one, const Rest& other) {
+      return one.first->first < other.first->first;
+    };
     std::priority_queue<Rest, std::vector<Rest>, decltype(is_older)> cohorts;
     for (const auto& [key, cohort] : cluster_.cohorts_in(*bid_.want->pool)) {
       // A cohort can have jobs with and without static GPUs. A guarantee protects only the former.
       const bool takes_static_gpus = !layout_.rented && layout_.gpus > GpuAmount();
       auto ground = victims_.ground_against(*cohort.team, cohort.priority, !layout_.rented);
-      if (!ground && !takes_static_gpus) ground = victims_.ground_against(*cohort.team, cohort.priority, false);
+      if (!ground && !takes_static_gpus)
+        ground = victims_.ground_against(*cohort.team, cohort.priority, false);
       if (!ground) continue;
-      const Iterator youngest(cohort.tenants.lower_bound({now_ - victims_.least_age(*ground) + 1ms, JobId{}}));
+      const Iterator youngest(
+          cohort.tenants.lower_bound({now_ - victims_.least_age(*ground) + 1ms, JobId{}}));
       if (youngest != cohort.tenants.rend()) cohorts.emplace(youngest, cohort.tenants.rend());
     }
     while (!cohorts.empty() && !is_done()) {
@@ -113,7 +125,8 @@ class Planner {
   bool take_cheapest(std::span<const Option> options, int count) {
     std::set<std::tuple<bool, double, NodeId>> offers;
     const auto offer = [&](NodeId node) {
-      if (const auto clearing = clear(node, options)) offers.emplace(clearing->is_reserved, clearing->work, node);
+      if (const auto clearing = clear(node, options))
+        offers.emplace(clearing->is_reserved, clearing->work, node);
     };
     std::ranges::for_each(nodes_, offer);
     while (count > 0 && !offers.empty()) {
@@ -159,8 +172,8 @@ bool is_clearable(const Cluster& cluster, const Bid& bid, NodeId node, Time now)
   const Victims victims(cluster, bid, now);
   const Host* host = cluster.find_host(node);
   return host != nullptr && std::ranges::any_of(bid.want->layouts, [&](const Layout& layout) {
-    return victims.clear(*host, layout.smallest_part(), {}).has_value();
-  });
+           return victims.clear(*host, layout.smallest_part(), {}).has_value();
+         });
 }
 
 Survey survey(const Cluster& cluster, const Bid& bid, Time now) {

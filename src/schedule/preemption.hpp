@@ -2,21 +2,25 @@
 
 // Whom to preempt, so that a job can start.
 //
-// Assumptions: a victim loses all that its attempt has done, which is its GPUs times its age. Any time that earlier preemptions have made it wait counts as age too, or the job that was preempted last would always be the next.
+// Assumptions: a victim loses all that its attempt has done, which is its GPUs times its age. Any time that
+// earlier preemptions have made it wait counts as age too, or the job that was preempted last would always be
+// the next.
 //
 // Only a running, preemptible job of the same pool can be a victim, on one of these grounds:
 // - it passed the job's reservation;
 // - once it has had its minimum run time: the job is within its workspace's guarantee and the victim's
-//   workspace is beyond its own; or the victim has a lower priority; or it has the same, the job has never run,
-//   and the victim has had its time slice and has not yet been sliced too often.
-// Another workspace loses only jobs none of which could come back within its guarantee, so it cannot preempt in
-// return.
+//   workspace is beyond its own; or the victim has a lower priority; or it has the same, the job has never
+//   run, and the victim has had its time slice and has not yet been sliced too often.
+// Another workspace loses only jobs none of which could come back within its guarantee, so it cannot preempt
+// in return.
 //
 // Steps:
 // 1. Gather nodes: the emptiest, those that jobs are leaving, those of passers, then those of the youngest
-//    possible victims, until a few more than needed would do or there are no more. In a large cluster where few would do, the rest are swept in later passes.
+//    possible victims, until a few more than needed would do or there are no more. In a large cluster where
+//    few would do, the rest are swept in later passes.
 // 2. On each, find the victims that suffice and lose the least work.
-// 3. Take the cheapest nodes, and reserved ones last. A victim that spans nodes is paid for once. If that gives too few, take nobody.
+// 3. Take the cheapest nodes, and reserved ones last. A victim that spans nodes is paid for once. If that
+// gives too few, take nobody.
 //
 // Ties: the victims with the lower priority, then the younger; the older node.
 

@@ -4,7 +4,10 @@ namespace weir::schedule {
 namespace {
 
 Queue::Bids::key_type key_of(const Bid& bid) {
-  return {bid.want, bid.team->is_special() ? bid.team : nullptr, bid.priority, bid.preemptible, bid.has_run, bid.is_restrained, bid.senior};
+  return {bid.want,     bid.team->is_special() ? bid.team : nullptr,
+          bid.priority, bid.preemptible,
+          bid.has_run,  bid.is_restrained,
+          bid.senior};
 }
 
 Time overdue_at(const Lane& lane) {
@@ -21,7 +24,10 @@ void Queue::push(Ticket ticket, UserShare& share, Time now) {
   const bool is_senior = senior != seniors_.end();
   const Standing unless_senior = ticket.preempted_at ? kReturning : kOrdinary;
   const Standing standing = is_senior ? senior->second.number : unless_senior;
-  Lane& lane = lanes_.try_emplace({&share, terms.priority, standing}, Lane{.share = &share, .priority = terms.priority, .standing = standing}).first->second;
+  Lane& lane = lanes_
+                   .try_emplace({&share, terms.priority, standing},
+                                Lane{.share = &share, .priority = terms.priority, .standing = standing})
+                   .first->second;
 
   auto& [key, want] = *wants_.try_emplace({share.team->pool, terms.request}).first;
   std::tie(want.pool, want.request) = std::pair(key.first, &key.second);
@@ -29,10 +35,10 @@ void Queue::push(Ticket ticket, UserShare& share, Time now) {
   const Bid fresh{.want = &want,
                   .team = share.team,
                   .number = ++last_bid_,
-.priority = terms.priority,
-.preemptible = terms.preemptible,
+                  .priority = terms.priority,
+                  .preemptible = terms.preemptible,
                   .has_run = ticket.has_run,
-.is_restrained = restraints_.free_at(job) > now,
+                  .is_restrained = restraints_.free_at(job) > now,
                   .senior = is_senior ? std::optional(job) : std::nullopt};
   const auto [bid, is_new] = bids_.try_emplace(key_of(fresh), fresh);
   if (fresh.is_restrained) restrained_.insert(job);
@@ -41,7 +47,7 @@ void Queue::push(Ticket ticket, UserShare& share, Time now) {
   Line& line = lane.lines[{&bid->second, terms.array}];
   if (line.jobs.empty()) {
     line = {.lane = &lane, .bid = &bid->second, .array = terms.array};
-    line.bid->lines.insert(&line);
+    line.bid->lines.push_back(&line);
   } else {
     lane.by_age.erase(line.first().job);
   }
@@ -66,7 +72,7 @@ Ticket Queue::pop(JobId job, Time now) {
   Ticket ticket = std::move(line.jobs.extract(job).mapped());
   if (const auto& limit = ticket.terms->time_limit) line.by_limit.erase({*limit, job});
   if (line.jobs.empty()) {
-    line.bid->lines.erase(&line);
+    std::erase(line.bid->lines, &line);
     if (line.bid->lines.empty()) emptied_.push_back(key_of(*line.bid));
     lane.lines.erase({line.bid, line.array});
   } else {
@@ -74,7 +80,8 @@ Ticket Queue::pop(JobId job, Time now) {
   }
   // While a user has a senior job, the clocks of the others stand still.
   for (const Standing standing : {kReturning, kOrdinary}) {
-    const auto sibling = lane.standing < kReturning ? lanes_.find({lane.share, lane.priority, standing}) : lanes_.end();
+    const auto sibling =
+        lane.standing < kReturning ? lanes_.find({lane.share, lane.priority, standing}) : lanes_.end();
     if (sibling != lanes_.end()) renew_front(sibling->second, now);
   }
   if (lane.lines.empty()) {
@@ -103,11 +110,13 @@ const Line* Queue::find_line(JobId job) const {
 void Queue::reconsider(Time now) {
   std::vector<std::pair<Ticket, UserShare*>> misfiled;
   for (auto& [key, bid] : bids_) {
-    const auto is_at_home = [&](const Line* line) { return (line->lane->team().is_special() ? &line->lane->team() : nullptr) == std::get<1>(key); };
+    const auto is_at_home = [&](const Line* line) {
+      return (line->lane->team().is_special() ? &line->lane->team() : nullptr) == std::get<1>(key);
+    };
     if (key_of(bid) == key && std::ranges::all_of(bid.lines, is_at_home)) continue;
     emptied_.push_back(key);
     while (!bid.lines.empty()) {
-      const Line& line = **bid.lines.begin();
+      const Line& line = *bid.lines.back();
       UserShare* share = line.lane->share;
       misfiled.emplace_back(pop(line.first().job, now), share);
     }

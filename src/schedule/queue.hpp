@@ -1,6 +1,7 @@
 #pragma once
 
-// The waiting jobs, grouped so that a pass costs the number of groups and not the number of jobs. Lanes and lines group them by their place in the order, and wants and bids by what could start them.
+// The waiting jobs, grouped so that a pass costs the number of groups and not the number of jobs. Lanes and
+// lines group them by their place in the order, and wants and bids by what could start them.
 
 #include <limits>
 
@@ -72,13 +73,15 @@ struct Bid {
   bool is_restrained = false;
   /// A senior job has rights, and so a bid, of its own.
   std::optional<JobId> senior;
-  std::set<Line*> lines;
+  std::vector<Line*> lines;
   std::optional<Findings> findings;
 
   bool is_guaranteed() const { return team->guarantees(want->gpus); }
   bool is_over_limit() const { return !team->allows(want->gpus); }
   /// Whether its jobs may use static nodes.
-  bool may_own() const { return (preemptible && want->pool->policy.scheduler.preemption) || team->may_pin(want->gpus); }
+  bool may_own() const {
+    return (preemptible && want->pool->policy.scheduler.preemption) || team->may_pin(want->gpus);
+  }
 };
 
 /// What the autoscaler has arranged for a line. It lasts until the autoscaler next runs.
@@ -114,12 +117,14 @@ struct Line {
   std::set<std::pair<Duration, JobId>> by_limit;
 
   Want& want() const { return *bid->want; }
-  bool is_provided_for(JobId job) const { return provision && provision->through && job <= *provision->through; }
+  bool is_provided_for(JobId job) const {
+    return provision && provision->through && job <= *provision->through;
+  }
   const Ticket& first() const { return jobs.begin()->second; }
 };
 
-/// A job that others have passed, or been held back for, or that is overdue. It stays at the front of its priority until it starts,
-/// or jobs whose owners have used less could starve it.
+/// A job that others have passed, or been held back for, or that is overdue. It stays at the front of its
+/// priority until it starts, or jobs whose owners have used less could starve it.
 struct Seniority {
   /// The lower goes first.
   std::int64_t number = 0;
@@ -153,7 +158,8 @@ class Queue {
  public:
   // Addresses only tell entries apart: no decision follows the order of these maps.
   using Lanes = std::map<std::tuple<const UserShare*, int, Standing>, Lane>;
-  using Bids = std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, bool, std::optional<JobId>>, Bid>;
+  using Bids =
+      std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, bool, std::optional<JobId>>, Bid>;
   using Wants = std::map<std::pair<const PoolShare*, Request>, Want>;
 
   Queue() = default;
@@ -178,7 +184,8 @@ class Queue {
 
   /// Makes the job senior, if it is not, whether it is in the queue or yet to be pushed.
   Seniority& promote(JobId job, Time now);
-  /// Promotes the jobs that have been first in their lanes for too long, one for each user and priority at a time.
+  /// Promotes the jobs that have been first in their lanes for too long, one for each user and priority at a
+  /// time.
   void promote_overdue(Time now);
   /// Gives their rights back to the jobs whose restraint is over.
   void lift_restraints(Time now);

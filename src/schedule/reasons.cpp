@@ -15,8 +15,9 @@ std::string why_promised(const Cluster& cluster, const Tenant& tenant) {
   }
   std::vector<std::string> names;
   for (const JobId job : leaving) names.push_back(to_text(job));
-  return fmt::format("its place is held for it, and it starts when {} {} {} stopped", names.size() == 1 ? "job" : "jobs",
-                     join_some(names), names.size() == 1 ? "has" : "have");
+  return fmt::format("its place is held for it, and it starts when {} {} {} stopped",
+                     names.size() == 1 ? "job" : "jobs", join_some(names),
+                     names.size() == 1 ? "has" : "have");
 }
 
 std::string why_limited(const Line& line) {
@@ -25,7 +26,8 @@ std::string why_limited(const Line& line) {
   const GpuAmount gpus = line.want().gpus;
   if (const auto& limit = team.total->limit; limit && team.total->held + gpus > *limit) {
     return fmt::format(
-        "it needs {} more, and workspace {} holds {} of its maxGpus of {} in all pools together; another pool will not help",
+        "it needs {} more, and workspace {} holds {} of its maxGpus of {} in all pools together; another "
+        "pool will not help",
         gpus, terms.workspace, team.total->held, *limit);
   }
   return fmt::format("it needs {} more, and workspace {} holds {} of its maxGpus of {} in pool {}", gpus,
@@ -35,10 +37,12 @@ std::string why_limited(const Line& line) {
 std::string why_not_borrowing(const Line& line) {
   const TeamShare& team = line.lane->team();
   return fmt::format(
-      "it would go past the {} GPUs that workspace {} is guaranteed in pool {}, the rest are guaranteed to others or "
+      "it would go past the {} GPUs that workspace {} is guaranteed in pool {}, the rest are guaranteed to "
+      "others or "
       "taken, and {}",
       team.guarantee, line.first().terms->workspace, team.pool->policy.name,
-      team.pool->policy.scheduler.preemption ? "only preemptible jobs borrow" : "without preemption no job borrows");
+      team.pool->policy.scheduler.preemption ? "only preemptible jobs borrow"
+                                             : "without preemption no job borrows");
 }
 
 }  // namespace
@@ -60,11 +64,13 @@ Wait wait_of(const Board& board, JobId job) {
   if (line.provision && line.provision->obstacle) return *line.provision->obstacle;
   const auto [reason, behind] = verdict_on(board, job);
   switch (reason) {
-    case WaitReason::ArrayLimit: return {.reason = reason, .message = "as many elements of its array run as it allows"};
+    case WaitReason::ArrayLimit:
+      return {.reason = reason, .message = "as many elements of its array run as it allows"};
     case WaitReason::Limit: return {.reason = reason, .message = why_limited(line)};
     case WaitReason::Priority:
-      return {.reason = reason,
-              .message = fmt::format("the room for it is held for job {}, which is ahead in the queue", behind)};
+      return {
+          .reason = reason,
+          .message = fmt::format("the room for it is held for job {}, which is ahead in the queue", behind)};
     default: break;
   }
   Wait wait = why_no_room(*line.want().request, line.lane->pool().policy, board.cluster.kinds());

@@ -28,7 +28,8 @@ class Picker {
     std::set<NodeId> nodes = kept_;
     const auto is_usable = [&](NodeId node) {
       const Host* host = cluster_.find_host(node);
-      return host != nullptr && host->accepting && claim_for(layout.each, host->kind) != nullptr && is_free(node);
+      return host != nullptr && host->accepting && claim_for(layout.each, host->kind) != nullptr &&
+             is_free(node);
     };
     if (std::ranges::count_if(nodes, is_usable) < layout.all_nodes()) add_promising(layout, nodes);
     std::erase_if(nodes, std::not_fn(is_usable));
@@ -51,7 +52,8 @@ class Picker {
     }
   }
 
-  std::vector<Outlook> soonest(const std::set<NodeId>& nodes, std::span<const Option> options, int count) const {
+  std::vector<Outlook> soonest(const std::set<NodeId>& nodes, std::span<const Option> options,
+                               int count) const {
     std::vector<Outlook> outlooks;
     for (const NodeId node : nodes) {
       const Host& host = cluster_.host(node);
@@ -66,7 +68,8 @@ class Picker {
     Load load;
     std::vector<std::pair<Time, const Seat*>> ends;
     for (const auto& [tenant, seat] : host.lodgers) {
-      if (tenant->stage == Stage::Leaving || std::ranges::count(tenant->passed, reservation_.job) > 0) continue;
+      if (tenant->stage == Stage::Leaving || std::ranges::count(tenant->passed, reservation_.job) > 0)
+        continue;
       load.add(seat);
       ends.emplace_back(tenant->expected_end(now_).value_or(Time::max()), &seat);
     }
@@ -100,13 +103,15 @@ auto rank_of(const std::vector<Outlook>& outlooks, const Layout& layout) {
     due = std::max(due, outlook.ready_at);
     lacking += outlook.lacking;
   }
-  return std::tuple(layout.all_nodes() - std::ssize(outlooks), std::ranges::all_of(outlooks, &Outlook::is_new), due, lacking);
+  return std::tuple(layout.all_nodes() - std::ssize(outlooks),
+                    std::ranges::all_of(outlooks, &Outlook::is_new), due, lacking);
 }
 
 /// Holding back jobs with GPUs would not free an auxiliary place.
 bool lacks_only_a_place(const Cluster& cluster, const Want& want) {
   const auto fits_but_for_places = [&](const Layout& layout) {
-    return has_room(cluster, layout, std::numeric_limits<int>::max()) && !has_room(cluster, layout, want.pool->policy.auxiliary_places);
+    return has_room(cluster, layout, std::numeric_limits<int>::max()) &&
+           !has_room(cluster, layout, want.pool->policy.auxiliary_places);
   };
   return want.request->is_auxiliary() && std::ranges::any_of(want.layouts, fits_but_for_places);
 }
@@ -161,17 +166,19 @@ std::vector<KindId> Reservations::kinds_for(const Bid& bid) const {
 bool Reservations::could_open(const Bid& bid) const {
   const std::vector<KindId> kinds = kinds_for(bid);
   const auto is_spoken_for = [&](KindId kind) { return by_kind_[kind] != nullptr; };
-  return !kinds.empty() && std::ranges::none_of(kinds, is_spoken_for) && !lacks_only_a_place(cluster_, *bid.want) &&
-         !can_count_on_new_nodes(*bid.want, prospects_);
+  return !kinds.empty() && std::ranges::none_of(kinds, is_spoken_for) &&
+         !lacks_only_a_place(cluster_, *bid.want) && !can_count_on_new_nodes(*bid.want, prospects_);
 }
 
 void Reservations::open(JobId job, const Bid& bid) {
-  Reservation& opened = all_.emplace_back(Reservation{.job = job, .bid = &bid, .is_guaranteed = bid.is_guaranteed()});
+  Reservation& opened =
+      all_.emplace_back(Reservation{.job = job, .bid = &bid, .is_guaranteed = bid.is_guaranteed()});
   for (const KindId kind : kinds_for(bid)) by_kind_[kind] = &opened;
 }
 
 void Reservations::hold(const Line& line, const std::map<NodeId, int>& nodes) {
-  Reservation& held = all_.emplace_back(Reservation{.job = line.first().job, .gatherer = line.bid, .is_picked = true});
+  Reservation& held =
+      all_.emplace_back(Reservation{.job = line.first().job, .gatherer = line.bid, .is_picked = true});
   for (const auto& [node, jobs] : nodes) by_node_.emplace(node, &held);
 }
 
@@ -185,8 +192,11 @@ void Reservations::pick(Reservation& reservation) {
   reservation.is_picked = true;
   const auto senior = queue_.seniors().find(reservation.job);
   const Picker picker(cluster_, reservation,
-                      senior == queue_.seniors().end() ? std::span<const NodeId>() : senior->second.nodes, now_);
-  const NodeFilter is_free = [&](NodeId node) { return over(node) == &reservation && !by_node_.contains(node); };
+                      senior == queue_.seniors().end() ? std::span<const NodeId>() : senior->second.nodes,
+                      now_);
+  const NodeFilter is_free = [&](NodeId node) {
+    return over(node) == &reservation && !by_node_.contains(node);
+  };
 
   std::optional<decltype(rank_of({}, {}))> best;
   for (const Layout& layout : reservation.bid->want->layouts) {
@@ -195,9 +205,11 @@ void Reservations::pick(Reservation& reservation) {
     if (std::ssize(outlooks) < layout.all_nodes() || (best && rank >= *best)) continue;
     best = rank;
     reservation.is_whole = true;
-    reservation.due = std::get<Time>(rank) == Time::max() ? std::nullopt : std::optional(std::get<Time>(rank));
+    reservation.due =
+        std::get<Time>(rank) == Time::max() ? std::nullopt : std::optional(std::get<Time>(rank));
     reservation.seats.clear();
-    for (const Outlook& outlook : outlooks) reservation.seats.push_back({.node = outlook.node, .claim = outlook.claim});
+    for (const Outlook& outlook : outlooks)
+      reservation.seats.push_back({.node = outlook.node, .claim = outlook.claim});
   }
   if (!reservation.is_whole) pick_to_replace(reservation);
   for (const Seat& seat : reservation.seats) by_node_.emplace(seat.node, &reservation);
@@ -226,7 +238,8 @@ bool Reservations::could_evict_later(const Reservation& reservation, const Follo
   if (reservation.bid == nullptr || !reservation.is_whole) return false;
   const Bid& holder = *reservation.bid;
   const Bid& bid = follower.bid;
-  return holder.want->pool == bid.want->pool && bid.want->pool->policy.scheduler.preemption && bid.preemptible;
+  return holder.want->pool == bid.want->pool && bid.want->pool->policy.scheduler.preemption &&
+         bid.preemptible;
 }
 
 bool Reservations::is_exempt(const Reservation& reservation, const Follower& follower) {
@@ -235,12 +248,14 @@ bool Reservations::is_exempt(const Reservation& reservation, const Follower& fol
   if (request.is_auxiliary() && !request.each.cpus && !request.each.memory) return true;
   if (reservation.bid == nullptr) return reservation.gatherer == &bid;
   const Bid& holder = *reservation.bid;
-  return bid.is_guaranteed() && !reservation.is_guaranteed && holder.want->pool == bid.want->pool && holder.team != bid.team;
+  return bid.is_guaranteed() && !reservation.is_guaranteed && holder.want->pool == bid.want->pool &&
+         holder.team != bid.team;
 }
 
 bool Reservations::may_pass(const Reservation& reservation, const Follower& follower) {
   const Bid& bid = follower.bid;
-  const bool can_evict = could_evict_later(reservation, follower) && (reservation.bid->team == bid.team || !bid.is_guaranteed());
+  const bool can_evict =
+      could_evict_later(reservation, follower) && (reservation.bid->team == bid.team || !bid.is_guaranteed());
   return can_evict || is_exempt(reservation, follower) ||
          (follower.ends_at && reservation.due && *follower.ends_at <= *reservation.due);
 }

@@ -6,7 +6,8 @@
 //
 // The first blocked job that could use a kind of node holds the reservation for that kind, across pools.
 // 1. Its nodes are those that are expected to have room first. It keeps them, so that they do drain.
-// 2. A job behind it that it could preempt may go anywhere, and is marked as having passed it. The holder starts
+// 2. A job behind it that it could preempt may go anywhere, and is marked as having passed it. The holder
+// starts
 //    as soon as preempting such jobs makes room, on any nodes.
 // 3. Any other job may use its nodes only if its time limit ends before they are expected to be ready, if it
 //    claims nothing, or if it is within its guarantee and the holder, of another workspace, is not.
@@ -47,7 +48,11 @@ struct Follower {
 class Reservations {
  public:
   Reservations(const Cluster& cluster, const Queue& queue, const Prospects& prospects, Time now)
-      : cluster_(cluster), queue_(queue), prospects_(prospects), now_(now), by_kind_(cluster.kinds().size()) {}
+      : cluster_(cluster),
+        queue_(queue),
+        prospects_(prospects),
+        now_(now),
+        by_kind_(cluster.kinds().size()) {}
 
   /// False if the bid's jobs need no reservation, or a kind that they could use is spoken for.
   bool could_open(const Bid& bid) const;

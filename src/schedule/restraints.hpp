@@ -2,10 +2,10 @@
 
 // Makes preemptions come to an end.
 //
-// Priorities, guarantees and reservations rank jobs in three different ways, so jobs can preempt each other in a
-// circle. A job that has preempted twice is therefore restrained: it does so again only after some job has arrived
-// or ended by itself, or a node or policy has changed, and after a pause that doubles each time. It may always
-// preempt those that passed its reservation, since that alone makes no circle.
+// Priorities, guarantees and reservations rank jobs in three different ways, so jobs can preempt each other
+// in a circle. A job that has preempted twice is therefore restrained: it does so again only after some job
+// has arrived or ended by itself, or a node or policy has changed, and after a pause that doubles each time.
+// It may always preempt those that passed its reservation, since that alone makes no circle.
 
 #include <map>
 

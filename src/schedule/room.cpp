@@ -13,7 +13,8 @@ GpuAmount Room::gpus() const {
 }
 
 bool Room::holds(const Claim& claim, int auxiliary_places) const {
-  const bool has_gpus = devices_of(claim.gpus) <= whole_gpus || (!shares.empty() && claim.gpus <= shares.back());
+  const bool has_gpus =
+      devices_of(claim.gpus) <= whole_gpus || (!shares.empty() && claim.gpus <= shares.back());
   return has_gpus && claim.cpus <= cpus && claim.memory <= memory &&
          (claim.auxiliary_places == 0 || auxiliary_jobs + claim.auxiliary_places <= auxiliary_places);
 }

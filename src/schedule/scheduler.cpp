@@ -52,7 +52,8 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
   board_.queue.restraints() = situation.restraints;
   std::map<std::int64_t, JobId> seniors;
   for (const auto& [job, senior] : situation.seniors) seniors.emplace(senior.number, job);
-  for (const auto& [number, job] : seniors) board_.queue.promote(job, board_.now).nodes = situation.seniors.at(job).nodes;
+  for (const auto& [number, job] : seniors)
+    board_.queue.promote(job, board_.now).nodes = situation.seniors.at(job).nodes;
   for (const Ticket& ticket : situation.waiting) enqueue(ticket);
   for (auto& [key, lane] : board_.queue.lanes()) {
     const auto front = situation.fronts.find(lane.front);
@@ -72,7 +73,8 @@ void Scheduler::configure(Policies policies) {
 
 void Scheduler::put_node(NodeId node, const NodeFacts& facts) {
   const Host* host = board_.cluster.find_host(node);
-  if (host != nullptr && (!facts.accepting || host->devices != facts.devices || board_.cluster.shape_of(*host) != facts.shape))
+  if (host != nullptr &&
+      (!facts.accepting || host->devices != facts.devices || board_.cluster.shape_of(*host) != facts.shape))
     break_promises_on(node);
   if (host == nullptr || host->accepting != facts.accepting) note_news();
   board_.cluster.put(node, facts, board_.now);
@@ -128,7 +130,8 @@ void Scheduler::amend(JobId job, const std::shared_ptr<const Terms>& terms) {
   } else if (const Line* line = board_.queue.find_line(job)) {
     Ticket ticket = line->jobs.at(job);
     // Those that passed it may be ahead of it now.
-    const bool keeps_its_place = ticket.terms->pool == terms->pool && ticket.terms->priority <= terms->priority;
+    const bool keeps_its_place =
+        ticket.terms->pool == terms->pool && ticket.terms->priority <= terms->priority;
     keeps_its_place ? void(board_.queue.pop(job, board_.now)) : withdraw(job);
     ticket.terms = terms;
     enqueue(std::move(ticket));
@@ -136,7 +139,8 @@ void Scheduler::amend(JobId job, const std::shared_ptr<const Terms>& terms) {
 }
 
 void Scheduler::expect_gone(JobId job, Time by) {
-  if (board_.cluster.find_tenant(job)->stage == Stage::Running) board_.cluster.tell_to_leave(job, by, board_.now);
+  if (board_.cluster.find_tenant(job)->stage == Stage::Running)
+    board_.cluster.tell_to_leave(job, by, board_.now);
 }
 
 const Usage& Scheduler::release(JobId job, bool ran_its_course) {
@@ -149,7 +153,8 @@ const Usage& Scheduler::release(JobId job, bool ran_its_course) {
 
 void Scheduler::catch_up_with_time() {
   Cluster& cluster = board_.cluster;
-  while (!cluster.leaving().empty() && cluster.leaving().begin()->first + kPatienceWithLeavers <= board_.now) {
+  while (!cluster.leaving().empty() &&
+         cluster.leaving().begin()->first + kPatienceWithLeavers <= board_.now) {
     const JobId job = cluster.leaving().begin()->second;
     for (const Seat& seat : cluster.find_tenant(job)->seats) break_promises_on(seat.node);
     cluster.give_up_on(job, board_.now);
@@ -171,7 +176,9 @@ void Scheduler::call_off_wasted_starts(Decisions& decisions) {
   std::set<JobId> started;
   for (const Start& start : decisions.starts) started.insert(start.job);
   std::set<JobId> wasted;
-  std::erase_if(decisions.stops, [&](const Stop& stop) { return started.contains(stop.job) && wasted.insert(stop.job).second; });
+  std::erase_if(decisions.stops, [&](const Stop& stop) {
+    return started.contains(stop.job) && wasted.insert(stop.job).second;
+  });
   std::erase_if(decisions.starts, [&](const Start& start) { return wasted.contains(start.job); });
   for (const JobId job : wasted) enqueue(board_.unseat(job).ticket);
 }
@@ -195,12 +202,14 @@ Decisions Scheduler::run(const Prospects& prospects) {
 std::optional<Time> Scheduler::next_deadline() const {
   std::optional<Time> next;
   const auto ring_at = [&](Time time) { next = std::min(next.value_or(time), time); };
-  if (const auto& leaving = board_.cluster.leaving(); !leaving.empty()) ring_at(leaving.begin()->first + kPatienceWithLeavers);
+  if (const auto& leaving = board_.cluster.leaving(); !leaving.empty())
+    ring_at(leaving.begin()->first + kPatienceWithLeavers);
   if (board_.queue.empty()) return next;
   if (const Time due = board_.queue.next_deadline(); due != Time::max()) ring_at(due);
   if (board_.has_backlog) ring_at(board_.last_pass_at + kBacklogInterval);
   for_each_threshold(board_, [&](const Cohort& cohort, Duration age) {
-    if (const auto first = younger_than(cohort, age, board_.now); first != cohort.tenants.end()) ring_at(first->first.first + age);
+    if (const auto first = younger_than(cohort, age, board_.now); first != cohort.tenants.end())
+      ring_at(first->first.first + age);
   });
   return next;
 }
@@ -209,7 +218,8 @@ std::vector<Unserved> Scheduler::unserved() {
   std::vector<Unserved> unserved;
   std::map<const void*, GpuAmount> planned;
   std::map<SubmissionId, int> elements;
-  for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare& pool) { return pool.policy.can_rent(); })) {
+  for (Line* line : lines_in_order(board_.queue, board_.now,
+                                   [](const PoolShare& pool) { return pool.policy.can_rent(); })) {
     if (limit_on(*line, board_.cluster)) continue;
     const TeamShare& team = line->lane->team();
     const GpuAmount each = line->want().gpus;
@@ -222,7 +232,8 @@ std::vector<Unserved> Scheduler::unserved() {
     cap(room_under(team.limit, team.held + planned[&team], each), WaitReason::Limit);
     cap(room_under(team.total->limit, team.total->held + planned[team.total], each), WaitReason::Limit);
     if (const auto& array = line->array) {
-      cap(array->limit - board_.cluster.elements_of(array->array) - elements[array->array], WaitReason::ArrayLimit);
+      cap(array->limit - board_.cluster.elements_of(array->array) - elements[array->array],
+          WaitReason::ArrayLimit);
       elements[array->array] += next.jobs;
     }
     planned[&team] += each.part(next.jobs, 1);
@@ -253,14 +264,17 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
                       .policies = board_.shares.policies(),
                       .usages = board_.shares.usages(),
                       .turns = board_.shares.turns(),
-                      .seniors = board_.queue.seniors(), .restraints = board_.queue.restraints()};
+                      .seniors = board_.queue.seniors(),
+                      .restraints = board_.queue.restraints()};
   for (const auto& [name, pool] : board_.shares.pools()) situation.mixes.emplace(name, pool.mix);
   for (const Kind& kind : board_.cluster.kinds())
     situation.kinds.push_back({.group = kind.group, .rented = kind.rented, .shape = kind.shape});
   for (const auto& [id, host] : board_.cluster.hosts())
-    situation.nodes.push_back({.id = host.id, .kind = host.kind, .devices = host.devices, .accepting = host.accepting});
+    situation.nodes.push_back(
+        {.id = host.id, .kind = host.kind, .devices = host.devices, .accepting = host.accepting});
   situation.tenancies.reserve(board_.cluster.tenants().size());
-  for (const auto& [id, tenant] : board_.cluster.tenants()) situation.tenancies.push_back(static_cast<const Tenancy&>(tenant));
+  for (const auto& [id, tenant] : board_.cluster.tenants())
+    situation.tenancies.push_back(static_cast<const Tenancy&>(tenant));
 
   for (const auto& [key, lane] : board_.queue.lanes()) {
     situation.fronts.emplace(lane.front, lane.front_since);
@@ -268,7 +282,8 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
       const std::size_t most = job && line->jobs.contains(*job) ? line->jobs.size() : most_per_line;
       auto each = line->jobs.begin();
       for (std::size_t taken = 0; taken < most && each != line->jobs.end(); ++taken, ++each)
-        line->is_provided_for(each->first) ? situation.provided.push_back(each->first) : situation.waiting.push_back(each->second);
+        line->is_provided_for(each->first) ? situation.provided.push_back(each->first)
+                                           : situation.waiting.push_back(each->second);
     }
   }
   return situation;

@@ -51,7 +51,12 @@ class Scheduler {
   void configure(Policies policies);
   void recall(const Usage& usage) { board_.shares.recall(usage); }
   /// Forgets the past of workspaces or users that have no jobs, and returns the names of what it forgot.
-  std::vector<std::string> forget(const std::function<bool(const Usage&)>& is_gone) { return board_.shares.forget(is_gone); }
+  std::vector<std::string> forget(const std::function<bool(const Usage&)>& is_gone) {
+    return board_.shares.forget(is_gone);
+  }
+
+  /// For as long as nodes that may have room, or victims that are already leaving, are yet to be heard from.
+  void pause_preemption(bool paused) { board_.is_preemption_paused = paused; }
 
   void put_node(NodeId node, const NodeFacts& facts);
   /// No job may run on it.
@@ -76,14 +81,16 @@ class Scheduler {
   /// The job's attempt has ended. `ran_its_course` says whether its length tells of its user's next jobs.
   const Usage& release(JobId job, bool ran_its_course);
 
-  /// Starts and preempts until nothing more follows. Both are on the board at once: the caller carries them out.
+  /// Starts and preempts until nothing more follows. Both are on the board at once: the caller carries them
+  /// out.
   Decisions run(const Prospects& prospects);
   /// When a pass could decide otherwise, though nothing has happened.
   std::optional<Time> next_deadline() const;
 
   /// In order, for the pools that can rent. The lines last until the next change.
   std::vector<Unserved> unserved();
-  /// Replaces all provisions. Returns whether a node that was held for a gang no longer is, so that a pass is due.
+  /// Replaces all provisions. Returns whether a node that was held for a gang no longer is, so that a pass is
+  /// due.
   bool provide(std::vector<std::pair<Line*, Provision>> provisions);
 
   /// With at most `most_per_line` of the waiting jobs that are alike, and `job` if it is given.

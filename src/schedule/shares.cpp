@@ -72,7 +72,8 @@ void Shares::configure(Policies policies) {
     pool.guaranteed = pool.pinned_over = {};
   }
   for (const auto& [name, workspace] : policies_.workspaces) {
-    for (const Quota& quota : workspace.quotas) pools_.at(quota.pool).guaranteed += whole_gpus(quota.guaranteed_gpus);
+    for (const Quota& quota : workspace.quotas)
+      pools_.at(quota.pool).guaranteed += whole_gpus(quota.guaranteed_gpus);
   }
   for (auto& [key, team] : teams_) apply_policy(key, team);
   for (auto& [key, share] : users_) share.weight = weight_of(share.past.user);
@@ -95,9 +96,10 @@ int Shares::weight_of(const std::string& user) const {
 }
 
 UserShare& Shares::of(const std::string& pool, const std::string& workspace, const std::string& user) {
-  if (const auto known = users_.find(std::tie(pool, workspace, user)); known != users_.end()) return known->second;
-  const auto [team, is_new] =
-      teams_.try_emplace({pool, workspace}, TeamShare{.pool = &pools_.at(pool), .total = &totals_[workspace]});
+  if (const auto known = users_.find(std::tie(pool, workspace, user)); known != users_.end())
+    return known->second;
+  const auto [team, is_new] = teams_.try_emplace(
+      {pool, workspace}, TeamShare{.pool = &pools_.at(pool), .total = &totals_[workspace]});
   if (is_new) apply_policy(team->first, team->second);
   return users_[{pool, workspace, user}] = {.team = &team->second,
                                             .weight = weight_of(user),
@@ -130,9 +132,11 @@ void Shares::start_meters(UserShare& share, GpuAmount gpus, Period so_far) {
 
 void Shares::stop_meters(UserShare& share, GpuAmount gpus, Period whole) {
   const Duration half_life = half_life_of(share);
-  for (Meter* meter : {&share.use, &share.team->use}) meter->change_rate(-as_number(gpus), whole.to, half_life);
+  for (Meter* meter : {&share.use, &share.team->use})
+    meter->change_rate(-as_number(gpus), whole.to, half_life);
   Usage& past = share.past;
-  const double kept = static_cast<double>(past.gpu_milliseconds) * (1 - faded(whole.to - past.as_of, half_life));
+  const double kept =
+      static_cast<double>(past.gpu_milliseconds) * (1 - faded(whole.to - past.as_of, half_life));
   past.gpu_milliseconds = std::llround(kept + use_of(as_number(gpus), whole.to - whole.from, half_life));
   past.as_of = whole.to;
 }
@@ -157,7 +161,8 @@ std::vector<std::string> Shares::forget(const std::function<bool(const Usage&)>&
     const UserShare& share = each.second;
     if (!is_gone(share.past)) return false;
     names.push_back(share.past.name());
-    share.team->use.add(-static_cast<double>(share.past.gpu_milliseconds), share.past.as_of, half_life_of(share));
+    share.team->use.add(-static_cast<double>(share.past.gpu_milliseconds), share.past.as_of,
+                        half_life_of(share));
     return true;
   });
   return names;

@@ -38,10 +38,12 @@ struct PoolShare {
   GpuAmount guaranteed;
   /// What pinned jobs hold beyond their workspaces' guarantees.
   GpuAmount pinned_over;
-  /// As of the last pass: the GPUs of its static nodes that take jobs, and the lowest priority that could be preempted.
+  /// As of the last pass: the GPUs of its static nodes that take jobs, and the lowest priority that could be
+  /// preempted.
   GpuAmount capacity;
   int lowest_priority = kHighestPriority;
-  /// Counts the starts that took a workspace with a guarantee further beyond it, and so made its jobs easier to preempt.
+  /// Counts the starts that took a workspace with a guarantee further beyond it, and so made its jobs easier
+  /// to preempt.
   std::int64_t borrowings = 0;
 };
 
@@ -73,7 +75,8 @@ struct TeamShare {
   bool may_pin(GpuAmount more) const;
   /// Whether this much more stays within both of its limits.
   bool allows(GpuAmount more) const {
-    return more == GpuAmount() || ((!limit || held + more <= *limit) && (!total->limit || total->held + more <= *total->limit));
+    return more == GpuAmount() ||
+           ((!limit || held + more <= *limit) && (!total->limit || total->held + more <= *total->limit));
   }
 };
 
@@ -125,7 +128,8 @@ class Shares {
   static void learn_run_time(UserShare& share, Duration ran);
 
   void recall(const Usage& usage);
-  /// Drops the past of the users' shares that `is_gone` picks, which must have no job, and returns their names.
+  /// Drops the past of the users' shares that `is_gone` picks, which must have no job, and returns their
+  /// names.
   std::vector<std::string> forget(const std::function<bool(const Usage&)>& is_gone);
   std::vector<Usage> usages() const;
   const Turns& turns() const { return turns_; }

@@ -38,7 +38,6 @@ struct Ticket {
   Duration set_back{};
   /// How often it was preempted for a time slice.
   int slices = 0;
-
 };
 
 /// What a job holds on one node.

@@ -23,14 +23,16 @@ struct Clearing {
 
 class Victims {
  public:
-  Victims(const Cluster& cluster, const Bid& bid, Time now) : cluster_(cluster), bid_(bid), pool_(*bid.want->pool), now_(now) {}
+  Victims(const Cluster& cluster, const Bid& bid, Time now)
+      : cluster_(cluster), bid_(bid), pool_(*bid.want->pool), now_(now) {}
 
   /// The ground against a job of this team and priority that is old enough.
   std::optional<Ground> ground_against(const TeamShare& team, int priority, bool holds_owned_gpus) const;
   Duration least_age(Ground ground) const;
 
   /// The cheapest way to one seat on the node, on top of the victims taken so far. `access` may be unset.
-  std::optional<Clearing> clear(const Host& host, std::span<const Option> options, const AccessRule& access) const;
+  std::optional<Clearing> clear(const Host& host, std::span<const Option> options,
+                                const AccessRule& access) const;
   void take(const Tenant& victim) { taken_.insert(&victim); }
   /// The node's load once the victims taken so far have gone.
   Load load_after(const Host& host) const;

@@ -20,7 +20,8 @@ bool has_room_for(const control::State& state, const JobSpec& spec) {
   const PoolSpec& pool = state.configuration.pools.at(spec.pool).spec;
   std::map<std::pair<std::string, Shape>, int> nodes;
   for (const auto& [id, node] : state.nodes) {
-    if (std::ranges::count(pool.node_groups, node.stored.group) == 0 || !control::is_accepting(state, node)) continue;
+    if (std::ranges::count(pool.node_groups, node.stored.group) == 0 || !control::is_accepting(state, node))
+      continue;
     const scale::OpenNode open = control::open_node(state, node);
     const auto spread = spread_over(open.shape, spec.request());
     if (spread && open.room.holds(spread->each, pool.auxiliary_places_per_node) &&
@@ -42,7 +43,8 @@ void Auditor::stored(const Changes& changes) {
   }
   for (const auto& submission : changes.submissions) {
     const JobId id{.submission = submission->id};
-    for (auto job = jobs_.lower_bound(id); job != jobs_.upper_bound(last_under(id)); ++job) job->second.submission = submission;
+    for (auto job = jobs_.lower_bound(id); job != jobs_.upper_bound(last_under(id)); ++job)
+      job->second.submission = submission;
   }
   for (const Job& job : changes.jobs) {
     check_history(job);
@@ -98,7 +100,8 @@ void Auditor::check_history(const Job& job) {
     return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted);
   });
   const auto was_preempted = [](const Attempt& attempt) { return attempt.preemption.has_value(); };
-  stage_.expect(job.spec().preemptible || std::ranges::none_of(job.attempts, was_preempted), 3, "job {} was preempted against its will", job.id);
+  stage_.expect(job.spec().preemptible || std::ranges::none_of(job.attempts, was_preempted), 3,
+                "job {} was preempted against its will", job.id);
   stage_.expect(std::ssize(job.attempts) - excused <= job.spec().retries + 1, 3,
                 "job {} has run more often than it asked to", job.id);
 
@@ -123,7 +126,8 @@ void Auditor::check_result(const Job& job) {
       const Process& truth = stage_.processes.at(rank.id);
       stage_.expect(truth.outcome && truth.outcome->exit_code == rank.exit_code, 3,
                     "attempt {} has an exit code that is not its own", rank.id);
-      stage_.expect(host_.stored_log_size(rank.id) == truth.log_size, 1, "attempt {} ended without all of its log", rank.id);
+      stage_.expect(host_.stored_log_size(rank.id) == truth.log_size, 1,
+                    "attempt {} ended without all of its log", rank.id);
     }
   }
   stage_.expect(charged == ledger_by_job_[to_text(job.id)], 10,
@@ -213,19 +217,23 @@ void Auditor::check_limits(const control::State& state) {
     if (!job.has_current_attempt()) continue;
     const JobSpec& spec = job.spec();
     const auto limit = spec.array ? spec.array->limit() : std::nullopt;
-    stage_.expect(!limit || ++elements[id.submission] <= *limit, 2, "array {} is past its limit", id.submission);
+    stage_.expect(!limit || ++elements[id.submission] <= *limit, 2, "array {} is past its limit",
+                  id.submission);
     for (const Rank& rank : job.attempts.back().ranks) {
-      for (const std::string& pool : {spec.pool, std::string()}) held[{spec.workspace, pool}] += rank.ended_at ? GpuAmount() : rank.claim.gpus;
+      for (const std::string& pool : {spec.pool, std::string()})
+        held[{spec.workspace, pool}] += rank.ended_at ? GpuAmount() : rank.claim.gpus;
     }
-    if (job.attempts.back().ranks.front().id > newest_attempt_ && !spec.request().is_auxiliary()) started.push_back(&spec);
+    if (job.attempts.back().ranks.front().id > newest_attempt_ && !spec.request().is_auxiliary())
+      started.push_back(&spec);
   }
   for (const JobSpec* spec : started) {
     const WorkspaceSpec& workspace = state.configuration.workspaces.at(spec->workspace).spec;
     const auto is_within = [&](const std::string& pool, std::optional<int> limit) {
       return !limit || held[{spec->workspace, pool}] <= whole_gpus(*limit);
     };
-    stage_.expect(is_within(spec->pool, workspace.quota_in(spec->pool).max_gpus) && is_within("", workspace.max_gpus), 2,
-                  "a start has taken workspace {} past its limit", spec->workspace);
+    stage_.expect(
+        is_within(spec->pool, workspace.quota_in(spec->pool).max_gpus) && is_within("", workspace.max_gpus),
+        2, "a start has taken workspace {} past its limit", spec->workspace);
   }
   newest_attempt_ = {state.counters.attempt};
 }
@@ -238,8 +246,10 @@ void Auditor::check_waiting(const control::State& state) {
     if (job.state != JobState::Queued) continue;
     const auto wait = control::snapshot(state, job).wait;
     stage_.expect(!wait->message.empty(), 9, "job {} waits without a reason", id);
-    if (wait->reason == WaitReason::Resources || wait->reason == WaitReason::NoNodes || wait->reason == WaitReason::NodesUnavailable)
-      stage_.expect(!has_room_for(state, job.spec()), 9, "job {} waits for {}, though there is room", id, wait->reason);
+    if (wait->reason == WaitReason::Resources || wait->reason == WaitReason::NoNodes ||
+        wait->reason == WaitReason::NodesUnavailable)
+      stage_.expect(!has_room_for(state, job.spec()), 9, "job {} waits for {}, though there is room", id,
+                    wait->reason);
   }
 }
 

@@ -56,7 +56,8 @@ class Chaos {
     PoolSpec spec{.node_groups = {"rented"}};
     if (name == "mixed") spec = {.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3};
     SchedulerSpec& scheduler = spec.scheduler;
-    scheduler.type = dice_.one_of(std::array{QueueOrder::FairShare, QueueOrder::Priority, QueueOrder::RoundRobin});
+    scheduler.type =
+        dice_.one_of(std::array{QueueOrder::FairShare, QueueOrder::Priority, QueueOrder::RoundRobin});
     scheduler.fitting = dice_.one_of(std::array{Fitting::Tight, Fitting::Best, Fitting::Worst});
     scheduler.preemption = dice_.percent(80);
     if (dice_.percent(30)) scheduler.min_run_time = dice_.between(1s, 2min);
@@ -73,7 +74,10 @@ class Chaos {
   }
 
   void set_up() {
-    world_.apply({owned_group(), rented_group(), pool("mixed"), pool("elastic"), team("vision"), team("speech")}).value();
+    world_
+        .apply(
+            {owned_group(), rented_group(), pool("mixed"), pool("elastic"), team("vision"), team("speech")})
+        .value();
     for (int count = dice_.between(0, 4); count > 0; --count) {
       world_.add_machine(fmt::format("box-{}", count), "owned",
                          type_of("", dice_.one_of(std::array{2, 8, 8}), "0").shape());
@@ -123,7 +127,7 @@ class Chaos {
                  .workspace = std::string(dice_.one_of(kTeams)),
                  .priority = dice_.one_of(std::array{50, 101, 101, 200}),
                  .gpus = {.count = whole_gpus(dice_.one_of(std::array{0, 1, 1, 1, 2, 3, 4, 8}))},
-.preemptible = dice_.percent(75),
+                 .preemptible = dice_.percent(75),
                  .retries = dice_.one_of(std::array{0, 0, 1, 2}),
                  .idempotency_key = std::to_string(++submissions_)};
     if (dice_.percent(15)) {
@@ -178,7 +182,8 @@ class Chaos {
   void administer() {
     const control::State* state = world_.host.state();
     if (state == nullptr || state->nodes.empty() || dice_.percent(30)) {
-      const std::array changes{rented_group(), rented_group(), owned_group(), pool(dice_.one_of(kPools)), team("vision")};
+      const std::array changes{rented_group(), rented_group(), owned_group(), pool(dice_.one_of(kPools)),
+                               team("vision")};
       std::ignore = world_.apply({dice_.one_of(changes)});
       return;
     }

@@ -143,16 +143,16 @@ void Machine::check_start(const Process& process, AttemptId id) {
     for (const std::string& gpu : other.gpus) in_use[gpu] += other.share;
   }
   for (const std::string& gpu : process.gpus) {
-    stage_.expect(in_use[gpu] + process.share <= kWholeGpu, 4, "job {} gets GPU {} of {}, which others still use",
-                  process.job, gpu, process.node);
+    stage_.expect(in_use[gpu] + process.share <= kWholeGpu, 4,
+                  "job {} gets GPU {} of {}, which others still use", process.job, gpu, process.node);
   }
 }
 
 void Machine::launch(const message::Start& start) {
   const AttemptId id = start.attempt;
   Process process{.job = start.environment.at("WEIR_JOB_ID"),
-.attempt = start.environment.at("WEIR_ATTEMPT"),
-.node = setup_.name,
+                  .attempt = start.environment.at("WEIR_ATTEMPT"),
+                  .node = setup_.name,
                   .on_rented_node = setup_.proof.launch_token.has_value()};
   for (const std::string_view gpu : split(start.environment.at("CUDA_VISIBLE_DEVICES"), ',')) {
     if (!gpu.empty()) process.gpus.emplace(gpu);
@@ -164,7 +164,8 @@ void Machine::launch(const message::Start& start) {
   stage_.running.insert(id);
 
   const auto rank = start.environment.find("NODE_RANK");
-  const Script script = Script::of(start.command).for_rank(rank == start.environment.end() ? "0" : rank->second);
+  const Script script =
+      Script::of(start.command).for_rank(rank == start.environment.end() ? "0" : rank->second);
   attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
                    .script = script,
                    .grace = start.grace};

@@ -57,7 +57,8 @@ Result<JobId> World::submit(JobSpec spec) {
         if (!spec.idempotency_key.empty())
           request.earlier = WEIR_TRY(store.find_by_idempotency_key(kUser, spec.idempotency_key));
         for (const JobId id : spec.after_ok) {
-          if (const auto record = WEIR_TRY(store.find_record(id)); record.exists) request.stored_dependencies[id] = record.unsuccessful;
+          if (const auto record = WEIR_TRY(store.find_record(id)); record.exists)
+            request.stored_dependencies[id] = record.unsuccessful;
         }
         return JobId{.submission = WEIR_TRY(controller.submit(kUser, std::move(request)))};
       },
@@ -74,7 +75,8 @@ Result<> World::cancel(JobId id) {
 }
 
 Result<> World::update(JobId id, const JobUpdate& update) {
-  return command<void>([&](control::Controller& controller, store::Store&) { return controller.update(kUser, id, update); });
+  return command<void>(
+      [&](control::Controller& controller, store::Store&) { return controller.update(kUser, id, update); });
 }
 
 Result<> World::set_held(JobId id, bool held) {

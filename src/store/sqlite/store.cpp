@@ -75,11 +75,12 @@ class SqliteStore final : public Store {
     const std::int64_t first = element_of(id);
     const std::int64_t last = element_of(last_under(id));
     const std::vector<Job> unsuccessful = WEIR_TRY(read_bodies<Job>(
-        database_, fmt::format("SELECT body {} AND finished = 1 AND body ->> 'state' != 'succeeded' LIMIT 1", kUnder),
+        database_,
+        fmt::format("SELECT body {} AND finished = 1 AND body ->> 'state' != 'succeeded' LIMIT 1", kUnder),
         {id.submission.value, first, last}));
     if (!unsuccessful.empty()) return Record{.exists = true, .unsuccessful = unsuccessful.front().id};
-    const std::int64_t exists =
-        WEIR_TRY(database_.integer(fmt::format("SELECT EXISTS (SELECT 1 {})", kUnder), {id.submission.value, first, last}));
+    const std::int64_t exists = WEIR_TRY(database_.integer(fmt::format("SELECT EXISTS (SELECT 1 {})", kUnder),
+                                                           {id.submission.value, first, last}));
     return Record{.exists = exists != 0};
   }
 
@@ -118,7 +119,8 @@ class SqliteStore final : public Store {
 
   Result<> write(const Submission& submission) {
     if (submission.version > 1)
-      return database_.run("UPDATE submissions SET body = ? WHERE id = ?", {to_json(submission), submission.id.value});
+      return database_.run("UPDATE submissions SET body = ? WHERE id = ?",
+                           {to_json(submission), submission.id.value});
     const JobSpec& spec = submission.spec;
     const Parameter key = spec.idempotency_key.empty() ? Parameter(nullptr) : Parameter(spec.idempotency_key);
     WEIR_TRY(database_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)",

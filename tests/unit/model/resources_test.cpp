@@ -46,10 +46,10 @@ TEST(JobSpec, BlamesTheFieldAtFault) {
                  {"spec.priority", [](auto& job) { job.priority = 0; }},
                  {"spec.priority", [](auto& job) { job.priority = 301; }},
                  {"spec.gpus.count", [](auto& job) { job.gpus.count = GpuAmount(1500); }},
-{"spec.gpus.count", [](auto& job) { job.gpus.memory = gibibytes(20); }},
-{"spec.gpus.share", [](auto& job) { job.gpus.share = true; }},
-{"spec.nodes", [](auto& job) { job.nodes = 0; }},
-{"spec.totalGpus", [](auto& job) { job.nodes = job.total_gpus = 2; }},
+                 {"spec.gpus.count", [](auto& job) { job.gpus.memory = gibibytes(20); }},
+                 {"spec.gpus.share", [](auto& job) { job.gpus.share = true; }},
+                 {"spec.nodes", [](auto& job) { job.nodes = 0; }},
+                 {"spec.totalGpus", [](auto& job) { job.nodes = job.total_gpus = 2; }},
                  {"spec.gpus.count", [](auto& job) { job.gpus.model = "h100"; }},
                  {"spec.retries", [](auto& job) { job.retries = 101; }},
                  {"spec.timeLimit", [](auto& job) { job.time_limit = Timeout{0s}; }}});
@@ -60,15 +60,17 @@ TEST(PoolSpec, BlamesTheSchedulingFieldAtFault) {
                 {{"spec.defaultPriority", [](auto& pool) { pool.default_priority = 0; }},
                  {"spec.defaultTimeLimit", [](auto& pool) { pool.default_time_limit = {2h}; }},
                  {"spec.scheduler.halfLife", [](auto& pool) { pool.scheduler.half_life = 0s; }},
-                 {"spec.scheduler.timeSlice", [](auto& pool) { pool.scheduler = {.preemption = false, .time_slice = {1h}}; }}});
+                 {"spec.scheduler.timeSlice",
+                  [](auto& pool) { pool.scheduler = {.preemption = false, .time_slice = {1h}}; }}});
 }
 
 TEST(WorkspaceSpec, BlamesTheFieldAtFault) {
-  expect_blamed(WorkspaceSpec{.quotas = {{.pool = "a", .guaranteed_gpus = 8}}},
-                {{"spec.weight", [](auto& workspace) { workspace.weight = 0; }},
-                 {"spec.quotas[0].guaranteedGpus", [](auto& workspace) { workspace.max_gpus = 4; }},
-                 {"spec.quotas[0].maxGpus", [](auto& workspace) { workspace.quotas[0].max_gpus = -1; }},
-                 {"spec.quotas[1].pool", [](auto& workspace) { workspace.quotas.push_back({.pool = "a"}); }}});
+  expect_blamed(
+      WorkspaceSpec{.quotas = {{.pool = "a", .guaranteed_gpus = 8}}},
+      {{"spec.weight", [](auto& workspace) { workspace.weight = 0; }},
+       {"spec.quotas[0].guaranteedGpus", [](auto& workspace) { workspace.max_gpus = 4; }},
+       {"spec.quotas[0].maxGpus", [](auto& workspace) { workspace.quotas[0].max_gpus = -1; }},
+       {"spec.quotas[1].pool", [](auto& workspace) { workspace.quotas.push_back({.pool = "a"}); }}});
 }
 
 TEST(JobSpec, DoesNotInheritWeirsOwnVariables) {
@@ -154,7 +156,9 @@ TEST(Name, IsShortAndSafeInPathsAndFlags) {
 }
 
 Attempt ended(Duration start, Cause cause, int exit_code) {
-  return {.ranks = {{.node_name = "gpu-1", .started_at = Time(start), .cost = {Money(10)}}}, .cause = cause, .exit_code = exit_code};
+  return {.ranks = {{.node_name = "gpu-1", .started_at = Time(start), .cost = {Money(10)}}},
+          .cause = cause,
+          .exit_code = exit_code};
 }
 
 JobSnapshot element(int index, JobState state, std::vector<Attempt> attempts = {}) {
@@ -166,7 +170,8 @@ JobSnapshot element(int index, JobState state, std::vector<Attempt> attempts = {
 
 JobSnapshot finished(int index, JobState state, const Attempt& attempt) {
   JobSnapshot snapshot = element(index, state, {attempt});
-  snapshot.job.conclusion = {.at = *attempt.started_at() + 1s, .cause = *attempt.cause, .message = "it ended"};
+  snapshot.job.conclusion = {
+      .at = *attempt.started_at() + 1s, .cause = *attempt.cause, .message = "it ended"};
   return snapshot;
 }
 
@@ -193,7 +198,8 @@ TEST(JobStatus, HasAnExitCodeOnlyFromTheAttemptThatFinishedTheJob) {
 TEST(ArrayStatus, IsUnfinishedWhileAnyElementIs) {
   const JobStatus status =
       present_array(std::vector{finished(0, JobState::Failed, ended(5s, Cause::NonZeroExit, 3)),
-                                element(1, JobState::Queued), element(2, JobState::Starting, {Attempt{.ranks = {Rank{}}}})})
+                                element(1, JobState::Queued),
+                                element(2, JobState::Starting, {Attempt{.ranks = {Rank{}}}})})
           .status;
   EXPECT_EQ(status.state, JobState::Starting);
   EXPECT_EQ(status.ended_at, std::nullopt);

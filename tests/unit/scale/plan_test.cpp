@@ -27,7 +27,9 @@ const Offer kLarge = offer("large", {"l4", 4}, 460);
 const schedule::PoolPolicy kPool{.name = "main", .groups = {{.name = "cloud"}}, .auxiliary_places = 2};
 
 Need jobs(int count, Gpus gpus, const schedule::PoolPolicy& pool = kPool) {
-  return {.pool = &pool, .demand = {.gpus = {.model = std::move(gpus.model), .count = whole_gpus(gpus.count)}}, .jobs = count};
+  return {.pool = &pool,
+          .demand = {.gpus = {.model = std::move(gpus.model), .count = whole_gpus(gpus.count)}},
+          .jobs = count};
 }
 
 OpenNode coming(int id, const Offer& bought) {

@@ -7,8 +7,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// The behaviour of Determined's priority and fair-share schedulers, case by case. Where Weir differs on purpose,
-// the test says so. Fitting scores are in fitting_test.cpp, and scaling in sim/determined_test.cpp.
+// The behaviour of Determined's priority and fair-share schedulers, case by case. Where Weir differs on
+// purpose, the test says so. Fitting scores are in fitting_test.cpp, and scaling in sim/determined_test.cpp.
 
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
@@ -37,7 +37,8 @@ class Determined : public Scheduling {
   void set_up_case_1() {
     pool().scheduler.preemption = false;
     add_nodes({4, 4});
-    for (const Ask& ask : {task(4, 50), task(1, 50), task(1, 40), task(0, 40), task(4, 40), task(0, 50)}) submit(ask);
+    for (const Ask& ask : {task(4, 50), task(1, 50), task(1, 40), task(0, 40), task(4, 40), task(0, 50)})
+      submit(ask);
   }
 };
 
@@ -121,8 +122,8 @@ TEST_F(Determined, Case9AuxiliaryTasksPreemptEachOther) {
   EXPECT_THAT(pass(), ElementsAre("1 for 4"));
 }
 
-// Differs: Weir has no positions within a priority, so equals do not preempt. A higher priority does, and takes
-// the victim that loses less work: A.
+// Differs: Weir has no positions within a priority, so equals do not preempt. A higher priority does, and
+// takes the victim that loses less work: A.
 TEST_F(Determined, Case10EqualsDoNotPreempt) {
   add_nodes({4, 4});
   run_on(1, task(1, 42));

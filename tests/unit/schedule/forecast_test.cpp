@@ -1,6 +1,7 @@
+#include "schedule/forecast.hpp"
+
 #include "rig.hpp"
 #include "schedule/advice.hpp"
-#include "schedule/forecast.hpp"
 
 namespace weir::schedule {
 namespace {
@@ -42,6 +43,15 @@ TEST_F(Forecasting, SaysWhatAnEstimateRestsOnOrWhyThereIsNone) {
 
   wait(3h);
   EXPECT_EQ(estimate_of(job).start, kStart + 6h) << "a job that has outlived its kind gets as long again";
+}
+
+TEST_F(Forecasting, BlamesNoJobThatIsNotInTheWay) {
+  add_nodes({1});
+  run_on(1, {.gpus = 0});
+  put_node(1, shape_of(1), "owned", /*accepting=*/false);
+  const int job = submit({});
+  pass();
+  EXPECT_EQ(estimate_of(job).note, "no end of another job would let it start");
 }
 
 TEST_F(Forecasting, StopsAtItsHorizon) {
@@ -87,7 +97,8 @@ TEST_F(Forecasting, FindsTheSmallestChangeOfEachKindThatHelps) {
   const int small = submit({.preemptible = false});
   pass();
   EXPECT_THAT(remedies(question(small)),
-              ElementsAre("submit it with --time 1h59m: 0s", "submit it without --no-preempt: 0s", "weir update 3 --priority 102: 0s"));
+              ElementsAre("submit it with --time 1h59m: 0s", "submit it without --no-preempt: 0s",
+                          "weir update 3 --priority 102: 0s"));
   EXPECT_THAT(remedies(question(large)), ElementsAre("submit it with --gpus 3: 0s"));
 }
 
@@ -97,7 +108,8 @@ TEST_F(Forecasting, OffersNoOtherPoolAgainstALimitOverAllPools) {
   run_on(1, {.gpus = 2, .limit = 1h});
   const int job = submit({});
   pass();
-  EXPECT_THAT(wait_of(job).message, HasSubstr("maxGpus of 2 in all pools together; another pool will not help"));
+  EXPECT_THAT(wait_of(job).message,
+              HasSubstr("maxGpus of 2 in all pools together; another pool will not help"));
   Question asked = question(job);
   asked.other_pools = {"other"};
   EXPECT_THAT(remedies(asked), IsEmpty());

@@ -29,7 +29,8 @@ TEST_F(Scheduling, FairShareServesTheWorkspaceAndThenTheUserThatHasUsedLeast) {
   submit({.team = "a", .user = "light"});
   submit({.team = "b", .user = "new"});
   submit({.priority = 102, .team = "a", .user = "heavy"});
-  EXPECT_THAT(pass(), ElementsAre("5 on 1", "4 on 1", "3 on 1", "2 on 1")) << "and heavy use alone stops nobody";
+  EXPECT_THAT(pass(), ElementsAre("5 on 1", "4 on 1", "3 on 1", "2 on 1"))
+      << "and heavy use alone stops nobody";
 }
 
 TEST_F(Scheduling, FairShareForgetsOldUse) {
@@ -182,7 +183,8 @@ TEST_F(Scheduling, GivesANewNodeToTheJobThatItWasRentedFor) {
   submit({.gpus = 4}, 2);
   pass();
   std::vector<std::pair<Line*, Provision>> provisions;
-  for (const Unserved& each : scheduler.unserved()) provisions.emplace_back(each.line, one_job_on(provisions.empty() ? 8 : 9));
+  for (const Unserved& each : scheduler.unserved())
+    provisions.emplace_back(each.line, one_job_on(provisions.empty() ? 8 : 9));
   scheduler.provide(std::move(provisions));
   EXPECT_EQ(reason_of(2), WaitReason::NodeStarting);
   EXPECT_EQ(reason_of(3), WaitReason::NoNodes);
@@ -211,7 +213,9 @@ TEST_F(Scheduling, ForgetsJobsThatLeaveTheQueue) {
 }
 
 TEST_F(Scheduling, RefusesAnInfeasibleRequestWithTheNearestShapes) {
-  const auto check = [&](const Ask& ask) { return check_feasible(ask.terms().request, pool(), board().cluster.kinds()); };
+  const auto check = [&](const Ask& ask) {
+    return check_feasible(ask.terms().request, pool(), board().cluster.kinds());
+  };
   EXPECT_TRUE(check({.gpus = 16, .model = "h100"})) << "anything could join the static group";
 
   pool().groups.front().declared = {shape_of(16, "a100"), shape_of(8)};

@@ -126,6 +126,29 @@ TEST_F(Scheduling, LooksElsewhereWhenAVictimDoesNotEnd) {
   EXPECT_THAT(pass(), ElementsAre("1 for 3"));
 }
 
+TEST_F(Scheduling, GivesRoomThatComesFreeToAJobWhoseVictimIsSlow) {
+  add_nodes({1, 1});
+  run_on(1, {});
+  const int early = run_on(2, {.preemptible = false});
+  submit({.priority = 200});
+  submit({.priority = 1});
+  EXPECT_THAT(pass(), ElementsAre("1 for 3"));
+  end(early);
+  EXPECT_THAT(pass(), ElementsAre("3 on 2"));
+}
+
+TEST_F(Scheduling, SparesAJobThatPassedAndHasSinceBecomeMoreUrgent) {
+  add_nodes({2});
+  const int blocker = run_on(1, {.preemptible = false});
+  submit({.gpus = 2});
+  submit({});
+  EXPECT_THAT(pass(), ElementsAre("3 on 1"));
+  scheduler.amend({{3}}, std::make_shared<const Terms>(Ask{.priority = 300}.terms()));
+  end(blocker);
+  EXPECT_THAT(pass(), IsEmpty());
+  EXPECT_TRUE(runs(3));
+}
+
 TEST_F(Scheduling, TakesBackAPromiseWhoseNodeIsDrained) {
   add_nodes({1});
   run_on(1, {});

@@ -102,7 +102,11 @@ TEST_F(Scheduling, PutsAnOverdueJobAheadOfLighterUsersButOnlyOneAtATime) {
   pool().scheduler = {.overdue_after = {6h}};
   add_nodes({1});
   const int first = submit({.user = "heavy", .runs_for = 1h}, 2);
-  scheduler.recall({.pool = "main", .workspace = "a", .user = "heavy", .gpu_milliseconds = Duration(1000h).count(), .as_of = now()});
+  scheduler.recall({.pool = "main",
+                    .workspace = "a",
+                    .user = "heavy",
+                    .gpu_milliseconds = Duration(1000h).count(),
+                    .as_of = now()});
   submit({.user = "light", .runs_for = 1h}, 100);
   play(24h);
   EXPECT_EQ(started_after(first), 6h);
@@ -158,7 +162,8 @@ TEST_F(Scheduling, ReservesNothingForAJobThatIsOverItsLimit) {
   const int over = submit({.gpus = 4});
   submit({.gpus = 6, .team = "b", .preemptible = false});
   EXPECT_THAT(pass(), ElementsAre("3 on 1"));
-  EXPECT_EQ(wait_of(over).message, "it needs 4 more, and workspace a holds 2 of its maxGpus of 4 in pool main");
+  EXPECT_EQ(wait_of(over).message,
+            "it needs 4 more, and workspace a holds 2 of its maxGpus of 4 in pool main");
 }
 
 }  // namespace

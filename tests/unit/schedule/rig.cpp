@@ -16,7 +16,9 @@ int number_of(JobId job) {
 }  // namespace
 
 Shape shape_of(int gpus, std::string model) {
-  return {.gpus = {.model = std::move(model), .count = gpus}, .cpus = whole_cpus(8L * gpus), .memory = gibibytes(64L * gpus)};
+  return {.gpus = {.model = std::move(model), .count = gpus},
+          .cpus = whole_cpus(8L * gpus),
+          .memory = gibibytes(64L * gpus)};
 }
 
 Terms Ask::terms() const {
@@ -35,10 +37,12 @@ Terms Ask::terms() const {
 
 Rig::Rig() {
   const SchedulerSpec plain{.type = QueueOrder::Priority, .fitting = Fitting::Best};
-  policies_.pools["main"] = {.name = "main",
-                             .groups = {{.name = "owned"}, {.name = "cloud", .rented = true, .declared = {shape_of(1)}, .most_nodes = 1}},
-                             .auxiliary_places = 2,
-                             .scheduler = plain};
+  policies_.pools["main"] = {
+      .name = "main",
+      .groups = {{.name = "owned"},
+                 {.name = "cloud", .rented = true, .declared = {shape_of(1)}, .most_nodes = 1}},
+      .auxiliary_places = 2,
+      .scheduler = plain};
   policies_.pools["other"] = {.name = "other", .groups = {{.name = "owned"}}, .scheduler = plain};
 }
 
@@ -68,7 +72,11 @@ void Rig::add_nodes(std::initializer_list<int> gpus, const std::string& group) {
 void Rig::put_node(int id, const Shape& shape, const std::string& group, bool accepting) {
   std::vector<int> devices(shape.gpus.count);
   std::iota(devices.begin(), devices.end(), 0);
-  scheduler.put_node({id}, {.group = group, .rented = group == "cloud", .shape = shape, .devices = devices, .accepting = accepting});
+  scheduler.put_node({id}, {.group = group,
+                            .rented = group == "cloud",
+                            .shape = shape,
+                            .devices = devices,
+                            .accepting = accepting});
   last_node_ = std::max(last_node_, id);
 }
 
@@ -112,7 +120,6 @@ std::vector<std::string> Rig::pass() {
     victims_[number_of(stop.job)] = stop.preemption.ground;
     stops.push_back(stop);
   }
-  if (getenv("TR") && !said.empty()) { fprintf(stderr, "%s: %s", to_text(now()-kStart).c_str(), join(said, ", ").c_str()); for (auto& s : decisions.stops) fprintf(stderr, " [%s]", to_text(s.preemption.ground).c_str()); for (auto& s : decisions.starts) { auto& a = asks_[number_of(s.job)-1]; fprintf(stderr, " {%d: %s p%d %s g%g n%d t%d passed%zu}", number_of(s.job), a.team.c_str(), a.priority, a.pool.c_str(), a.gpus, a.nodes, a.total, s.passed.size()); } fprintf(stderr, "\n"); } // DEBUG
   return said;
 }
 
@@ -135,13 +142,15 @@ void Rig::play(Duration time, const std::function<void()>& after_pass) {
     std::multimap<Time, int> ends;
     for (const auto& [job, tenant] : board().cluster.tenants()) {
       const Ask& ask = asks_.at(number_of(job) - 1);
-      const Time own_end = Timeout{ask.runs_for ? ask.runs_for : ask.limit}.from(tenant.since).value_or(Time::max());
+      const Time own_end =
+          Timeout{ask.runs_for ? ask.runs_for : ask.limit}.from(tenant.since).value_or(Time::max());
       if (tenant.stage == Stage::Running) ends.emplace(own_end, number_of(job));
       if (tenant.stage != Stage::Leaving) continue;
       if (own_end <= tenant.gone_by) victims_.erase(number_of(job));
       ends.emplace(std::min(own_end, tenant.gone_by), number_of(job));
     }
-    const Time next = std::min(ends.empty() ? Time::max() : ends.begin()->first, scheduler.next_deadline().value_or(Time::max()));
+    const Time next = std::min(ends.empty() ? Time::max() : ends.begin()->first,
+                               scheduler.next_deadline().value_or(Time::max()));
     scheduler.advance(std::min(next, until));
     if (next > until) return;
     for (auto each = ends.begin(); each != ends.upper_bound(next); ++each) end(each->second);

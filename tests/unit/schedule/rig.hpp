@@ -29,8 +29,8 @@ struct Ask {
   Terms terms() const;
 };
 
-/// A scheduler and a clock. The pool "main" lists the groups "owned" and "cloud", goes by priority and fits best.
-/// The pool "other" lists only the first. Nodes and jobs are numbered from 1.
+/// A scheduler and a clock. The pool "main" lists the groups "owned" and "cloud", goes by priority and fits
+/// best. The pool "other" lists only the first. Nodes and jobs are numbered from 1.
 class Rig {
  public:
   static constexpr Time kStart{1000 * 24h};
@@ -40,7 +40,9 @@ class Rig {
   /// Changes to these take effect at the next submission or pass.
   PoolPolicy& pool(const std::string& name = "main");
   WorkspaceSpec& team(const std::string& name);
-  void guarantee(const std::string& name, int gpus) { team(name).quotas = {{.pool = "main", .guaranteed_gpus = gpus}}; }
+  void guarantee(const std::string& name, int gpus) {
+    team(name).quotas = {{.pool = "main", .guaranteed_gpus = gpus}};
+  }
   void weigh_user(const std::string& name, int weight);
   Prospects prospects;
 

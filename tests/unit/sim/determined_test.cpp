@@ -49,7 +49,8 @@ TEST_F(DeterminedScaling, Case26cAgentsWithoutSlots) {
   EXPECT_EQ(wanted_for_case_26(0), 1);
 }
 
-// Differs: tasks past their cap are refused, not trimmed to it, and the rest are packed: 1 + 1 + 1 + 3 + 10 slots.
+// Differs: tasks past their cap are refused, not trimmed to it, and the rest are packed: 1 + 1 + 1 + 3 + 10
+// slots.
 TEST_F(DeterminedScaling, Case27CapsLimitWhatIsRented) {
   rent_agents(5, {.max_nodes = 20});
   for (const auto& [name, cap] : {std::pair("one", 1), {"two", 2}, {"ten", 10}})

@@ -133,8 +133,9 @@ TEST_F(Renting, FiftySubmissionsInOneRoundLaunchNoMoreThanMaxNodes) {
   rent({.max_nodes = 1});
   for (int count = 0; count < 50; ++count) {
     world.host.post([](control::Controller& controller, store::Store&) {
-      const JobSpec spec{
-          .command = Script{}.as_command(), .workspace = std::string(World::kUser), .gpus = {.count = whole_gpus(4)}};
+      const JobSpec spec{.command = Script{}.as_command(),
+                         .workspace = std::string(World::kUser),
+                         .gpus = {.count = whole_gpus(4)}};
       controller.submit(World::kUser, {.spec = spec}).value();
       return [] {};
     });

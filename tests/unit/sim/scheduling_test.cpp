@@ -44,7 +44,8 @@ class Queueing : public WorldTest {
 TEST_F(Queueing, AGangFailsTogetherWithinItsGraceAndNamesTheRank) {
   own();
   for (const char* name : {"a", "b", "c", "d"}) join(name, 1);
-  const JobId id = submit(1, {.runs_for = 1min, .exit_code = 1, .ignores_signal = true, .only_rank = 2}, {.nodes = 4});
+  const JobId id =
+      submit(1, {.runs_for = 1min, .exit_code = 1, .ignores_signal = true, .only_rank = 2}, {.nodes = 4});
   ASSERT_TRUE(reaches(id, JobState::Failed, 1min + 31s));
   EXPECT_EQ(job(id).conclusion->message, "rank 2 on c: exited with code 1");
   EXPECT_EQ(job(id).attempts.at(0).exit_code, 1);
@@ -98,6 +99,52 @@ TEST_F(Queueing, APreemptedGangRunsAgainUnderItsIdWithoutARetryEvenAcrossARestar
   ASSERT_TRUE(reaches(victim, JobState::Succeeded, 2h));
   EXPECT_THAT(causes_of(victim), ElementsAre(Cause::Preempted, Cause::Completed));
   EXPECT_EQ(job(victim).attempts[0].message, "preempted for job 2, which has a higher priority");
+}
+
+TEST_F(Queueing, ARestartDuringAPreemptionTakesNoSecondVictim) {
+  own();
+  const Script stubborn{.runs_for = 1h, .ignores_signal = true};
+  join("a", 1);
+  const JobId bystander = submit(1, stubborn);
+  Machine& late = join("b", 1);
+  ASSERT_TRUE(reaches(submit(1, stubborn), JobState::Running));
+  const JobId urgent = submit(1, {}, {.priority = 200});
+  world.run_for(1s);
+  late.set_isolated(true);
+  restart_server(1s);
+  world.run_for(5s);
+  late.set_isolated(false);
+  ASSERT_TRUE(reaches(urgent, JobState::Running, 1min));
+  EXPECT_FALSE(job(bystander).attempts.at(0).preemption);
+}
+
+TEST_F(Queueing, AGangDisplacesTheSmallNodeThatMinNodesKeeps) {
+  rent({.min_nodes = 1, .max_nodes = 2});
+  world.run_for(5min);
+  ASSERT_TRUE(reaches(submit(4, {}, {.nodes = 2}), JobState::Succeeded));
+  EXPECT_THAT(launched_types(), ElementsAre("small", "large", "large"));
+}
+
+TEST_F(Queueing, ATotalGetsNodesOfOneSizeFromAFullGroupOfIdleOnes) {
+  rent({.instance_types = {type_with("one", 1, "1"), type_with("two", 2, "3")},
+        .max_nodes = 3,
+        .scale_down_after = Timeout{}});
+  submit(1);
+  submit(2);
+  submit(1);
+  world.run_for(10min);
+  ASSERT_EQ(world.cloud.billed().size(), 3);
+  EXPECT_TRUE(reaches(submit(0, {}, {.total_gpus = 3}), JobState::Succeeded));
+  EXPECT_EQ(world.cloud.servers().size(), 4);
+}
+
+TEST_F(Queueing, AHeldArrayStaysHeldWhenAnElementIsPreempted) {
+  own();
+  join("box", 1);
+  const JobId array = submit(1, {.runs_for = 1h}, {.array = parse<ArrayRange>("0-1").value()});
+  world.set_held(array, true).value();
+  ASSERT_TRUE(reaches(submit(1, {}, {.priority = 200}), JobState::Succeeded));
+  EXPECT_EQ(wait_of({array.submission, 0}).reason, WaitReason::Held);
 }
 
 TEST_F(Queueing, AReservationAndItsPassersSurviveARestart) {
@@ -211,13 +258,17 @@ TEST_F(Queueing, EachDefaultTakesEffectAndShowsWhereItCameFrom) {
   set_pool({.default_for = {JobClass::Auxiliary}}, "chores");
   EXPECT_EQ(origin_of_pool(1), "gpus: the defaultFor of pool gpus");
   EXPECT_EQ(origin_of_pool(0), "chores: the defaultFor of pool chores");
-  EXPECT_FALSE(world.apply({declare("rival", PoolSpec{.node_groups = {"owned"}, .default_for = {JobClass::Gpu}})}));
+  EXPECT_FALSE(
+      world.apply({declare("rival", PoolSpec{.node_groups = {"owned"}, .default_for = {JobClass::Gpu}})}));
 
   const Submission& defaulted = submission_of(submit(1, {}, {.pool = "gpus", .grace = 1h}));
-  EXPECT_EQ(std::tuple(defaulted.spec.priority, defaulted.spec.limit(), defaulted.spec.grace), std::tuple(50, 4h, 30s));
-  EXPECT_THAT(defaulted.origins, ElementsAre(Pair("grace", "the gracePeriod of pool gpus"), Pair("priority", "the defaultPriority of pool gpus"),
+  EXPECT_EQ(std::tuple(defaulted.spec.priority, defaulted.spec.limit(), defaulted.spec.grace),
+            std::tuple(50, 4h, 30s));
+  EXPECT_THAT(defaulted.origins, ElementsAre(Pair("grace", "the gracePeriod of pool gpus"),
+                                             Pair("priority", "the defaultPriority of pool gpus"),
                                              Pair("timeLimit", "the defaultTimeLimit of pool gpus")));
-  EXPECT_TRUE(submission_of(submit(1, {}, {.pool = "gpus", .priority = 7, .time_limit = Timeout{}})).origins.empty());
+  EXPECT_TRUE(
+      submission_of(submit(1, {}, {.pool = "gpus", .priority = 7, .time_limit = Timeout{}})).origins.empty());
 
   set_workspace({.default_pool = "default", .default_auxiliary_pool = "gpus"});
   EXPECT_EQ(origin_of_pool(1), "default: the defaultPool of workspace admin");
@@ -237,7 +288,8 @@ TEST_F(Queueing, FiftyJobsUnderALimitOfOneGpuRentOneNode) {
 TEST_F(Queueing, ALimitOverAllPoolsIsNamedAtSubmission) {
   own();
   set_workspace({.max_gpus = 2});
-  EXPECT_THAT(refusal_of({.gpus = {.count = whole_gpus(3)}}), HasSubstr("in all pools together; another pool will not help"));
+  EXPECT_THAT(refusal_of({.gpus = {.count = whole_gpus(3)}}),
+              HasSubstr("in all pools together; another pool will not help"));
 }
 
 TEST_F(Queueing, AnEstimateIsMetAndOnlyAnUrgentJobMovesIt) {
@@ -278,7 +330,9 @@ TEST_F(Queueing, AJobWhoseStartAlwaysFailsBacksOffAndIsHeldWhileOthersRun) {
 TEST_F(Queueing, SharesOfAGpuPayTheirPart) {
   own({.instance_types = {type_with("box", 2, "8.00")}});
   join("box", 2);
-  const JobId id = world.submit({.command = Script{.runs_for = 1h}.as_command(), .gpus = {.count = GpuAmount(250)}}).value();
+  const JobId id =
+      world.submit({.command = Script{.runs_for = 1h}.as_command(), .gpus = {.count = GpuAmount(250)}})
+          .value();
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 2h));
   EXPECT_LT(std::abs((job(id).attempts[0].cost().amount - money("1.00")).units()), 100);
 }

@@ -94,34 +94,35 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
                                                        .workspace = "w",
                                                        .priority = 200,
                                                        .gpus = {"h100", whole_gpus(2)},
-.nodes = 3,
+                                                       .nodes = 3,
                                                        .cpus = Cpus(1500),
                                                        .memory = gibibytes(4),
                                                        .node_selector = {{"rack", "a"}},
-.time_limit = Timeout{4h},
+                                                       .time_limit = Timeout{4h},
                                                        .signal = Signal::Usr1,
                                                        .grace = 5s,
                                                        .retries = 1,
                                                        .array = parse<ArrayRange>("0-9:3%2").value(),
                                                        .after_ok = {{{6}}},
-.directory = "/data",
+                                                       .directory = "/data",
                                                        .env = {{"A", "1"}},
                                                        .idempotency_key = "key"},
                                               .description = "d",
                                               .labels = {{"k", "v"}},
                                               .origins = {{"pool", "o"}},
-.sealed_environment = "sealed"});
+                                              .sealed_environment = "sealed"});
   must(store_->commit({.submissions = {full}}));
-  EXPECT_EQ(last_body_in("submissions"),
-            R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","version":1,"spec":{)"
-            R"("command":["train",""],"displayName":"n","pool":"p","workspace":"w","priority":200,)"
-            R"("gpus":{"model":"h100","count":2,"share":false},"nodes":3,"cpus":1.5,"memory":"4Gi",)"
- R"("nodeSelector":{"rack":"a"},"timeLimit":"4h","preemptible":true,)"
-            R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","afterOk":["6"],"directory":"/data",)"
-            R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
- R"("origins":{"pool":"o"}})");
-  EXPECT_THAT(*must(store_->find_submission({7})),
-              FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->origins, "sealed"));
+  EXPECT_EQ(
+      last_body_in("submissions"),
+      R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","version":1,"spec":{)"
+      R"("command":["train",""],"displayName":"n","pool":"p","workspace":"w","priority":200,)"
+      R"("gpus":{"model":"h100","count":2,"share":false},"nodes":3,"cpus":1.5,"memory":"4Gi",)"
+      R"("nodeSelector":{"rack":"a"},"timeLimit":"4h","preemptible":true,)"
+      R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","afterOk":["6"],"directory":"/data",)"
+      R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
+      R"("origins":{"pool":"o"}})");
+  EXPECT_THAT(*must(store_->find_submission({7})), FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d",
+                                                             full->labels, full->origins, "sealed"));
 }
 
 TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
@@ -200,7 +201,7 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
       R"("createdAt":"1970-01-01T00:00:01.000Z","launch":{"provider":"local","token":"token",)"
       R"("nodeName":"cloud-5","group":"cloud","type":{"name":"small","cpus":4,"memory":"16Gi",)"
       R"("gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD","architecture":"amd64"},)"
- R"("orphanAfter":"6h"},)"
+      R"("orphanAfter":"6h"},)"
       R"("instance":{"id":"i-1","zone":"z","publicIp":"192.0.2.1"},"registration":{"credentialHash":"hash",)"
       R"("inventory":{"cpus":4,"memory":"15Gi","gpus":[{"index":0,"uuid":"GPU-a","model":"l4",)"
       R"("simulated":true}],"architecture":"amd64"},"boot":"b","agentVersion":"0.1.0"},"privateIp":"192.0.2.2",)"
@@ -229,7 +230,8 @@ TEST_F(SqliteStore, KeepsUsageInThePinnedFormat) {
 
 TEST_F(SqliteStore, TellsWhetherAnyJobOfAnArrayDidNotSucceed) {
   must(store_->commit({.submissions = {submission(9)},
-                       .jobs = {{.id = {{9}, 0}, .state = JobState::Succeeded}, {.id = {{9}, 1}, .state = JobState::Cancelled}}}));
+                       .jobs = {{.id = {{9}, 0}, .state = JobState::Succeeded},
+                                {.id = {{9}, 1}, .state = JobState::Cancelled}}}));
   EXPECT_THAT(must(store_->find_record({{9}})), FieldsAre(true, JobId{{9}, 1}));
   EXPECT_THAT(must(store_->find_record({{9}, 0})), FieldsAre(true, std::nullopt));
   EXPECT_FALSE(must(store_->find_record({{9}, 2})).exists);
