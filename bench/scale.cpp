@@ -98,10 +98,11 @@ class Bench {
     const Inventory inventory{.cpus = whole_cpus(192),
                               .memory = gibibytes(2048),
                               .gpus = simulated_devices(name, {.model = "h100", .count = kGpusPerNode})};
-    controller_.observe(
-        observation::AgentHello{.connection = {node},
-                                .proof = {.credential_hash = name, .join_token_hash = "token"},
-                                .hello = {.name = name, .group = "default", .inventory = inventory}});
+    observation::AgentHello greeting{.connection = {node},
+                                     .hello = {.name = name, .group = "default", .inventory = inventory}};
+    greeting.proof.credential_hash = name;
+    greeting.proof.join_token_hash = "token";
+    controller_.observe(greeting);
   }
 
   void submit() {

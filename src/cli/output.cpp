@@ -1,9 +1,12 @@
 #include "cli/output.hpp"
 
+#include <fcntl.h>
+
 #include "cli/terminal.hpp"
 #include "manifest/json.hpp"
 #include "manifest/yaml.hpp"
 #include "model/text.hpp"
+#include "os/file.hpp"
 
 namespace weir::cli {
 namespace {
@@ -78,6 +81,12 @@ Exit show(Format format, const manifest::Value& reply, const std::function<Resul
     case Format::Csv: WEIR_TRY(print(to_csv(WEIR_TRY(tabulate())))); break;
   }
   return kDone;
+}
+
+Result<> write_output_file(const std::string& path, std::string_view content) {
+  constexpr os::Mode kAsUmaskAllows = 0666;
+  const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC, kAsUmaskAllows));
+  return os::write_all(file.get(), content, path);
 }
 
 }  // namespace weir::cli

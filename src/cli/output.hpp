@@ -31,4 +31,7 @@ std::string to_csv(const Table& table);
 /// Prints the server's `reply` as JSON or YAML, or else the table that `tabulate` makes of it.
 Exit show(Format format, const manifest::Value& reply, const std::function<Result<Table>()>& tabulate);
 
+/// Writes a file that the user asked for, in place, so that it may be a pipe or a device.
+Result<> write_output_file(const std::string& path, std::string_view content);
+
 }  // namespace weir::cli

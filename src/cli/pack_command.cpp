@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include <filesystem>
 
 #include "cli/commands.hpp"
@@ -38,9 +36,7 @@ Table placement_log(const replay::Packing& packing) {
 }
 
 Result<> write_placements(const std::string& path, const replay::Packing& packing) {
-  constexpr os::Mode kAsUmaskAllows = 0666;
-  const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC, kAsUmaskAllows));
-  return os::write_all(file.get(), to_csv(placement_log(packing)), path);
+  return write_output_file(path, to_csv(placement_log(packing)));
 }
 
 Table tabulate(const replay::PackingSummary& summary, Format format) {

@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include <filesystem>
 
 #include "cli/commands.hpp"
@@ -42,11 +40,7 @@ Checked<> check_outputs(const Arguments& arguments) {
 /// Writes the file that `flag` names, if it is given.
 Result<> write_if_asked(const Arguments& arguments, std::string_view flag,
                         const std::function<std::string()>& content) {
-  constexpr os::Mode kAsUmaskAllows = 0666;
-  if (!arguments.has(flag)) return {};
-  const std::string path = arguments.text(flag);
-  const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC, kAsUmaskAllows));
-  return os::write_all(file.get(), content(), path);
+  return arguments.has(flag) ? write_output_file(arguments.text(flag), content()) : Result<>();
 }
 
 Checked<> print_for_people(Summaries summaries) {

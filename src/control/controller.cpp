@@ -9,6 +9,7 @@
 #include "control/instances.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/surplus.hpp"
 #include "control/waiting.hpp"
 
 namespace weir::control {
