@@ -176,7 +176,7 @@ Result<Submission> updated(const State& state, std::string_view actor, Submissio
   JobSpec& spec = submission.spec;
   const auto change = [&](const std::string& field, auto& value, const auto& wanted) {
     if (!wanted || value == *wanted) return false;
-    value = *wanted;
+    value = *wanted;  // NOLINT(bugprone-optional-value-conversion): not every field is optional.
     submission.origins[field] = fmt::format("{}{}", kChangedBy, actor);
     return true;
   };

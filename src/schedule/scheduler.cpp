@@ -9,7 +9,7 @@ namespace {
 
 /// A job that is still there this long after its grace keeps no other waiting for it.
 constexpr Duration kPatienceWithLeavers = 1min;
-constexpr Duration kBacklogInterval = 1s;
+constexpr Duration kBacklogInterval = 100ms;
 
 /// Calls `visit` with each cohort, and each age at which its jobs can become victims.
 void for_each_threshold(const Board& board, const std::function<void(const Cohort&, Duration)>& visit) {
@@ -185,14 +185,16 @@ void Scheduler::call_off_wasted_starts(Decisions& decisions) {
 
 Decisions Scheduler::run(const Prospects& prospects) {
   constexpr int kMostPasses = 8;
-  constexpr std::size_t kFewBids = 256;
+  // A larger cluster works off its backlog in the passes to come, so that no one input takes long.
+  constexpr std::size_t kFew = 256;
   catch_up_with_time();
   board_.queue.lift_restraints(board_.now);
   board_.queue.promote_overdue(board_.now);
   Decisions decisions;
   for (int passes = 1;; ++passes) {
     const bool has_more = run_pass(board_, prospects, decisions);
-    const bool can_catch_up = board_.has_backlog && board_.queue.bids().size() <= kFewBids;
+    const bool can_catch_up =
+        board_.has_backlog && std::max(board_.queue.bids().size(), board_.cluster.hosts().size()) <= kFew;
     if (!(has_more || can_catch_up) || passes == kMostPasses) break;
     call_off_wasted_starts(decisions);
   }

@@ -37,7 +37,7 @@ bool Victims::could_free_enough_gpus(const Host& host, const Claim& claim) const
 }
 
 std::optional<Clearing> Victims::clear(const Host& host, std::span<const Option> options,
-                                       const AccessRule& rule) const {
+                                       const AccessRule& access) const {
   const Claim* claim = host.accepting ? claim_for(options, host.kind) : nullptr;
   if (claim == nullptr || !could_free_enough_gpus(host, *claim)) return std::nullopt;
   Sparing search{.host = host, .claim = *claim, .load = load_after(host)};
@@ -49,11 +49,11 @@ std::optional<Clearing> Victims::clear(const Host& host, std::span<const Option>
   for (const Candidate& candidate : search.candidates) search.load.remove(*candidate.seat);
   // Asking for access can pick a reservation's nodes, so it waits until the node is of use.
   if (!fits(search)) return std::nullopt;
-  const Access access = rule ? rule(host.id) : Access{};
-  if (!access.is_open) return std::nullopt;
+  const Access granted = access ? access(host.id) : Access{};
+  if (!granted.is_open) return std::nullopt;
   std::erase_if(search.candidates, [&](const Candidate& candidate) {
-    const bool is_safe = candidate.ground == Ground::TimeSlice && access.reserved_for &&
-                         std::ranges::count(candidate.tenant->passed, *access.reserved_for) == 0;
+    const bool is_safe = candidate.ground == Ground::TimeSlice && granted.reserved_for &&
+                         std::ranges::count(candidate.tenant->passed, *granted.reserved_for) == 0;
     if (is_safe) search.load.add(*candidate.seat);
     return is_safe;
   });
@@ -62,7 +62,7 @@ std::optional<Clearing> Victims::clear(const Host& host, std::span<const Option>
     return std::tuple(each.work, each.tenant->terms().priority, -each.tenant->job().submission.value,
                       -each.tenant->job().index.value_or(0));
   });
-  search.current.is_reserved = access.is_reserved;
+  search.current.is_reserved = granted.is_reserved;
   spare(search, 0);
   return std::move(search.best);
 }
