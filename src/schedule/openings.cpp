@@ -78,6 +78,7 @@ bool Openings::has_room(Want& want) const {
 
 void Openings::follow_touches(Bid& bid) const {
   Findings& findings = bid.findings.value();
+  findings.was_guaranteed &= bid.is_guaranteed();
   if (std::exchange(findings.as_of, pass()) != pass() - 1 || touched_.size() > kFewNodes)
     findings.is_whole = false;
   if (touched_.size() > kFewNodes) return;
@@ -134,6 +135,7 @@ bool Openings::may_find_victims(Bid& bid) const {
   if (std::ssize(nodes) < needed) return false;
   if (std::exchange(findings.checked_at, {pass(), moves_}) == std::pair(pass(), moves_)) return true;
   // Most often a job ahead has just taken what made the node clearable.
+  findings.was_guaranteed &= bid.is_guaranteed();
   int confirmed = 0;
   for (auto node = nodes.begin(); node != nodes.end() && confirmed < needed;) {
     const bool is_still = is_clearable(board_.cluster, bid, *node, board_.now);
