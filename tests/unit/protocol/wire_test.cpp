@@ -21,7 +21,8 @@ TEST(Wire, CarriesEachMessageFromAnAgentAsPinned) {
                       .attempts = {{4}, {5}}},
        R"({"hello":{"protocol":1,"agentVersion":"0.1.0","name":"gpu-1","group":"lab","session":"s",)"
        R"("boot":"b","inventory":{"cpus":7.5,"memory":"64Gi","gpus":[{"index":3,"uuid":"GPU-a",)"
-       R"("model":"Tesla T4","simulated":true}]},"attempts":["4","5"]}})"},
+       R"("model":"Tesla T4","simulated":true}],)"
+       R"("architecture":"amd64"},"attempts":["4","5"]}})"},
       {message::Started{{4}, 1500ms}, R"({"started":{"attempt":"4","ago":"1s500ms"}})"},
       {message::Ended{{4}, {Ending::TimeLimit, 143, "late"}, 1h, 2s},
        R"({"ended":{"attempt":"4","outcome":{"ending":"timeLimit","exitCode":143,"message":"late"},)"
