@@ -35,10 +35,6 @@ Table placement_log(const replay::Packing& packing) {
   return table;
 }
 
-Result<> write_placements(const std::string& path, const replay::Packing& packing) {
-  return write_output_file(path, to_csv(placement_log(packing)));
-}
-
 Table tabulate(const replay::PackingSummary& summary, Format format) {
   const auto percent = [&](std::optional<replay::Figure> figure) -> std::string {
     if (!figure) return "";
@@ -67,7 +63,9 @@ Exit run_pack(const Arguments& arguments) {
   const std::vector<Demand> pods = WEIR_TRY(replay::read_pods(arguments.text("--pods")));
 
   const replay::Packing packing = pack_in_view(nodes, pods, packer);
-  if (arguments.has("--placements")) WEIR_TRY(write_placements(arguments.text("--placements"), packing));
+  if (arguments.has("--placements")) {
+    WEIR_TRY(write_output_file(arguments.text("--placements"), to_csv(placement_log(packing))));
+  }
   const replay::PackingSummary summary = replay::summarise(nodes, pods, packer, packing);
   return show(format, WEIR_TRY(manifest::read_json("the summary", manifest::to_json(summary))),
               [&] { return tabulate(summary, format); });

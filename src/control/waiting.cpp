@@ -78,11 +78,7 @@ schedule::Ticket ticket_of(const State& state, const Job& job) {
 }
 
 void offer(State& state, const Job& job) {
-  if (const auto until = backs_off_until(state, job)) {
-    state.backoffs.set(job.id, until);
-    return;
-  }
-  state.backoffs.set(job.id, std::nullopt);
+  state.backoffs.set(job.id, backs_off_until(state, job));
   if (why_kept_back(state, job)) return;
   state.scheduler.enqueue(ticket_of(state, job));
   state.wants_pass = true;

@@ -3,11 +3,14 @@
 namespace weir::schedule {
 namespace {
 
+/// The lines of ordinary teams share bids; a special team has bids of its own.
+const TeamShare* if_special(const TeamShare& team) {
+  return team.is_special() ? &team : nullptr;
+}
+
 Queue::Bids::key_type key_of(const Bid& bid) {
-  return {bid.want,     bid.team->is_special() ? bid.team : nullptr,
-          bid.priority, bid.preemptible,
-          bid.has_run,  bid.is_restrained,
-          bid.senior};
+  return {bid.want,    if_special(*bid.team), bid.priority, bid.preemptible,
+          bid.has_run, bid.is_restrained,     bid.senior};
 }
 
 Time overdue_at(const Lane& lane) {
@@ -111,7 +114,7 @@ void Queue::reconsider(Time now) {
   std::vector<std::pair<Ticket, UserShare*>> misfiled;
   for (auto& [key, bid] : bids_) {
     const auto is_at_home = [&](const Line* line) {
-      return (line->lane->team().is_special() ? &line->lane->team() : nullptr) == std::get<1>(key);
+      return if_special(line->lane->team()) == std::get<1>(key);
     };
     if (key_of(bid) == key && std::ranges::all_of(bid.lines, is_at_home)) continue;
     emptied_.push_back(key);
