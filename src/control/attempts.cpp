@@ -219,7 +219,11 @@ void send_start(State& state, const Job& job, const Rank& rank) {
   std::optional<Duration> warn_after = spec.limit();
   if (warn_after && spec.grace) *warn_after -= std::min(attempt.grace, *warn_after / 2);
 
-  // Static and local nodes are the team's own machines, so they may see the submitter's environment.
+  const bool is_on_cloud = is_cloud(state.group_spec(state.nodes.at(rank.node)).provider);
+  const UserSpec& user = state.configuration.users.at(job.submission->user).spec;
+  std::optional<AccountIds> new_account;
+  if (is_on_cloud) new_account = {.uid = user.uid, .gid = user.gid};
+  // Only static and local nodes are the team's own machines, which may see the submitter's environment.
   state.tell(effect::Start{.connection = state.nodes.at(rank.node).connection.value(),
                            .job = job.id,
                            .message = {.attempt = rank.id,
@@ -231,8 +235,9 @@ void send_start(State& state, const Job& job, const Rank& rank) {
                                        .signal = spec.signal,
                                        .grace = attempt.grace,
                                        .warn_after = warn_after,
-                                       .log_limit = attempt.log_limit},
-                           .sealed_environment = job.submission->sealed_environment});
+                                       .log_limit = attempt.log_limit,
+                                       .new_account = new_account},
+                           .sealed_environment = is_on_cloud ? "" : job.submission->sealed_environment});
 }
 
 void stop_attempt(State& state, Job& job) {

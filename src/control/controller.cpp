@@ -57,7 +57,10 @@ Controller::Controller(Snapshot stored, Time now)
   }
   restore(state_, std::move(stored.jobs));
   // An instance can outlive the group that launched it.
-  if (stored.counters.node > 0) state_.sweeps.try_emplace(ProviderKind::Local);
+  if (stored.counters.node > 0) state_.sweeps.try_emplace(Site{});
+  for (const auto& [id, node] : state_.nodes) {
+    if (node.stored.launch) state_.sweeps.try_emplace(node.stored.launch->site());
+  }
 }
 
 void Controller::advance(Time now) {

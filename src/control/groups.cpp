@@ -25,7 +25,6 @@ void take_up(State& state, const NodeGroup& group) {
   live.offers.reset();
   live.offer_calls = {};
   live.refusals.clear();
-  if (group.spec.is_rented()) state.sweeps.try_emplace(group.spec.provider);
   for (const NodeId id : live.nodes) {
     reprice(state, state.nodes.at(id));
     state.touch(state.nodes.at(id));
@@ -42,7 +41,7 @@ void tend_groups(State& state, Alarm& alarm) {
     for (const auto& [type, refusal] : live.refusals) alarm.ring_at(refusal.next_at);
     if (live.offers || !alarm.due(live.offer_calls.next_at)) continue;
     state.ask(
-        group.spec.provider,
+        site_of(group.spec),
         effect::FetchOffers{.group = name, .version = group.metadata.resource_version, .spec = group.spec},
         live.offer_calls);
     alarm.ring_at(live.offer_calls.next_at);
@@ -56,6 +55,11 @@ void observe(State& state, const observation::OffersFetched& fetched) {
   LiveGroup& live = state.groups.at(fetched.group);
   if (fetched.answer) {
     live.offers = *fetched.answer;
+    for (Offer& offer : *live.offers) {
+      set_price(offer, state.now);
+      state.sweeps.try_emplace(offer.site);
+    }
+    std::erase_if(*live.offers, [](const Offer& offer) { return !offer.type.price_per_hour; });
     live.offer_calls = {};
   } else if (!live.offers) {
     note_failure(state, live.offer_calls, fetched.answer.error());

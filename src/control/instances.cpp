@@ -23,7 +23,7 @@ Time last_call_at(const Node& node) {
 void open_books_once(State& state, LiveNode& node, Time launched_at) {
   const Node& stored = node.stored;
   if (stored.books) return;
-  open_books(node, stored.launch.value().type.price().value(),
+  open_books(node, stored.launch.value().type().price().value(),
              std::clamp(launched_at, stored.created_at, state.now));
   state.save(node);
 }
@@ -46,16 +46,16 @@ void watch_boot(State& state, LiveNode& node, Alarm& alarm) {
   release(state, node, std::move(reason));
 }
 
-void terminate_unwanted(State& state, ProviderKind provider, const Instance& instance) {
+void terminate_unwanted(State& state, const Site& site, const Instance& instance) {
   if (instance.state == InstanceState::Terminated) return;
-  if (state.sweeps[provider].unwanted.insert(instance.id).second) {
+  if (state.sweeps[site].unwanted.insert(instance.id).second) {
     state.record({.action = "terminating",
                   .kind = "Instance",
                   .name = instance.id,
                   .message = "it has this installation's tag, and belongs to no node"});
   }
   Calls once;
-  state.ask(provider, effect::TerminateInstance{.instance_id = instance.id}, once);
+  state.ask(site, effect::TerminateInstance{.instance_id = instance.id}, once);
 }
 
 void adopt(State& state, LiveNode& node, const Instance& instance) {
@@ -76,10 +76,10 @@ void instance_is_gone(State& state, LiveNode& node, Time at, std::string reason)
 }
 
 /// Takes in a provider's description of an instance, from whichever call.
-void learn(State& state, ProviderKind provider, const Instance& instance) {
+void learn(State& state, const Site& site, const Instance& instance) {
   LiveNode* node = find_node(state, state.nodes_by_launch_token, instance.token);
   if (node == nullptr || (node->stored.instance && node->stored.instance->id != instance.id)) {
-    terminate_unwanted(state, provider, instance);
+    terminate_unwanted(state, site, instance);
     return;
   }
   if (!node->stored.instance) adopt(state, *node, instance);
@@ -116,12 +116,13 @@ void launch(State& state, const NodeGroup& group, const Offer& offer, std::strin
     name = fmt::format("{}-{}", group.metadata.name, id);
   } while (state.nodes_by_name.contains(name));
 
-  const LaunchRequest request{.provider = group.spec.provider,
-                              .token = fmt::format("{}-{}", state.installation, id),
+  const LaunchRequest request{.token = fmt::format("{}-{}", state.installation, id),
                               .node_name = name,
                               .group = group.metadata.name,
-                              .type = offer.type,
-                              .orphan_after = group.spec.orphan_after.value_or(Timeout{})};
+                              .asked_at = state.now,
+                              .offer = offer,
+                              .settings = group.spec.launch_settings()};
+  state.sweeps.try_emplace(offer.site);
   const LiveNode& node = admit(state, Node{.id = id,
                                            .name = name,
                                            .group = request.group,
@@ -144,11 +145,11 @@ void tend_instance(State& state, LiveNode& node, Alarm& alarm) {
   if (!has_call || !alarm.due(node.calls.next_at)) return;
 
   if (!stored.instance) {
-    state.ask(request.provider, effect::CreateInstance{.request = request}, node.calls);
+    state.ask(request.site(), effect::CreateInstance{.request = request}, node.calls);
   } else if (stored.released_because) {
-    state.ask(request.provider, effect::TerminateInstance{.instance_id = stored.instance->id}, node.calls);
+    state.ask(request.site(), effect::TerminateInstance{.instance_id = stored.instance->id}, node.calls);
   } else {
-    state.ask(request.provider, effect::CheckInstance{.instance_id = stored.instance->id}, node.calls);
+    state.ask(request.site(), effect::CheckInstance{.instance_id = stored.instance->id}, node.calls);
   }
   alarm.ring_at(node.calls.next_at);
 }
@@ -166,9 +167,9 @@ void check_soon(State& state, LiveNode& node) {
 }
 
 void sweep_providers(State& state, Alarm& alarm) {
-  for (auto& [provider, sweep] : state.sweeps) {
+  for (auto& [site, sweep] : state.sweeps) {
     if (!alarm.due(sweep.calls.next_at)) continue;
-    state.ask(provider, effect::ListInstances{}, sweep.calls);
+    state.ask(site, effect::ListInstances{}, sweep.calls);
     alarm.ring_at(sweep.calls.next_at);
   }
 }
@@ -177,7 +178,7 @@ void observe(State& state, const observation::InstanceCreated& created) {
   LiveNode* node = find_node(state, state.nodes_by_launch_token, created.token);
   if (node == nullptr || node->stored.instance) return;
   if (created.answer) {
-    learn(state, node->stored.launch.value().provider, *created.answer);
+    learn(state, node->stored.launch.value().site(), *created.answer);
     return;
   }
   const ProviderError& error = created.answer.error();
@@ -203,14 +204,17 @@ void observe(State& state, const observation::InstanceChecked& checked) {
                  .sent = node->calls.sent};
   if (const std::optional<Instance>& instance = *checked.answer) {
     node->wants_check = false;
-    learn(state, node->stored.launch.value().provider, *instance);
+    learn(state, node->stored.launch.value().site(), *instance);
   } else if (checked.asked_at >= last_call_at(node->stored) + kSettlingPeriod) {
     instance_is_gone(state, *node, state.now, "the provider no longer knows its instance");
   }
 }
 
+void observe(State& /*state*/, const observation::InstanceRenewed& /*renewed*/) {}
+void observe(State& /*state*/, const observation::NoticeGiven& /*given*/) {}
+
 void observe(State& state, const observation::InstancesListed& listed) {
-  Sweep& sweep = state.sweeps[listed.provider];
+  Sweep& sweep = state.sweeps[listed.site];
   state.wants_pass = true;
   if (!listed.answer) {
     note_failure(state, sweep.calls, listed.answer.error());
@@ -222,14 +226,14 @@ void observe(State& state, const observation::InstancesListed& listed) {
   for (const Instance& instance : *listed.answer) {
     tokens.insert(instance.token);
     if (instance.state != InstanceState::Terminated) alive.insert(instance.id);
-    learn(state, listed.provider, instance);
+    learn(state, listed.site, instance);
   }
   std::erase_if(sweep.unwanted, [&](const std::string& id) { return !alive.contains(id); });
 
   std::vector<LiveNode*> unlisted;
   for (const auto& [token, id] : state.nodes_by_launch_token) {
     LiveNode& node = state.nodes.at(id);
-    if (node.stored.launch.value().provider == listed.provider && !tokens.contains(token))
+    if (node.stored.launch.value().site() == listed.site && !tokens.contains(token))
       unlisted.push_back(&node);
   }
   for (LiveNode* node : unlisted) miss(state, *node, listed.asked_at);

@@ -27,6 +27,8 @@ void sweep_providers(State& state, Alarm& alarm);
 
 void observe(State& state, const observation::InstanceCreated& created);
 void observe(State& state, const observation::InstanceChecked& checked);
+void observe(State& state, const observation::InstanceRenewed& renewed);
+void observe(State& state, const observation::NoticeGiven& given);
 void observe(State& state, const observation::InstancesListed& listed);
 
 }  // namespace weir::control

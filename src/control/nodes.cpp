@@ -162,7 +162,7 @@ std::vector<int> device_indexes(const Node& node) {
   std::vector<int> devices(gpus.size());
   std::ranges::transform(gpus, devices.begin(), &Device::index);
   std::ranges::sort(devices);
-  if (node.launch) devices.resize(std::min<std::size_t>(devices.size(), node.launch->type.gpus.count));
+  if (node.launch) devices.resize(std::min<std::size_t>(devices.size(), node.launch->type().gpus.count));
   return devices;
 }
 

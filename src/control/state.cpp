@@ -25,8 +25,8 @@ void State::record(const Job& job, std::string action, std::string message, std:
           .message = std::move(message)});
 }
 
-void State::ask(ProviderKind provider, decltype(effect::ToProvider::call) call, Calls& calls) {
-  journal.effects.providers.push_back({.provider = provider, .asked_at = now, .call = std::move(call)});
+void State::ask(const Site& site, decltype(effect::ToProvider::call) call, Calls& calls) {
+  journal.effects.providers.push_back({.site = site, .asked_at = now, .call = std::move(call)});
   ++calls.sent;
   calls.next_at = now + kProviderCallTimeout;
 }

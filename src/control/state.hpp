@@ -143,7 +143,7 @@ struct State {
   /// By the hash of their secret.
   ByName<Credential> credentials;
   ByName<LiveGroup> groups;
-  std::map<ProviderKind, Sweep> sweeps;
+  std::map<Site, Sweep> sweeps;
 
   std::map<NodeId, LiveNode> nodes;
   ByName<NodeId> nodes_by_name;
@@ -188,7 +188,7 @@ struct State {
 
   void tell(effect::ToAgent effect) { journal.effects.agents.push_back(std::move(effect)); }
   /// Also holds back the next of `calls` until this one has been answered or has timed out.
-  void ask(ProviderKind provider, decltype(effect::ToProvider::call) call, Calls& calls);
+  void ask(const Site& site, decltype(effect::ToProvider::call) call, Calls& calls);
 
   /// As selectors see it.
   Shape shape_of(const LiveNode& node) const { return group_spec(node).labelled(node.stored.shape()); }

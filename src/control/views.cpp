@@ -65,7 +65,7 @@ std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
   std::vector<std::string> errors = obstacles_to_renting(state, group);
   if (group.boot_failures.in_a_row > 0 && !is_paused(state, group))
     errors.push_back("a node failed to boot: " + group.boot_failures.last);
-  if (const auto sweep = state.sweeps.find(group.spec.provider);
+  if (const auto sweep = state.sweeps.find(site_of(group.spec));
       sweep != state.sweeps.end() && sweep->second.calls.failures >= kFailuresWorthTelling) {
     errors.push_back("its provider's instances cannot be listed: " + sweep->second.calls.error);
   }
@@ -249,10 +249,10 @@ Overview overview(const State& state) {
     for (const std::string& error : errors_of(state, group))
       overview.attention.push_back(fmt::format("group {}: {}", name, error));
   }
-  for (const auto& [provider, sweep] : state.sweeps) {
+  for (const auto& [site, sweep] : state.sweeps) {
     for (const std::string& id : sweep.unwanted) {
       overview.attention.push_back(
-          fmt::format("the {} instance {} belongs to no node, and is being terminated", provider, id));
+          fmt::format("the {} instance {} belongs to no node, and is being terminated", site.provider, id));
     }
   }
   std::vector<std::string> unreachable;

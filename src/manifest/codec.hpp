@@ -142,6 +142,9 @@ Result<> read(const Value& value, T& into, Reading reading) {
   } else if constexpr (List<T> || Dictionary<T>) {
     return detail::read_collection(value, into, reading);
   } else {
+    if constexpr (HasShorthand<T>) {
+      if (value.kind == Value::Kind::Text) return read(value, into.*T::kShorthand, reading);
+    }
     return detail::read_record(value, into, reading);
   }
   return {};

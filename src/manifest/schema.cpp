@@ -72,7 +72,9 @@ void append_field(std::string& page, const Schema& schema, std::size_t indent) {
 
 void write_json_schema(JsonWriter& out, const Schema& schema) {
   out.begin_map();
-  if (schema.nullable) {
+  if (schema.has_shorthand) {
+    write_words(out, "type", words(json_type(schema.type), "string"));
+  } else if (schema.nullable) {
     write_words(out, "type", words(json_type(schema.type), "null"));
   } else {
     out.key("type");

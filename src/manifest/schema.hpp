@@ -10,6 +10,8 @@ struct Schema {
 
   Type type = Type::String;
   bool nullable = false;
+  /// For a record: whether text may stand for it.
+  bool has_shorthand = false;
   /// For a scalar with a syntax of its own, such as "duration", with an example.
   std::string_view format;
   std::string_view example;
@@ -46,9 +48,9 @@ Schema schema_of() {
   } else if constexpr (Dictionary<T>) {
     return {.type = Type::Dictionary, .children = {schema_of<typename T::mapped_type>()}};
   } else {
-    Schema record{.type = Type::Record};
+    Schema record{.type = Type::Record, .has_shorthand = HasShorthand<T>};
     const T defaults{};
-    for_each_field<T>([&]<class Member>(const Field& field, Member T::* member) {
+    for_each_field<T>([&]<class Member, class Owner>(const Field& field, Member Owner::* member) {
       Schema& child = record.children.emplace_back(schema_of<Member>());
       child.field = field;
       const bool is_input = !PrintsEmptyFields<T> && field.use == Use::Optional;

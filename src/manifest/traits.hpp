@@ -29,6 +29,10 @@ concept WrittenAsNumber = requires { TextForm<T>::kIsNumber; };
 template <class T>
 concept PrintsEmptyFields = requires { T::kPrintsEmptyFields; };
 
+/// A record that may be written as the text of one of its fields.
+template <class T>
+concept HasShorthand = requires { T::kShorthand; };
+
 /// What a record's `describe` says about one field.
 struct Field {
   std::string_view name;

@@ -70,12 +70,19 @@ struct CheckInstance {
   std::string instance_id;
 };
 
+/// Moves the time of the instance's dead man's switch.
+struct RenewInstance {
+  std::string instance_id;
+  Time until;
+};
+
 struct ListInstances {};
 
 struct ToProvider {
-  ProviderKind provider;
+  Site site;
   Time asked_at;
-  std::variant<FetchOffers, CreateInstance, TerminateInstance, CheckInstance, ListInstances> call;
+  std::variant<FetchOffers, CreateInstance, TerminateInstance, CheckInstance, RenewInstance, ListInstances>
+      call;
 };
 
 }  // namespace effect
@@ -113,6 +120,11 @@ struct AttemptEnded {
   message::Ended report;
 };
 
+struct NoticeGiven {
+  ConnectionId connection;
+  message::Notice notice;
+};
+
 struct AgentDisconnected {
   ConnectionId connection;
   /// For how long nothing had been heard from it.
@@ -137,9 +149,15 @@ struct InstanceChecked {
   Answer<std::optional<Instance>> answer;
 };
 
+struct InstanceRenewed {
+  std::string instance_id;
+  Time until;
+  Answer<> answer;
+};
+
 /// A complete listing, or a failure. A failed listing is not an empty one.
 struct InstancesListed {
-  ProviderKind provider;
+  Site site;
   Time asked_at;
   Answer<std::vector<Instance>> answer;
 };
@@ -149,6 +167,7 @@ struct InstancesListed {
 using Observation =
     std::variant<observation::AgentHello, observation::AttemptStarted, observation::AttemptEnded,
                  observation::AgentDisconnected, observation::OffersFetched, observation::InstanceCreated,
-                 observation::InstanceChecked, observation::InstancesListed>;
+                 observation::InstanceChecked, observation::InstanceRenewed, observation::InstancesListed,
+                 observation::NoticeGiven>;
 
 }  // namespace weir

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/hardware.hpp"
+#include "model/bootstrap.hpp"
 #include "model/ids.hpp"
 
 namespace weir {
@@ -132,6 +132,16 @@ struct Ended {
   }
 };
 
+/// The provider is about to take the node back. The agent warns its attempts by itself, and says this before
+/// it reports their ends, on each connection.
+struct Notice {
+  static constexpr std::string_view kType = "notice";
+  /// Until the node is gone.
+  Duration left{};
+
+  static void describe(auto& field) { field("left", &Notice::left); }
+};
+
 /// An attempt that goes on from an earlier connection.
 struct Resumed {
   AttemptId attempt;
@@ -194,6 +204,8 @@ struct Start {
   std::optional<Duration> warn_after;
   /// The log never grows past this. Of longer output it keeps the start and the end.
   Bytes log_limit;
+  /// Set on a cloud's node, which creates the account if it lacks it.
+  std::optional<AccountIds> new_account;
 
   static void describe(auto& field) {
     field("attempt", &Start::attempt);
@@ -206,6 +218,7 @@ struct Start {
     field("grace", &Start::grace);
     field("warnAfter", &Start::warn_after);
     field("logLimit", &Start::log_limit);
+    field("newAccount", &Start::new_account);
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "model/catalog.hpp"
+#include "model/gpu_models.hpp"
 #include "model/text.hpp"
 
 namespace weir {
@@ -11,11 +13,44 @@ constexpr int kMostNodes = 100'000;
 constexpr int kDefaultLocalNodes = 4;
 constexpr std::size_t kMostInstanceTypes = 256;
 constexpr std::size_t kLongestModel = 128;
+constexpr std::string_view kOnlyRented = "this applies only to rented nodes; remove it from a static group";
 /// A million an hour keeps a node's cost far from overflow for centuries.
 constexpr Money kHighestPrice{1'000'000'000'000};
 
+Result<> check_price(std::optional<Money> price, std::string field) {
+  return price > kHighestPrice ? fail_at(std::move(field), "must be at most {}", kHighestPrice) : Result<>();
+}
+
+Failure unknown_type(const InstanceType& type, const std::string& field, ProviderKind provider) {
+  std::vector<std::string_view> known;
+  for (const CatalogEntry& entry : catalog()) {
+    if (entry.provider == provider || provider == ProviderKind::Local) known.push_back(entry.type.name);
+  }
+  return fail_at(field + ".name", "the catalog has no {}{}; give its cpus, memory and gpus",
+                 in_quotes(type.name), suggestion(type.name, known));
+}
+
+/// Prices stay out of the spec, or applying what `weir get` prints would pin them.
+Result<> fill_in(InstanceType& type, const std::string& field, const NodeGroupSpec& group) {
+  const CatalogEntry* listed = group.is_rented() ? find_in_catalog(group.provider, type.name) : nullptr;
+  const bool has_price = type.price_per_hour || type.spot_price_per_hour || type.reserved_price_per_hour;
+  if (type.currency.empty())
+    type.currency = listed == nullptr || has_price ? kDefaultCurrency : listed->type.currency;
+  if (listed == nullptr) {
+    if (group.is_rented() && type.cpus == Cpus() && type.memory == Bytes())
+      return unknown_type(type, field, group.provider);
+    if (group.provider == ProviderKind::Local && !has_price)
+      return fail_at(field + ".pricePerHour", "a rented type needs a price; write 0 if it really is free");
+    return {};
+  }
+  if (type.cpus == Cpus()) type.cpus = listed->type.cpus;
+  if (type.memory == Bytes()) type.memory = listed->type.memory;
+  if (type.gpus == Gpus{}) type.gpus = listed->type.gpus;
+  type.architecture = listed->type.architecture;
+  return {};
+}
+
 Result<> check(const InstanceType& type, const std::string& field, const NodeGroupSpec& group) {
-  WEIR_TRY(check_name(type.name, field + ".name"));
   WEIR_TRY(check_text(type.gpus.model, kLongestModel, field + ".gpus.model"));
   if (type.cpus == Cpus()) return fail_at(field + ".cpus", "a node needs some CPU");
   if (type.memory == Bytes()) return fail_at(field + ".memory", "a node needs some memory");
@@ -24,11 +59,16 @@ Result<> check(const InstanceType& type, const std::string& field, const NodeGro
   }
   if (type.gpus.count > 0 && trim(type.gpus.model).empty())
     return fail_at(field + ".gpus.model", "name the model, such as h100");
-  if (group.is_rented() && !type.price_per_hour) {
-    return fail_at(field + ".pricePerHour", "a rented type needs a price; write 0 if it really is free");
-  }
-  if (type.price_per_hour > kHighestPrice)
-    return fail_at(field + ".pricePerHour", "must be at most {}", kHighestPrice);
+  WEIR_TRY(check_price(type.price_per_hour, field + ".pricePerHour"));
+  WEIR_TRY(check_price(type.spot_price_per_hour, field + ".spotPricePerHour"));
+  WEIR_TRY(check_price(type.reserved_price_per_hour, field + ".reservedPricePerHour"));
+  if (type.spot_price_per_hour && !group.is_rented())
+    return fail_at(field + ".spotPricePerHour", kOnlyRented);
+  if (type.reserved_price_per_hour && group.provider != ProviderKind::Aws)
+    return fail_at(field + ".reservedPricePerHour", "only the provider aws has reservations");
+  if (!type.accelerator.empty() && (group.provider != ProviderKind::Gcp || type.gpus.count == 0))
+    return fail_at(field + ".accelerator",
+                   "this is for the provider gcp, and for a type whose gpus are given");
   if (type.currency.size() != 3 ||
       !std::ranges::all_of(type.currency, [](char letter) { return letter >= 'A' && letter <= 'Z'; })) {
     return fail_at(field + ".currency", "{} is not a code of three capitals, such as USD",
@@ -37,17 +77,79 @@ Result<> check(const InstanceType& type, const std::string& field, const NodeGro
   return {};
 }
 
-Result<> check_instance_types(const NodeGroupSpec& spec) {
+Result<> complete_instance_types(NodeGroupSpec& spec) {
   if (spec.instance_types.size() > kMostInstanceTypes) {
     return fail_at("spec.instanceTypes", "at most {} types are allowed", kMostInstanceTypes);
   }
   std::set<std::string_view> seen;
-  for (const InstanceType& type : spec.instance_types) {
+  for (InstanceType& type : spec.instance_types) {
     const std::string field = fmt::format("spec.instanceTypes[{}]", seen.size());
+    WEIR_TRY(check_name(type.name, field + ".name"));
+    WEIR_TRY(fill_in(type, field, spec));
     WEIR_TRY(check(type, field, spec));
     if (!seen.insert(type.name).second)
       return fail_at(field + ".name", "{} is listed twice", in_quotes(type.name));
   }
+  return {};
+}
+
+Result<> check_purchase(const NodeGroupSpec& spec) {
+  std::set<Purchase> seen;
+  for (const Purchase purchase : spec.purchase) {
+    const std::string field = fmt::format("spec.purchase[{}]", seen.size());
+    if (!seen.insert(purchase).second) return fail_at(field, "{} is listed twice", purchase);
+    if (is_reserved(purchase) && (!spec.aws || spec.aws->capacity_reservation_ids.empty()))
+      return fail_at(field, "{} needs the provider aws, and its capacityReservationIds", purchase);
+  }
+  if (spec.aws && !spec.aws->capacity_reservation_ids.empty() && std::ranges::none_of(seen, is_reserved))
+    return fail_at(
+        "spec.purchase",
+        "to use the capacityReservationIds, list reservation, interruptibleReservation or capacityBlock");
+  if (spec.spot && !seen.contains(Purchase::Spot))
+    return fail_at("spec.spot", "list spot under purchase too");
+  if (spec.spot && spec.spot->allocation_strategy && spec.provider != ProviderKind::Aws)
+    return fail_at("spec.spot.allocationStrategy", "only the provider aws has these");
+  return {};
+}
+
+Result<> check_warm_reserve(const WarmReserve& warm, const NodeGroupSpec& spec) {
+  if (warm.nodes < 0 || warm.nodes > spec.max_nodes)
+    return fail_at("spec.warm.nodes", "must be from 0 to maxNodes");
+  if (warm.tflops < 0) return fail_at("spec.warm.tflops", "must not be negative");
+  const auto has_figures = [](const InstanceType& type) {
+    return type.gpus.count > 0 && find_gpu_model(type.gpus.model);
+  };
+  if ((warm.tflops > 0 || warm.gpu_memory > Bytes()) &&
+      std::ranges::none_of(spec.instance_types, has_figures))
+    return fail_at("spec.warm", "Weir knows the TFLOPS and memory of none of this group's GPUs; give nodes");
+  return {};
+}
+
+/// The settings of the group's own cloud are needed, and no other's are allowed.
+template <class Settings>
+Result<> check_cloud(const std::optional<Settings>& settings, ProviderKind cloud, ProviderKind provider) {
+  const std::string field = fmt::format("spec.{}", cloud);
+  if (provider != cloud)
+    return settings ? fail_at(field, "the group's provider is {}; remove this", provider) : Result<>();
+  return settings
+             ? check(*settings)
+             : fail_at(field, "the provider {0} needs this; see `weir explain nodegroup.spec.{0}`", cloud);
+}
+
+Result<> check_provider_settings(const NodeGroupSpec& spec) {
+  WEIR_TRY(check_cloud(spec.aws, ProviderKind::Aws, spec.provider));
+  WEIR_TRY(check_cloud(spec.gcp, ProviderKind::Gcp, spec.provider));
+  WEIR_TRY(check_cloud(spec.alibaba, ProviderKind::Alibaba, spec.provider));
+  if (is_cloud(spec.provider)) {
+    if (!spec.max_nodes)
+      return fail_at("spec.maxNodes", "a cloud group needs this, since it bounds the bill");
+    return check_extra_params(spec.extra_params, spec.provider);
+  }
+  constexpr std::string_view kOnlyClouds = "this applies only to a cloud's nodes; remove it";
+  if (!spec.server_url.empty()) return fail_at("spec.serverUrl", kOnlyClouds);
+  if (!spec.pre_join.empty()) return fail_at("spec.preJoin", kOnlyClouds);
+  if (spec.agent) return fail_at("spec.agent", kOnlyClouds);
+  if (!spec.extra_params.empty()) return fail_at("spec.extraParams", kOnlyClouds);
   return {};
 }
 
@@ -57,6 +159,11 @@ Result<> complete_rented(NodeGroupSpec& spec) {
   spec.scale_down_after = spec.scale_down_after.value_or(Timeout{2min});
   spec.boot_timeout = spec.boot_timeout.value_or(Timeout{15min});
   spec.orphan_after = spec.orphan_after.value_or(Timeout{6h});
+  spec.consolidate_after = spec.consolidate_after.value_or(Timeout{5min});
+  if (spec.purchase.empty()) spec.purchase = {Purchase::OnDemand};
+  WEIR_TRY(check_purchase(spec));
+  WEIR_TRY(check_bootstrap(spec));
+  if (spec.warm) WEIR_TRY(check_warm_reserve(*spec.warm, spec));
   if (spec.boot_timeout->length == 0ms) return fail_at("spec.bootTimeout", "no node can boot in no time");
   if (spec.orphan_after->length == 0ms)
     return fail_at("spec.orphanAfter", "every node would end before it had joined");
@@ -64,10 +171,15 @@ Result<> complete_rented(NodeGroupSpec& spec) {
 }
 
 Result<> check_static(const NodeGroupSpec& spec) {
-  constexpr std::string_view kWhy = "this applies only to rented nodes; remove it from a static group";
-  if (spec.scale_down_after) return fail_at("spec.scaleDownAfter", kWhy);
-  if (spec.boot_timeout) return fail_at("spec.bootTimeout", kWhy);
-  if (spec.orphan_after) return fail_at("spec.orphanAfter", kWhy);
+  if (spec.scale_down_after) return fail_at("spec.scaleDownAfter", kOnlyRented);
+  if (spec.boot_timeout) return fail_at("spec.bootTimeout", kOnlyRented);
+  if (spec.orphan_after) return fail_at("spec.orphanAfter", kOnlyRented);
+  if (spec.consolidate_after) return fail_at("spec.consolidateAfter", kOnlyRented);
+  if (!spec.purchase.empty()) return fail_at("spec.purchase", kOnlyRented);
+  if (spec.max_price_per_hour) return fail_at("spec.maxPricePerHour", kOnlyRented);
+  if (spec.warm) return fail_at("spec.warm", kOnlyRented);
+  if (spec.spot) return fail_at("spec.spot", kOnlyRented);
+  if (spec.lifecycle) return fail_at("spec.lifecycle", kOnlyRented);
   return {};
 }
 
@@ -80,7 +192,8 @@ Shape NodeGroupSpec::labelled(Shape shape) const {
 
 Result<> complete(NodeGroupSpec& spec) {
   WEIR_TRY(check_labels(spec.node_labels, "spec.nodeLabels"));
-  WEIR_TRY(check_instance_types(spec));
+  WEIR_TRY(complete_instance_types(spec));
+  WEIR_TRY(check_provider_settings(spec));
   WEIR_TRY(spec.is_rented() ? complete_rented(spec) : check_static(spec));
   if (spec.min_nodes < 0 || spec.min_nodes > kMostNodes)
     return fail_at("spec.minNodes", "must be from 0 to {}", kMostNodes);

@@ -1,13 +1,30 @@
 #pragma once
 
-#include "model/hardware.hpp"
+#include "model/bootstrap.hpp"
+#include "model/cloud_settings.hpp"
 #include "model/resource.hpp"
 
 namespace weir {
 
-enum class ProviderKind : std::uint8_t { Static, Local };
+enum class ProviderKind : std::uint8_t { Static, Local, Aws, Gcp, Alibaba };
 constexpr auto names(ProviderKind /*tag*/) {
-  return words("static", "local");
+  return words("static", "local", "aws", "gcp", "alibaba");
+}
+constexpr bool is_cloud(ProviderKind provider) {
+  return provider > ProviderKind::Local;
+}
+
+enum class Purchase : std::uint8_t { OnDemand, Spot, Reservation, InterruptibleReservation, CapacityBlock };
+constexpr auto names(Purchase /*tag*/) {
+  return words("onDemand", "spot", "reservation", "interruptibleReservation", "capacityBlock");
+}
+/// Whether it is paid for whether or not an instance uses it.
+constexpr bool is_reserved(Purchase purchase) {
+  return purchase >= Purchase::Reservation;
+}
+/// Whether the provider may take it back at any moment.
+constexpr bool is_interruptible(Purchase purchase) {
+  return purchase == Purchase::Spot || purchase == Purchase::InterruptibleReservation;
 }
 
 struct InstanceType {
@@ -16,8 +33,14 @@ struct InstanceType {
   Bytes memory;
   Gpus gpus;
   std::optional<Money> price_per_hour;
-  std::string currency{kDefaultCurrency};
+  std::string currency;
   Architecture architecture = Architecture::Amd64;
+  std::optional<Money> spot_price_per_hour;
+  std::optional<Money> reserved_price_per_hour;
+  std::string accelerator;
+
+  /// A manifest may give the name alone.
+  static constexpr auto kShorthand = &InstanceType::name;
 
   Shape shape() const { return {.gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture}; }
   std::optional<Cost> price() const {
@@ -26,20 +49,92 @@ struct InstanceType {
   }
   bool operator==(const InstanceType&) const = default;
   static void describe(auto& field) {
-    field("name", &InstanceType::name, "Unique within the group.", Use::Required);
-    field("cpus", &InstanceType::cpus, "The node's CPUs.", Use::Required);
-    field("memory", &InstanceType::memory, "The node's memory.", Use::Required);
+    field("name", &InstanceType::name, "Unique within the group. The catalog fills in a type that it knows.",
+          Use::Required);
+    field("cpus", &InstanceType::cpus, "The node's CPUs.");
+    field("memory", &InstanceType::memory, "The node's memory.");
     field("gpus", &InstanceType::gpus, "The node's GPUs.");
     field("pricePerHour", &InstanceType::price_per_hour,
-          "For the whole node. Required if it is rented. In a static group it is an internal rate, reported "
-          "apart "
-          "from cash.");
-    field("currency", &InstanceType::currency, "The price's ISO 4217 code.");
+          "For the whole node, on demand. It overrides the provider's price and the catalog's. In a static "
+          "group it is an internal rate, reported apart from cash.");
+    field("spotPricePerHour", &InstanceType::spot_price_per_hour, "The same for spot.");
+    field("reservedPricePerHour", &InstanceType::reserved_price_per_hour,
+          "The same for reservations and Capacity Blocks. Default: the price on demand.");
+    field("currency", &InstanceType::currency,
+          "The prices' ISO 4217 code. Default: USD, or the catalog's if no price is given here.");
     field("architecture", &InstanceType::architecture, "Of its CPUs.");
+    field("accelerator", &InstanceType::accelerator,
+          "On GCP, the type of the GPUs to attach to a machine type that has none, such as nvidia-tesla-t4.");
   }
 };
 
-struct NodeGroupSpec {
+enum class AllocationStrategy : std::uint8_t { LowestPrice, CapacityOptimized, PriceCapacityOptimized };
+constexpr auto names(AllocationStrategy /*tag*/) {
+  return words("lowest-price", "capacity-optimized", "price-capacity-optimized");
+}
+
+struct SpotSettings {
+  std::optional<Money> max_price;
+  std::optional<AllocationStrategy> allocation_strategy;
+
+  bool operator==(const SpotSettings&) const = default;
+  static void describe(auto& field) {
+    field("maxPrice", &SpotSettings::max_price, "The most that a spot node may cost an hour.");
+    field("allocationStrategy", &SpotSettings::allocation_strategy,
+          "On AWS, lets an instant fleet choose among the zones. Without it Weir chooses.");
+  }
+};
+
+/// The part of a group's spec that goes into its nodes. A node keeps what it was launched with.
+struct LaunchSettings {
+  /// `complete` gives this a value in a rented group.
+  std::optional<Timeout> orphan_after;
+  std::string server_url;
+  std::string pre_join;
+  std::optional<AgentSettings> agent;
+  std::optional<Lifecycle> lifecycle;
+  std::optional<SpotSettings> spot;
+  std::optional<AwsSettings> aws;
+  std::optional<GcpSettings> gcp;
+  std::optional<AlibabaSettings> alibaba;
+  Labels extra_params;
+
+  bool operator==(const LaunchSettings&) const = default;
+  static void describe(auto& field) {
+    field(
+        "orphanAfter", &LaunchSettings::orphan_after,
+        "How long a rented node with no running job waits for the server before it ends itself. Default 6h.");
+    field("serverUrl", &LaunchSettings::server_url,
+          "How a cloud's nodes reach the server, whose certificate must cover it. Default: --advertise-url.");
+    field("preJoin", &LaunchSettings::pre_join,
+          "A script that a cloud's nodes run before they first call the server, as to join a VPN. It is part "
+          "of the user data, so it must hold no secret.");
+    field("agent", &LaunchSettings::agent, "Runs the agent of a cloud's nodes in a container.");
+    field("lifecycle", &LaunchSettings::lifecycle, "Scripts that prepare a rented node for jobs.");
+    field("spot", &LaunchSettings::spot, "For the purchase option spot.");
+    field("aws", &LaunchSettings::aws, "For the provider aws.");
+    field("gcp", &LaunchSettings::gcp, "For the provider gcp.");
+    field("alibaba", &LaunchSettings::alibaba, "For the provider alibaba.");
+    field("extraParams", &LaunchSettings::extra_params,
+          "More parameters for the call that creates an instance, by the provider's own names.");
+  }
+};
+
+/// What a rented group keeps free, so that jobs need not wait for a boot.
+struct WarmReserve {
+  int nodes = 0;
+  int tflops = 0;
+  Bytes gpu_memory;
+
+  bool operator==(const WarmReserve&) const = default;
+  static void describe(auto& field) {
+    field("nodes", &WarmReserve::nodes, "Nodes without a job.");
+    field("tflops", &WarmReserve::tflops, "Dense FP16, in free GPUs.");
+    field("gpuMemory", &WarmReserve::gpu_memory, "In free GPUs.");
+  }
+};
+
+struct NodeGroupSpec : LaunchSettings {
   static constexpr std::string_view kKind = "NodeGroup";
 
   ProviderKind provider = ProviderKind::Static;
@@ -51,8 +146,12 @@ struct NodeGroupSpec {
   std::optional<int> max_nodes;
   std::optional<Timeout> scale_down_after;
   std::optional<Timeout> boot_timeout;
-  std::optional<Timeout> orphan_after;
+  std::optional<Timeout> consolidate_after;
+  std::vector<Purchase> purchase;
+  std::optional<Money> max_price_per_hour;
+  std::optional<WarmReserve> warm;
 
+  const LaunchSettings& launch_settings() const { return *this; }
   /// `shape` as a node of this group has it. Its own labels go before the group's.
   Shape labelled(Shape shape) const;
   bool is_rented() const { return provider != ProviderKind::Static; }
@@ -60,8 +159,7 @@ struct NodeGroupSpec {
   static void describe(auto& field) {
     field("provider", &NodeGroupSpec::provider,
           "Who creates the nodes. Static nodes join by themselves. The local provider starts agents with "
-          "simulated "
-          "GPUs on the server's machine. It cannot be changed.",
+          "simulated GPUs on the server's machine. It cannot be changed.",
           Use::Required);
     field("instanceTypes", &NodeGroupSpec::instance_types,
           "What can be rented. In a static group, the nodes that are expected: one that joins takes the name "
@@ -72,28 +170,46 @@ struct NodeGroupSpec {
     field("minNodes", &NodeGroupSpec::min_nodes,
           "How many nodes to keep, even when idle. A static group with fewer reports an error.");
     field("maxNodes", &NodeGroupSpec::max_nodes,
-          "The most nodes that may exist, counting those that boot or terminate. For the local provider the "
-          "default "
-          "is 4, or minNodes if that is more. A static group refuses further agents.");
+          "The most nodes that may exist, counting those that boot or terminate. A cloud group must give it. "
+          "For the local provider the default is 4, or minNodes if that is more. A static group refuses "
+          "further agents.");
+    field("purchase", &NodeGroupSpec::purchase,
+          "The ways in which nodes may be bought, in any order. Default: onDemand.");
+    field("maxPricePerHour", &NodeGroupSpec::max_price_per_hour, "No node that costs more is rented.");
+    field("warm", &NodeGroupSpec::warm, "What to keep free, besides what jobs hold.");
+    field("consolidateAfter", &NodeGroupSpec::consolidate_after,
+          "Once a rented node has been mostly empty for this long, its preemptible jobs are moved if that "
+          "saves more than it loses. Default 5m.");
     field("scaleDownAfter", &NodeGroupSpec::scale_down_after,
           "How long a rented node may stay idle before it is given back. Default 2m.");
     field("bootTimeout", &NodeGroupSpec::boot_timeout,
           "How long a rented node has to join with all of its GPUs before it is terminated. Default 15m.");
     field("lostAfter", &NodeGroupSpec::lost_after,
           "How long a node may be silent, while the server is up, before it loses its jobs.");
-    field("orphanAfter", &NodeGroupSpec::orphan_after,
-          "How long a rented node with no running job waits for the server before it ends itself. Fixed when "
-          "the "
-          "node is launched. Default 6h.");
+    LaunchSettings::describe(field);
   }
 };
 
 /// Checks `spec` by itself, and fills in the defaults that depend on the provider.
 Result<> complete(NodeGroupSpec& spec);
 
-enum class NodeGroupState : std::uint8_t { Creating, Active, Paused };
+enum class NodeGroupState : std::uint8_t {
+  Creating,
+  CreateFailed,
+  Active,
+  Updating,
+  UpdateFailed,
+  Paused,
+  Suspending,
+  Suspended,
+  Resuming,
+  Deleting,
+  DeleteFailed,
+  Deleted,
+};
 constexpr auto names(NodeGroupState /*tag*/) {
-  return words("creating", "active", "paused");
+  return words("creating", "createFailed", "active", "updating", "updateFailed", "paused", "suspending",
+               "suspended", "resuming", "deleting", "deleteFailed", "deleted");
 }
 
 struct NodeGroupStatus {
@@ -108,8 +224,8 @@ struct NodeGroupStatus {
 
   static void describe(auto& field) {
     field("state", &NodeGroupStatus::state,
-          "A rented group is creating until its provider has answered, and paused after repeated failures to "
-          "boot.");
+          "A rented group is creating, updating or resuming until its provider has answered, and updating "
+          "while it has nodes with older settings. It is paused after repeated failures to boot.");
     field("desiredNodes", &NodeGroupStatus::desired_nodes,
           "The nodes that the group has or is launching, and means to keep.");
     field("readyNodes", &NodeGroupStatus::ready_nodes, "The nodes that can take jobs.");
@@ -136,15 +252,54 @@ struct BootFailures {
   }
 };
 
+/// How one offer's nodes have fared, with older events counting for less.
+struct Interruptions {
+  /// In thousandths.
+  std::int64_t count = 0;
+  Duration node_time{};
+  Time as_of;
+
+  static void describe(auto& field) {
+    field("count", &Interruptions::count);
+    field("nodeTime", &Interruptions::node_time);
+    field("asOf", &Interruptions::as_of);
+  }
+};
+
+/// What a rented group has learnt. It outlasts changes to the spec.
+struct Experience {
+  /// A moving average, from launch until ready.
+  std::optional<Duration> boot_time;
+  /// By `Offer::key`.
+  std::map<std::string, Interruptions> interruptions;
+
+  static void describe(auto& field) {
+    field("bootTime", &Experience::boot_time);
+    field("interruptions", &Experience::interruptions);
+  }
+};
+
+/// Where a rented group stands with its provider and its operators.
+enum class Phase : std::uint8_t { Creating, Updating, Resuming, Active, Suspended, Deleting, Deleted };
+constexpr auto names(Phase /*tag*/) {
+  return words("creating", "updating", "resuming", "active", "suspended", "deleting", "deleted");
+}
+
 struct NodeGroup {
   Metadata metadata;
   NodeGroupSpec spec;
   BootFailures boot_failures;
+  Phase phase = Phase::Creating;
+  Experience experience;
 
+  /// Whether it launches nothing, and its nodes go as they fall idle.
+  bool is_winding_down() const { return phase >= Phase::Suspended; }
   static void describe(auto& field) {
     field("metadata", &NodeGroup::metadata);
     field("spec", &NodeGroup::spec);
     field("bootFailures", &NodeGroup::boot_failures);
+    field("phase", &NodeGroup::phase);
+    field("experience", &NodeGroup::experience);
   }
 };
 

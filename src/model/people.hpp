@@ -112,14 +112,20 @@ struct UserSpec {
   std::string unix_account;
   std::vector<Membership> workspaces;
   int weight = 1;
+  std::optional<std::int64_t> uid;
+  std::optional<std::int64_t> gid;
 
   std::optional<Role> role_in(std::string_view workspace) const;
   bool operator==(const UserSpec&) const = default;
   static void describe(auto& field) {
     field("admin", &UserSpec::admin, "An admin may do everything, in every workspace.");
-    field("unixAccount", &UserSpec::unix_account,
-          "The account that this user's jobs run as. It must exist on the nodes. Without it the user cannot "
-          "run jobs.");
+    field(
+        "unixAccount", &UserSpec::unix_account,
+        "The account that this user's jobs run as. It must exist on static nodes. Without it the user cannot "
+        "run jobs.");
+    field("uid", &UserSpec::uid,
+          "What a cloud's node creates the account with. Default: its number on the server's machine.");
+    field("gid", &UserSpec::gid, "The same for its primary group.");
     field("workspaces", &UserSpec::workspaces, "The user's roles.");
     field("weight", &UserSpec::weight, "Under fairShare, against the other users of a workspace.");
   }

@@ -11,10 +11,12 @@ struct JoinDetails {
   std::string server_url;
   /// Single-use, and bound to its launch. It is the only secret that an instance is given.
   std::string join_token;
+  /// For a cloud's instance: the script that makes it join, which holds both. At most 16 KB, as plain text.
+  std::string user_data;
 };
 
-/// Creates and destroys instances, all tagged with one installation's id. It never shows or touches any
-/// other.
+/// Creates and destroys instances at one site, all tagged with one installation's id. It never shows or
+/// touches any other. If its credentials are not those of the site's account, it refuses every call.
 ///
 /// Calls block, may come from several threads, and never retry: `control` does that. Each has succeeded, been
 /// refused for a typed reason, or has an unknown outcome.
@@ -22,10 +24,11 @@ class Provider {
  public:
   virtual ~Provider() = default;
 
-  /// Whether the group's nodes could be launched from here at all.
-  virtual Answer<> test_connection(const NodeGroupSpec& group) = 0;
+  /// Tries the credentials, and each right that the group needs, without creating anything.
+  virtual std::vector<Finding> diagnose(const NodeGroupSpec& group) = 0;
 
-  /// What the group's types cost. An unknown price is never zero: such a type has no offer.
+  /// Each way in which the group could buy a node now, or why it cannot launch from here at all. Types are as
+  /// the group declares them. A price that the provider cannot tell is left out of `quoted`, never zero.
   virtual Answer<std::vector<Offer>> offers(const NodeGroupSpec& group) = 0;
 
   /// A token that has been seen before gives the instance that it bought, in whatever state that is now.
@@ -37,6 +40,12 @@ class Provider {
 
   /// Nothing if the provider knows no such instance, which it may also say of a very new one.
   virtual Answer<std::optional<Instance>> status(const std::string& instance_id) = 0;
+
+  /// Moves the time at which the provider releases an instance that `has_dead_mans_switch`.
+  virtual Answer<> renew(const std::string& /*instance_id*/, Time /*until*/) {
+    return std::unexpected(
+        ProviderError{.refusal = Refusal::BadConfiguration, .message = "its instances have no release time"});
+  }
 
   /// All of this installation's instances, or an error: never a part. Terminated ones may linger.
   virtual Answer<std::vector<Instance>> list() = 0;

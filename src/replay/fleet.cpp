@@ -36,10 +36,8 @@ Observation Fleet::answer(const effect::ToProvider& request, Time now) {
   };
   return std::visit(
       Overloaded{[](const effect::FetchOffers& call) -> Observation {
-                   std::vector<Offer> offers;
-                   for (const InstanceType& type : call.spec.instance_types) offers.push_back({.type = type});
                    return observation::OffersFetched{
-                       .group = call.group, .version = call.version, .answer = std::move(offers)};
+                       .group = call.group, .version = call.version, .answer = declared_offers(call.spec)};
                  },
                  [&](const effect::CreateInstance& call) -> Observation {
                    return observation::InstanceCreated{.token = call.request.token,
@@ -51,9 +49,12 @@ Observation Fleet::answer(const effect::ToProvider& request, Time now) {
                  [&](const effect::CheckInstance& call) {
                    return checked(call.instance_id, find(call.instance_id));
                  },
+                 [](const effect::RenewInstance& call) -> Observation {
+                   return observation::InstanceRenewed{.instance_id = call.instance_id, .until = call.until};
+                 },
                  [&](const effect::ListInstances& /*call*/) -> Observation {
                    return observation::InstancesListed{
-                       .provider = request.provider, .asked_at = request.asked_at, .answer = list()};
+                       .site = request.site, .asked_at = request.asked_at, .answer = list()};
                  }},
       request.call);
 }
@@ -63,7 +64,7 @@ Instance Fleet::create(const LaunchRequest& request, Time now) {
   const auto [entry, is_new] =
       rented_.try_emplace(instance.id, Rented{.instance = instance, .record = nodes_.size()});
   if (is_new) {
-    nodes_.push_back({.name = request.node_name, .type = request.type, .rental = Period{.from = now}});
+    nodes_.push_back({.name = request.node_name, .type = request.type(), .rental = Period{.from = now}});
     booting_.push_back({.at = now + boot_time_, .request = request});
     changed_at_ = now;
   }
@@ -98,7 +99,7 @@ std::optional<Time> Fleet::next_boot() const {
 std::optional<Observation> Fleet::pop_booted(Time now) {
   if (booting_.empty() || booting_.front().at > now) return std::nullopt;
   const LaunchRequest& request = booting_.front().request;
-  observation::AgentHello hello = greeting(request.node_name, request.group, request.type);
+  observation::AgentHello hello = greeting(request.node_name, request.group, request.type());
   hello.proof.launch_token = request.token;
   booting_.pop_front();
   return hello;

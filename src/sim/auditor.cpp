@@ -12,7 +12,7 @@ namespace {
 using manifest::to_json;
 
 Money price_for(const Node& node, Duration time) {
-  return node.launch->type.price()->amount.part(time.count(), Duration(1h).count());
+  return node.launch->type().price()->amount.part(time.count(), Duration(1h).count());
 }
 
 /// Whether enough nodes of one group and shape have room, beside all that runs on them or is promised.

@@ -27,14 +27,13 @@ Answer<T> Cloud::answer(T value) {
   return value;
 }
 
-Answer<> Cloud::test_connection(const NodeGroupSpec& /*group*/) {
-  return reach();
+std::vector<Finding> Cloud::diagnose(const NodeGroupSpec& /*group*/) {
+  return {{.check = "credentials", .ok = reach().has_value()}};
 }
 
 Answer<std::vector<Offer>> Cloud::offers(const NodeGroupSpec& group) {
-  std::vector<Offer> offers;
-  for (const InstanceType& type : group.instance_types) offers.push_back({.type = type});
-  return offers;
+  WEIR_TRY(reach());
+  return declared_offers(group);
 }
 
 Answer<Instance> Cloud::create(const LaunchRequest& request, const providers::JoinDetails& /*join*/) {
@@ -47,7 +46,7 @@ Answer<Instance> Cloud::create(const LaunchRequest& request, const providers::Jo
                   request.node_name);
     return answer(bought->instance);
   }
-  if (habits.sold_out_types.contains(request.type.name)) return refuse(Refusal::NoCapacity);
+  if (habits.sold_out_types.contains(request.type().name)) return refuse(Refusal::NoCapacity);
   return answer(start_server(request).instance);
 }
 
@@ -60,9 +59,9 @@ Cloud::Server& Cloud::start_server(const LaunchRequest& request) {
   Machine::Setup setup{
       .name = request.node_name,
       .group = request.group,
-      .shape = request.type.shape(),
+      .shape = request.type().shape(),
       .proof = {.credential_hash = "credential of " + server.instance.id, .launch_token = request.token},
-      .orphan_after = request.orphan_after,
+      .orphan_after = request.orphan_after(),
       .on_exit = [&server] {
         server.machine->power_off();
         server.instance.state = std::max(server.instance.state, InstanceState::Stopped);
@@ -70,7 +69,7 @@ Cloud::Server& Cloud::start_server(const LaunchRequest& request) {
   if (habits.gpus_appear_in > 0ms) {
     setup.shape.gpus.count = 0;
     stage_.timeline.after(habits.boots_in + habits.gpus_appear_in,
-                          [&server] { server.machine->set_gpus(server.request.type.gpus.count); });
+                          [&server] { server.machine->set_gpus(server.request.type().gpus.count); });
   }
   server.machine = std::make_unique<Machine>(stage_, dial_, std::move(setup));
   if (stage_.dice.percent(stage_.faults.broken_image)) return server;

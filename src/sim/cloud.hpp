@@ -32,7 +32,7 @@ class Cloud final : public providers::Provider {
 
   Habits habits;
 
-  Answer<> test_connection(const NodeGroupSpec& group) override;
+  std::vector<Finding> diagnose(const NodeGroupSpec& group) override;
   Answer<std::vector<Offer>> offers(const NodeGroupSpec& group) override;
   Answer<Instance> create(const LaunchRequest& request, const providers::JoinDetails& join) override;
   Answer<std::optional<Instance>> terminate(const std::string& instance_id) override;

@@ -101,7 +101,7 @@ class Machine {
 
   std::vector<std::string> agent_command(const LaunchRequest& request, const JoinDetails& join,
                                          const std::string& program) const {
-    const InstanceType& type = request.type;
+    const InstanceType& type = request.type();
     std::vector<std::string> command{program,
                                      "agent",
                                      "--state-dir",
@@ -119,7 +119,7 @@ class Machine {
                                      "--memory",
                                      to_text(type.memory),
                                      "--orphan-after",
-                                     to_text(request.orphan_after)};
+                                     to_text(request.orphan_after())};
     if (type.gpus.count > 0) command.push_back("--simulate-gpus=" + print_gpus(type.gpus));
     return command;
   }
@@ -151,17 +151,18 @@ class LocalProvider final : public Provider {
         program_(std::move(options.program)),
         prunes_(options.prunes) {}
 
-  Answer<> test_connection(const NodeGroupSpec& /*group*/) override {
-    if (os::exists(program_)) return {};
-    return std::unexpected(
-        ProviderError{.refusal = Refusal::BadConfiguration,
-                      .message = fmt::format("there is no {}; install weir beside weir-server", program_)});
+  std::vector<Finding> diagnose(const NodeGroupSpec& group) override {
+    const auto offered = offers(group);
+    return {{.check = "agent program",
+             .ok = offered.has_value(),
+             .message = offered ? program_ : offered.error().message}};
   }
 
   Answer<std::vector<Offer>> offers(const NodeGroupSpec& group) override {
-    std::vector<Offer> offers;
-    for (const InstanceType& type : group.instance_types) offers.push_back({.type = type});
-    return offers;
+    if (os::exists(program_)) return declared_offers(group);
+    return std::unexpected(
+        ProviderError{.refusal = Refusal::BadConfiguration,
+                      .message = fmt::format("there is no {}; install weir beside weir-server", program_)});
   }
 
   Answer<Instance> create(const LaunchRequest& request, const JoinDetails& join) override {

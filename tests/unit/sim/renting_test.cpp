@@ -230,7 +230,9 @@ TEST_F(Renting, AJobThatKeepsLosingItsNodeFailsInTheEnd) {
 }
 
 TEST_F(Renting, ANodeThatIsCutOffEndsItselfOnceItsJobIsLongOver) {
-  rent({.orphan_after = Timeout{1h}});
+  NodeGroupSpec spec;
+  spec.orphan_after = Timeout{1h};
+  rent(spec);
   ASSERT_TRUE(reaches(submit(1, {.runs_for = 2h}), JobState::Running));
   world.host.crash();
   world.run_for(2h + 59min);

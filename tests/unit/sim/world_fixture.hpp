@@ -90,7 +90,7 @@ class WorldTest : public testing::Test {
 
   std::vector<std::string> launched_types() const {
     std::vector<std::string> types;
-    for (const Cloud::Server& server : world.cloud.servers()) types.push_back(server.request.type.name);
+    for (const Cloud::Server& server : world.cloud.servers()) types.push_back(server.request.type().name);
     return types;
   }
 

@@ -52,7 +52,7 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   const Metadata metadata{"a", "about", {{"k", "v"}}, "uid-1", "3"};
   const NodeGroup group{
       metadata,
-      {.provider = ProviderKind::Local, .lost_after = {}, .max_nodes = 0, .orphan_after = Timeout{}},
+      {.provider = ProviderKind::Local, .lost_after = {}, .max_nodes = 0, .boot_timeout = Timeout{}},
       {2, "no GPU", Time(9s)}};
   const Pool pool{metadata,
                   {.node_groups = {"a"}, .scheduler = {.grace_period = 0s}, .auxiliary_places_per_node = 0}};

@@ -1,0 +1,84 @@
+#include "model/offer.hpp"
+
+#include "model/catalog.hpp"
+#include "model/text.hpp"
+
+namespace weir {
+namespace {
+
+std::optional<Money> declared_price(const InstanceType& type, Purchase purchase) {
+  if (purchase == Purchase::Spot) return type.spot_price_per_hour;
+  return is_reserved(purchase) && type.reserved_price_per_hour ? type.reserved_price_per_hour
+                                                               : type.price_per_hour;
+}
+
+std::string_view region_of(const Offer& offer) {
+  if (offer.site.provider != ProviderKind::Gcp) return offer.site.region;
+  return std::string_view(offer.zone).substr(0, offer.zone.rfind('-'));
+}
+
+}  // namespace
+
+Site site_of(const NodeGroupSpec& group) {
+  Site site{.provider = group.provider};
+  const auto take_from = [&](const auto& settings) {
+    site.region = settings.region;
+    site.credentials = settings.profile;
+    site.endpoint = settings.endpoint;
+  };
+  if (group.aws) take_from(*group.aws);
+  if (group.alibaba) take_from(*group.alibaba);
+  if (group.gcp) {
+    site.account = group.gcp->project;
+    site.credentials = group.gcp->credentials_file;
+    site.endpoint = group.gcp->endpoint;
+  }
+  return site;
+}
+
+std::string summary(const Site& site) {
+  std::vector<std::string> parts{to_text(site.provider), site.account, site.region};
+  std::erase(parts, "");
+  return join(parts, " ");
+}
+
+std::string Offer::key() const {
+  std::vector<std::string> parts{type.name};
+  if (purchase != Purchase::OnDemand) parts.push_back(to_text(purchase));
+  if (!zone.empty()) parts.push_back(zone);
+  if (closes_at) parts.push_back(fmt::format("until {}", *closes_at));
+  return join(parts, ", ");
+}
+
+void set_price(Offer& offer, Time now) {
+  InstanceType& type = offer.type;
+  type.price_per_hour = declared_price(type, offer.purchase);
+  if (type.price_per_hour) return;
+  if (offer.quoted && offer.quoted->currency == type.currency && offer.quoted->amount > Money()) {
+    type.price_per_hour = offer.quoted->amount;
+    offer.source = PriceSource::Provider;
+    offer.priced_at = now;
+    return;
+  }
+  const CatalogEntry* listed = find_in_catalog(offer.site.provider, type.name, region_of(offer));
+  if (listed == nullptr || listed->type.currency != type.currency ||
+      listed->type.gpus.count != type.gpus.count)
+    return;
+  type.price_per_hour = declared_price(listed->type, offer.purchase);
+  offer.source = PriceSource::Catalog;
+  offer.priced_at = listed->as_of;
+}
+
+std::vector<Offer> declared_offers(const NodeGroupSpec& group) {
+  const std::vector<std::string> zones = group.gcp ? group.gcp->zones : std::vector<std::string>{""};
+  std::vector<Offer> offers;
+  for (const InstanceType& type : group.instance_types) {
+    for (const Purchase purchase : group.purchase) {
+      for (const std::string& zone : zones)
+        offers.push_back({.type = type, .purchase = purchase, .zone = zone, .site = site_of(group)});
+    }
+  }
+  return offers;
+}
+
+}  // namespace weir
