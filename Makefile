@@ -3,7 +3,8 @@ BUILD := build/release
 PYTHON := /usr/bin/python3
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
-  libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev
+  libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
+  libcurl4-openssl-dev libpugixml-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 

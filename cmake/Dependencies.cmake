@@ -7,3 +7,7 @@ find_package(Boost 1.81 REQUIRED COMPONENTS json)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(YAML_LIBRARY libyaml.a REQUIRED)
+
+# For weir-server alone.
+find_package(CURL 7.85 REQUIRED)
+find_package(pugixml REQUIRED)

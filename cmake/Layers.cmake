@@ -5,12 +5,17 @@ add_compile_options(
   -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
 
-# weir_layer(NAME [DEPENDS target...])
+# weir_layer(NAME [SOURCES pattern...] [DEPENDS target...])
 #
-# Builds the sources under src/NAME as the library weir_NAME. A main.cpp is left for its program.
+# Builds the library weir_NAME from the sources under src/NAME, or from those under src/ that the patterns match.
+# A main.cpp is left for its program.
 function(weir_layer name)
-  cmake_parse_arguments(LAYER "" "" "DEPENDS" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  cmake_parse_arguments(LAYER "" "" "SOURCES;DEPENDS" ${ARGN})
+  if(NOT LAYER_SOURCES)
+    set(LAYER_SOURCES "${name}/*.cpp")
+  endif()
+  list(TRANSFORM LAYER_SOURCES PREPEND "${PROJECT_SOURCE_DIR}/src/")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${LAYER_SOURCES})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   if(NOT sources)
     add_library(weir_${name} INTERFACE)
