@@ -55,7 +55,9 @@ bool runs_again(const Job& job, Cause cause) {
     case Cause::Completed:
     case Cause::Cancelled:
     case Cause::DependencyFailed:
+    case Cause::MaxCost:
     case Cause::TimeLimit: return false;
+    case Cause::Budget:
     case Cause::Preempted: return true;
     case Cause::Interrupted: return ended_by(Cause::Interrupted) <= kMostInterruptions;
     case Cause::NonZeroExit:

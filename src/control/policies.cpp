@@ -63,7 +63,8 @@ ByName<scale::Supply> current_supplies(const State& state) {
   for (const auto& [name, group] : state.configuration.groups) {
     scale::Supply& supply = supplies[name] = {.offers = open_offers(state, group),
                                               .headroom = headroom(state, group),
-                                              .labels = group.spec.node_labels};
+                                              .labels = group.spec.node_labels,
+                                              .group = name};
     for (const NodeId id : state.groups.at(name).coming)
       supply.coming.push_back(open_node(state, state.nodes.at(id)));
   }
@@ -77,7 +78,7 @@ schedule::Prospects current_prospects(const State& state) {
     if (!group.spec.is_rented() && live.coming.empty()) continue;
     schedule::Prospect& prospect = prospects[name] = {.headroom = headroom(state, group)};
     for (const Offer& offer : open_offers(state, group))
-      prospect.rentable.push_back(group.spec.labelled(offer.type.shape()));
+      prospect.rentable.push_back(group.spec.labelled(offer.shape_in(name)));
     for (const NodeId id : live.coming) {
       const LiveNode& node = state.nodes.at(id);
       if (!node.attempts.empty()) continue;

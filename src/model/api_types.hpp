@@ -56,12 +56,28 @@ constexpr auto names(ApplyAction /*tag*/) {
   return words("created", "updated", "unchanged");
 }
 
+/// What a rented group costs an hour with `maxNodes` nodes of its dearest offer.
+struct WorstCase {
+  static constexpr bool kPrintsEmptyFields = true;
+
+  std::optional<Cost> cost_per_hour;
+  std::optional<Cost> cost_per_hour_before;
+  std::string note;
+
+  static void describe(auto& field) {
+    field("costPerHour", &WorstCase::cost_per_hour, "Null if no price is known yet.");
+    field("costPerHourBefore", &WorstCase::cost_per_hour_before, "The same for the group as it is now.");
+    field("note", &WorstCase::note, "How it comes about, and which prices are not known.");
+  }
+};
+
 struct Applied {
   std::string kind;
   std::string name;
   ApplyAction action = ApplyAction::Unchanged;
   std::string before;
   std::string after;
+  std::optional<WorstCase> worst_case;
 
   static void describe(auto& field) {
     field("kind", &Applied::kind, "The resource's kind.");
@@ -69,6 +85,7 @@ struct Applied {
     field("action", &Applied::action, "What happened, or would.");
     field("before", &Applied::before, "In a dry run, what it is now, as YAML.");
     field("after", &Applied::after, "In a dry run, what it would be, as YAML.");
+    field("worstCase", &Applied::worst_case, "In a dry run, for a rented group that would change.");
   }
 };
 
@@ -92,11 +109,15 @@ struct JobUpdate {
   std::optional<int> priority;
   std::optional<std::string> display_name;
   std::optional<std::string> pool;
+  std::optional<Timeout> burst_after;
+  std::optional<Money> max_cost;
 
   static void describe(auto& field) {
     field("priority", &JobUpdate::priority, "From 1 to 300.");
     field("displayName", &JobUpdate::display_name, "A name for people.");
     field("pool", &JobUpdate::pool, "Only while the job, or all that is left of an array, waits.");
+    field("burstAfter", &JobUpdate::burst_after, "How long it waits before it may use rented nodes.");
+    field("maxCost", &JobUpdate::max_cost, "Only while the job, or all that is left of an array, waits.");
   }
 };
 
@@ -119,6 +140,20 @@ struct Deleted {
   static void describe(auto& field) {
     field("kind", &Deleted::kind, "The resource's kind.");
     field("name", &Deleted::name, "Its name.");
+  }
+};
+
+struct RentingStatus {
+  static constexpr bool kPrintsEmptyFields = true;
+
+  bool stopped = false;
+  std::string stopped_by;
+  int rented_nodes = 0;
+
+  static void describe(auto& field) {
+    field("stopped", &RentingStatus::stopped, "Whether all launches are halted.");
+    field("stoppedBy", &RentingStatus::stopped_by, "Who halted them.");
+    field("rentedNodes", &RentingStatus::rented_nodes, "Those that exist, and so cost money.");
   }
 };
 

@@ -34,7 +34,8 @@ CostReport summarise(std::span<const LedgerRow> rows, CostGrouping by) {
     sum.gpu_time += row.gpu_time;
     totals[{row.basis, row.cost.currency}] += row.cost.amount;
   }
-  CostReport report{.by = by};
+  CostReport report{.by = by,
+                    .excludes = {"storage", "data transfer", "tax", "discounts", "unused reservations"}};
   for (const auto& [key, sum] : lines) {
     const auto& [expense, order, name, basis, currency] = key;
     report.items.push_back({.name = name,
@@ -47,6 +48,16 @@ CostReport summarise(std::span<const LedgerRow> rows, CostGrouping by) {
   for (const auto& [key, amount] : totals)
     report.totals.push_back({.basis = key.first, .amount = amount, .currency = key.second});
   return report;
+}
+
+std::vector<CostTotal> forecast(std::span<const LedgerRow> month, std::span<const LedgerRow> recent,
+                                Duration lately, Duration left) {
+  std::vector<LedgerRow> rows(month.begin(), month.end());
+  for (const CostTotal& total : summarise(recent, CostGrouping::NodeGroup).totals) {
+    const Money to_come = total.amount.part(left.count(), lately.count());
+    rows.push_back({.basis = total.basis, .cost = {.amount = to_come, .currency = total.currency}});
+  }
+  return summarise(rows, CostGrouping::NodeGroup).totals;
 }
 
 }  // namespace weir

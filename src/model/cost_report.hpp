@@ -23,7 +23,8 @@ struct CostLine {
 
   static void describe(auto& field) {
     field("name", &CostLine::name,
-          "The workspace, user, job or node group. Empty for overhead, except by node group.");
+          "The workspace, user, job or node group. Overhead has no user or job, and a workspace only if its "
+          "node was rented for one.");
     field("expense", &CostLine::expense, "Work is charged to jobs. Boot and idle time are overhead.");
     field("basis", &CostLine::basis, "Cash is owed to a provider. Internal is a static group's own rate.");
     field("amount", &CostLine::amount, "Exact to a millionth.");
@@ -51,16 +52,30 @@ struct CostReport {
   std::optional<std::string> month;
   std::vector<CostLine> items;
   std::vector<CostTotal> totals;
+  std::vector<CostTotal> forecast;
+  std::vector<std::string> excludes;
 
   static void describe(auto& field) {
     field("by", &CostReport::by, "What the items' names are.");
     field("month", &CostReport::month, "The UTC month that it covers, or null for all time.");
-    field("items", &CostReport::items, "Work first, then overhead, which only admins see.");
+    field("items", &CostReport::items, "Work first, then overhead.");
     field("totals", &CostReport::totals, "One for each basis and currency.");
+    field(
+        "forecast", &CostReport::forecast,
+        "The current month's totals, if the rest of it goes as the last seven days did. Empty in a report on "
+        "another month.");
+    field("excludes", &CostReport::excludes, "What a provider's bill has and this has not.");
   }
 };
 
 /// Adds up `rows`, which may be partial sums already.
 CostReport summarise(std::span<const LedgerRow> rows, CostGrouping by);
+
+/// Up to how much of the past a forecast extends.
+inline constexpr Duration kForecastBasis = 7 * 24h;
+
+/// The totals of a month that has `left` to run, from its rows so far and from those of the last `lately`.
+std::vector<CostTotal> forecast(std::span<const LedgerRow> month, std::span<const LedgerRow> recent,
+                                Duration lately, Duration left);
 
 }  // namespace weir

@@ -42,12 +42,12 @@ std::string summary(const GpuRequest& gpus) {
   return least.empty() ? text : fmt::format("{} with {}", text, join(least, " and "));
 }
 
+}  // namespace
+
 Demand with_gpus(Demand demand, int count) {
   demand.gpus.count = whole_gpus(count);
   return demand;
 }
-
-}  // namespace
 
 Result<GpuRequest> parse_gpu_request(std::string_view text) {
   const std::size_t colon = text.rfind(':');
@@ -107,6 +107,7 @@ Claim& Claim::operator-=(const Claim& other) {
 }
 
 std::optional<Claim> claim_on(const Shape& shape, const Demand& demand) {
+  if (demand.reach && !demand.reach->covers(shape)) return std::nullopt;
   const auto gpus = amount_of(shape.gpus, demand.gpus);
   if (!gpus) return std::nullopt;
   const std::int64_t all_gpus = whole_gpus(std::max(shape.gpus.count, 1)).units();

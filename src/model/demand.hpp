@@ -2,6 +2,8 @@
 
 // What a job asks for, and what that comes to on a given node.
 
+#include <set>
+
 #include "model/hardware.hpp"
 
 namespace weir {
@@ -32,6 +34,19 @@ struct GpuRequest {
 Result<GpuRequest> parse_gpu_request(std::string_view text);
 std::string print_gpus(const GpuRequest& gpus);
 
+/// The rented nodes that a job may use: those of some markets, and those that a workspace already pays for.
+struct Reach {
+  std::set<std::string> markets;
+  std::string sponsor;
+
+  bool empty() const { return markets.empty() && sponsor.empty(); }
+  bool covers(const Shape& shape) const {
+    return shape.market.empty() || markets.contains(shape.market) ||
+           (!sponsor.empty() && sponsor == shape.sponsor);
+  }
+  auto operator<=>(const Reach&) const = default;
+};
+
 /// What a job asks of one node. CPUs and memory that it leaves open come in proportion to its GPUs.
 struct Demand {
   GpuRequest gpus;
@@ -40,6 +55,8 @@ struct Demand {
   std::optional<Architecture> architecture;
   /// Labels that the node must have. A value may be several, joined by |.
   Labels selector;
+  /// Nothing if it may use any.
+  std::optional<Reach> reach;
 
   bool is_auxiliary() const { return gpus.count == GpuAmount() && !gpus.share; }
   auto operator<=>(const Demand&) const = default;
@@ -57,6 +74,9 @@ struct Request {
   GpuAmount most_gpus() const;
   auto operator<=>(const Request&) const = default;
 };
+
+/// The same demand, for this many whole GPUs.
+Demand with_gpus(Demand demand, int count);
 
 /// "8 h100 GPUs, 192 CPUs, 2Ti memory".
 std::string summary(const Demand& demand);

@@ -3,6 +3,7 @@
 // When a waiting job is expected to start, and what `weir why` says of it.
 
 #include "model/job.hpp"
+#include "model/quote.hpp"
 
 namespace weir {
 
@@ -61,6 +62,9 @@ struct Explanation {
   std::string estimate_note;
   std::vector<Holder> holders;
   std::vector<Remedy> remedies;
+  std::optional<RentChoice> rent;
+  std::optional<Time> rents_at;
+  std::string rent_note;
 
   static void describe(auto& field) {
     field("job", &Explanation::job, "For an array, its first element that waits.");
@@ -72,6 +76,9 @@ struct Explanation {
     field("estimateNote", &Explanation::estimate_note, "What the estimate rests on, or why there is none.");
     field("holders", &Explanation::holders, "Who holds the GPUs that it could use, the largest first.");
     field("remedies", &Explanation::remedies, "Changes that would each start it sooner, the smallest first.");
+    field("rent", &Explanation::rent, "The cheapest way to rent for it now, if there is one.");
+    field("rentsAt", &Explanation::rents_at, "When Weir will rent for it. Null if it will not, or has.");
+    field("rentNote", &Explanation::rent_note, "Why then, or why not.");
   }
 };
 

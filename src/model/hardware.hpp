@@ -42,6 +42,10 @@ struct Shape {
   Bytes memory;
   Architecture architecture = Architecture::Amd64;
   Labels labels;
+  /// For a rented node: which group bought it by which offer, where it is, and whose budget bears it.
+  std::string market;
+  std::string zone;
+  std::string sponsor;
 
   auto operator<=>(const Shape&) const = default;
 };

@@ -37,4 +37,11 @@ std::vector<std::string> Attempt::node_names() const {
   return names;
 }
 
+Money Job::cash_spent() const {
+  Money spent;
+  for (const Attempt& attempt : attempts)
+    spent += attempt.basis == Basis::Cash ? attempt.cost().amount : Money();
+  return spent;
+}
+
 }  // namespace weir

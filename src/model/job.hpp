@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "model/job_spec.hpp"
+#include "model/ledger.hpp"
 
 namespace weir {
 
@@ -25,10 +26,12 @@ enum class Cause : std::uint8_t {
   Interrupted,       ///< A rented node is gone or restarted. The job runs again, and this uses no retry.
   Preempted,         ///< It made room for another job. It runs again, and this uses no retry.
   DependencyFailed,  ///< A job that it was to run after did not succeed.
+  Budget,            ///< Its workspace could not pay for another hour. It runs again, and this uses no retry.
+  MaxCost,
 };
 constexpr auto names(Cause /*tag*/) {
   return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost", "interrupted",
-               "preempted", "dependencyFailed");
+               "preempted", "dependencyFailed", "budget", "maxCost");
 }
 
 enum class WaitReason : std::uint8_t {
@@ -47,11 +50,13 @@ enum class WaitReason : std::uint8_t {
   Held,              ///< Until someone lets it go.
   Dependency,        ///< A job that it is to run after has not finished.
   BackingOff,        ///< Its last start failed.
+  Budget,            ///< A node could be rented, but its workspace cannot pay.
+  MaxCost,           ///< A node could be rented, but not within its maxCost.
 };
 constexpr auto names(WaitReason /*tag*/) {
   return words("resources", "priority", "arrayLimit", "noNodes", "nodesUnavailable", "infeasible",
                "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held",
-               "dependency", "backingOff");
+               "dependency", "backingOff", "budget", "maxCost");
 }
 
 struct Wait {
@@ -139,6 +144,20 @@ struct Preemption {
 /// "preempted for job 7, which has a higher priority".
 std::string summary(const Preemption& preemption);
 
+/// Weir ends an attempt because of its nodes or of money, and not for another job.
+struct Recall {
+  /// When it is warned.
+  Time at;
+  Cause cause = Cause::Interrupted;
+  std::string message;
+
+  static void describe(auto& field) {
+    field("at", &Recall::at);
+    field("cause", &Recall::cause);
+    field("message", &Recall::message);
+  }
+};
+
 struct Attempt {
   /// Never empty. It ends when the last of them has.
   std::vector<Rank> ranks;
@@ -151,6 +170,8 @@ struct Attempt {
   /// The jobs whose reservations it passed, and which may therefore preempt it.
   std::vector<JobId> passed;
   std::optional<Preemption> preemption;
+  std::optional<Recall> recall;
+  Basis basis = Basis::Internal;
   std::optional<Time> ended_at;
   /// These three are from the first rank that did not complete, and so can be set before the attempt ends.
   std::optional<Cause> cause;
@@ -171,6 +192,8 @@ struct Attempt {
     field("assignedAt", &Attempt::assigned_at);
     field("passed", &Attempt::passed);
     field("preemption", &Attempt::preemption);
+    field("recall", &Attempt::recall);
+    field("basis", &Attempt::basis);
     field("endedAt", &Attempt::ended_at);
     field("cause", &Attempt::cause);
     field("exitCode", &Attempt::exit_code);
@@ -213,6 +236,8 @@ struct Job {
   const Rank& rank(AttemptId rank_id) const {
     return attempts.back().ranks.at(rank_id.value - attempts.back().ranks.front().id.value);
   }
+  /// What rented nodes have charged it.
+  Money cash_spent() const;
   bool has_current_attempt() const { return state != JobState::Queued && !is_finished(state); }
   static void describe(auto& field) {
     field("id", &Job::id);

@@ -1,5 +1,6 @@
 #include "model/job_spec.hpp"
 
+#include "model/budget.hpp"
 #include "model/text.hpp"
 
 namespace weir {
@@ -108,6 +109,7 @@ Result<> complete(JobSpec& spec) {
   WEIR_TRY(check_text(spec.display_name, kLongestLabel, "spec.displayName"));
   WEIR_TRY(check_text(spec.idempotency_key, kLongestLabel, "spec.idempotencyKey"));
   WEIR_TRY(check_priority(spec.priority.value_or(kDefaultPriority), "spec.priority"));
+  WEIR_TRY(check_amount(spec.max_cost, "spec.maxCost"));
   WEIR_TRY(check_gang(spec));
   WEIR_TRY(check_gpus(spec));
   WEIR_TRY(check_labels(spec.node_selector, "spec.nodeSelector"));

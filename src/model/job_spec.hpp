@@ -34,6 +34,8 @@ struct JobSpec {
   Environment env;
   Environment inherited_env;
   std::string idempotency_key;
+  std::optional<Timeout> burst_after;
+  std::optional<Money> max_cost;
 
   Request request() const;
   std::optional<Duration> limit() const { return time_limit.value_or(Timeout{}).length; }
@@ -58,6 +60,11 @@ struct JobSpec {
           "Labels that its nodes must have. A value may be several, joined by |.");
     field("timeLimit", &JobSpec::time_limit,
           "For each attempt, from the start of its command. Default: the pool's defaultTimeLimit.");
+    field("burstAfter", &JobSpec::burst_after,
+          "It may use rented nodes once its wait, so far or estimated, exceeds this. Default: the pool's.");
+    field("maxCost", &JobSpec::max_cost,
+          "The most that rented nodes may charge it over all attempts, in their currency. For an array, each "
+          "element.");
     field("preemptible", &JobSpec::preemptible,
           "Whether it may be stopped and queued again to make room. Only such a job borrows, or passes a "
           "reservation without a time limit.");

@@ -30,6 +30,7 @@ struct LedgerRow {
   // Empty for overhead.
   std::string job;
   std::string user;
+  /// For overhead, the node's sponsor.
   std::string workspace;
   /// The period's length times the GPUs held.
   Duration gpu_time{};

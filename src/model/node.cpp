@@ -11,7 +11,7 @@ Result<> complete(NodeSpec& spec) {
 
 Shape Node::shape() const {
   Shape shape = registration ? registration->inventory.shape() : Shape{};
-  if (launch) shape = launch->type().shape();
+  if (launch) shape = launch->offer.shape_in(group);
   shape.labels = labels;
   return shape;
 }

@@ -2,6 +2,7 @@
 
 #include "model/instance.hpp"
 #include "model/ledger.hpp"
+#include "model/rental.hpp"
 
 namespace weir {
 
@@ -64,6 +65,7 @@ struct Node {
 
   /// The intent behind a rented node.
   std::optional<LaunchRequest> launch;
+  Rental rental;
   std::optional<KnownInstance> instance;
   std::optional<Registration> registration;
   std::string private_ip;
@@ -95,6 +97,7 @@ struct Node {
     field("version", &Node::version);
     field("createdAt", &Node::created_at);
     field("launch", &Node::launch);
+    field("rental", &Node::rental);
     field("instance", &Node::instance);
     field("registration", &Node::registration);
     field("privateIp", &Node::private_ip);

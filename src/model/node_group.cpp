@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/budget.hpp"
 #include "model/catalog.hpp"
 #include "model/gpu_models.hpp"
 #include "model/text.hpp"
@@ -69,12 +70,7 @@ Result<> check(const InstanceType& type, const std::string& field, const NodeGro
   if (!type.accelerator.empty() && (group.provider != ProviderKind::Gcp || type.gpus.count == 0))
     return fail_at(field + ".accelerator",
                    "this is for the provider gcp, and for a type whose gpus are given");
-  if (type.currency.size() != 3 ||
-      !std::ranges::all_of(type.currency, [](char letter) { return letter >= 'A' && letter <= 'Z'; })) {
-    return fail_at(field + ".currency", "{} is not a code of three capitals, such as USD",
-                   in_quotes(type.currency));
-  }
-  return {};
+  return check_currency(type.currency, field + ".currency");
 }
 
 Result<> complete_instance_types(NodeGroupSpec& spec) {

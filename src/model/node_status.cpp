@@ -34,6 +34,11 @@ NodeResource present(const Node& node) {
                     .idle_since = node.idle_since,
                     .gone_at = node.gone_at,
                     .cost = node.cost};
+  if (node.launch) {
+    status.purchase = node.launch->offer.purchase;
+    status.sponsor = node.rental.sponsor;
+    status.zone = node.launch->offer.zone;
+  }
   if (node.instance) {
     status.instance_id = node.instance->id;
     status.zone = node.instance->zone;

@@ -55,6 +55,8 @@ struct NodeStatus {
   Bytes memory_in_use;
   std::vector<JobId> jobs;
   std::string instance_id;
+  std::optional<Purchase> purchase;
+  std::string sponsor;
   std::string zone;
   std::string private_ip;
   std::string public_ip;
@@ -82,6 +84,8 @@ struct NodeStatus {
     field("memoryInUse", &NodeStatus::memory_in_use, "Held by jobs.");
     field("jobs", &NodeStatus::jobs, "The jobs on it.");
     field("instanceId", &NodeStatus::instance_id, "The provider's name for it.");
+    field("purchase", &NodeStatus::purchase, "How a rented node was bought.");
+    field("sponsor", &NodeStatus::sponsor, "The workspace that bears its boot and idle time, if one does.");
     field("zone", &NodeStatus::zone, "Where the provider put it.");
     field("privateIp", &NodeStatus::private_ip,
           "From the provider, or else the address that its agent dials from.");

@@ -12,11 +12,6 @@ std::optional<Money> declared_price(const InstanceType& type, Purchase purchase)
                                                                : type.price_per_hour;
 }
 
-std::string_view region_of(const Offer& offer) {
-  if (offer.site.provider != ProviderKind::Gcp) return offer.site.region;
-  return std::string_view(offer.zone).substr(0, offer.zone.rfind('-'));
-}
-
 }  // namespace
 
 Site site_of(const NodeGroupSpec& group) {
@@ -42,6 +37,17 @@ std::string summary(const Site& site) {
   return join(parts, " ");
 }
 
+std::string_view Offer::region() const {
+  return site.region.empty() ? std::string_view(zone).substr(0, zone.rfind('-')) : site.region;
+}
+
+Shape Offer::shape_in(std::string_view group) const {
+  Shape shape = type.shape();
+  shape.market = fmt::format("{}: {}", group, key());
+  shape.zone = zone;
+  return shape;
+}
+
 std::string Offer::key() const {
   std::vector<std::string> parts{type.name};
   if (purchase != Purchase::OnDemand) parts.push_back(to_text(purchase));
@@ -60,7 +66,7 @@ void set_price(Offer& offer, Time now) {
     offer.priced_at = now;
     return;
   }
-  const CatalogEntry* listed = find_in_catalog(offer.site.provider, type.name, region_of(offer));
+  const CatalogEntry* listed = find_in_catalog(offer.site.provider, type.name, offer.region());
   if (listed == nullptr || listed->type.currency != type.currency ||
       listed->type.gpus.count != type.gpus.count)
     return;

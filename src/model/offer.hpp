@@ -55,6 +55,9 @@ struct Offer {
 
   /// Only an offer that has a price is ever bought or compared.
   Money price_per_hour() const { return type.price_per_hour.value(); }
+  std::string_view region() const;
+  /// Of a node that this group buys so, without the group's labels.
+  Shape shape_in(std::string_view group) const;
   /// "p5.48xlarge, spot, us-east-1a". It tells a group's offers apart, and stays as prices change.
   std::string key() const;
   bool operator==(const Offer&) const = default;

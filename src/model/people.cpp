@@ -20,6 +20,10 @@ Quota WorkspaceSpec::quota_in(std::string_view pool) const {
 
 Result<> complete(WorkspaceSpec& spec) {
   if (spec.max_gpus.value_or(0) < 0) return fail_at("spec.maxGpus", "must not be negative");
+  if (spec.budget) {
+    WEIR_TRY(check_amount(spec.budget->amount, "spec.budget.amount"));
+    WEIR_TRY(check_currency(spec.budget->currency, "spec.budget.currency"));
+  }
   std::set<std::string_view> seen;
   for (const Quota& quota : spec.quotas) {
     const std::string field = fmt::format("spec.quotas[{}]", seen.size());

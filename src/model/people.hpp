@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/budget.hpp"
 #include "model/resource.hpp"
-#include "model/units.hpp"
 
 namespace weir {
 
@@ -28,6 +28,7 @@ struct WorkspaceSpec {
   int weight = 1;
   std::optional<int> max_gpus;
   std::vector<Quota> quotas;
+  std::optional<Budget> budget;
 
   /// With no guarantee and no limit, if none is listed.
   Quota quota_in(std::string_view pool) const;
@@ -43,6 +44,7 @@ struct WorkspaceSpec {
           "Under fairShare, twice the weight is entitled to twice the use.");
     field("maxGpus", &WorkspaceSpec::max_gpus, "The most that its jobs may hold in all pools together.");
     field("quotas", &WorkspaceSpec::quotas, "Its guarantee and limit in each pool.");
+    field("budget", &WorkspaceSpec::budget, "The most that it may spend on rented nodes.");
   }
 };
 
@@ -74,6 +76,7 @@ struct WorkspaceStatus {
   int jobs_queued = 0;
   int jobs_running = 0;
   std::vector<PoolUse> pools;
+  std::optional<BudgetStatus> budget;
 
   static void describe(auto& field) {
     field("members", &WorkspaceStatus::members, "The users who have a role here.");
@@ -81,6 +84,7 @@ struct WorkspaceStatus {
     field("jobsQueued", &WorkspaceStatus::jobs_queued, "Its waiting jobs.");
     field("jobsRunning", &WorkspaceStatus::jobs_running, "Its jobs that are starting, running or stopping.");
     field("pools", &WorkspaceStatus::pools, "Those where it has a quota, or has run jobs.");
+    field("budget", &WorkspaceStatus::budget, "Null if it has none.");
   }
 };
 

@@ -75,6 +75,7 @@ struct PoolSpec {
   Timeout max_time_limit;
   int auxiliary_places_per_node = 100;
   Bytes max_log_size = mebibytes(256);
+  Timeout burst_after{0ms};
 
   bool operator==(const PoolSpec&) const = default;
   static void describe(auto& field) {
@@ -84,6 +85,8 @@ struct PoolSpec {
           "list one group.",
           Use::Required);
     field("scheduler", &PoolSpec::scheduler, "Who goes next, and where.");
+    field("burstAfter", &PoolSpec::burst_after,
+          "A job may use rented nodes once its wait for owned ones, so far or estimated, exceeds this.");
     field("defaultFor", &PoolSpec::default_for,
           "Jobs of these kinds come here if neither they nor their workspace name a pool.");
     field("defaultPriority", &PoolSpec::default_priority, "For jobs that state none.");

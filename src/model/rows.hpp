@@ -41,6 +41,8 @@ struct Snapshot {
   std::vector<User> users;
   std::vector<Credential> credentials;
   std::vector<Usage> usages;
+  std::vector<Spending> spendings;
+  Renting renting;
   std::vector<Node> nodes;
   /// In order of id.
   std::vector<Job> jobs;
@@ -59,6 +61,8 @@ struct Changes {
   Updates<User> users;
   Updates<Credential> credentials;
   Updates<Usage> usages;
+  Updates<Spending> spendings;
+  std::optional<Renting> renting;
   std::vector<Node> nodes;
   std::vector<std::shared_ptr<const Submission>> submissions;
   std::vector<Job> jobs;
@@ -69,8 +73,8 @@ struct Changes {
 
   bool empty() const {
     return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && credentials.empty() &&
-           usages.empty() && nodes.empty() && submissions.empty() && jobs.empty() &&
-           finished_submissions.empty() && events.empty() && ledger.empty();
+           usages.empty() && spendings.empty() && !renting && nodes.empty() && submissions.empty() &&
+           jobs.empty() && finished_submissions.empty() && events.empty() && ledger.empty();
   }
 };
 

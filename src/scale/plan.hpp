@@ -45,9 +45,10 @@ struct Supply {
   int headroom = 0;
   /// What the group's nodes get.
   Labels labels;
+  std::string group;
 
   Shape shape_of(const Offer& offer) const {
-    Shape shape = offer.type.shape();
+    Shape shape = offer.shape_in(group);
     shape.labels = labels;
     return shape;
   }

@@ -12,6 +12,8 @@ using manifest::to_json;
 
 constexpr std::string_view kCredentialKind = "Credential";
 constexpr std::string_view kUsageKind = "Usage";
+constexpr std::string_view kSpendingKind = "Spending";
+constexpr std::string_view kRentingKind = "Renting";
 
 class SqliteStore final : public Store {
  public:
@@ -30,6 +32,8 @@ class SqliteStore final : public Store {
     snapshot.users = WEIR_TRY(read_resources<User>(UserSpec::kKind));
     snapshot.credentials = WEIR_TRY(read_resources<Credential>(kCredentialKind));
     snapshot.usages = WEIR_TRY(read_resources<Usage>(kUsageKind));
+    snapshot.spendings = WEIR_TRY(read_resources<Spending>(kSpendingKind));
+    for (Renting& only : WEIR_TRY(read_resources<Renting>(kRentingKind))) snapshot.renting = std::move(only);
     snapshot.nodes =
         WEIR_TRY(read_bodies<Node>(database_, "SELECT body FROM nodes WHERE gone = 0 ORDER BY id"));
     snapshot.jobs = WEIR_TRY(read_jobs(
@@ -47,6 +51,8 @@ class SqliteStore final : public Store {
       WEIR_TRY(write_resources(UserSpec::kKind, changes.users));
       WEIR_TRY(write_resources(kCredentialKind, changes.credentials));
       WEIR_TRY(write_resources(kUsageKind, changes.usages));
+      WEIR_TRY(write_resources(kSpendingKind, changes.spendings));
+      if (changes.renting) WEIR_TRY(write_resources<Renting>(kRentingKind, {{"", changes.renting}}));
       for (const Node& node : changes.nodes) WEIR_TRY(write(node));
       for (const auto& submission : changes.submissions) WEIR_TRY(write(*submission));
       for (const Job& job : changes.jobs) WEIR_TRY(write(job));
