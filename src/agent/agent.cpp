@@ -70,6 +70,8 @@ class Agent {
   void perform(const action::Forget& forget) { runner_.forget(forget.attempt); }
   void perform(const action::HangUp& hang_up) { uplink_.hang_up(hang_up.reason); }
 
+  void perform(const action::Prepare& /*prepare*/) {}
+
   void perform(const action::SendLog& range) {
     uplink_.send(message::LogChunk{.attempt = range.attempt,
                                    .offset = range.offset,
@@ -77,7 +79,7 @@ class Agent {
   }
 
   void perform(const action::Kill& kill) {
-    os::log_warning("killing attempt {}, which the server has given up", kill.attempt);
+    os::log_warning("killing attempt {}, since {}", kill.attempt, kill.reason);
     runner_.request(kill.attempt, Request::Kill);
   }
 

@@ -9,6 +9,8 @@ namespace {
 
 constexpr auto kLargestChunk = static_cast<std::int64_t>(protocol::kLargestLogChunk);
 constexpr auto kWindow = static_cast<std::int64_t>(protocol::kLogWindow);
+/// What it takes, before a node is gone, to kill its attempts and to report their ends.
+constexpr Duration kTimeToReport = 5s;
 
 Duration since(Time then, Time now) {
   return std::max(now - then, 0ms);
@@ -78,17 +80,51 @@ Actions Reconciler::observed(AttemptId id, const Progress& progress, Time now) {
   return actions;
 }
 
-std::optional<Time> Reconciler::deadline() const {
-  if (is_welcomed() || running_ > 0) return std::nullopt;
-  return orphan_after_.from(last_needed_);
+Actions Reconciler::noticed(Time gone_at, Time now) {
+  if (gone_at_) return {};
+  gone_at_ = gone_at;
+  kill_at_ = gone_at - std::min(kTimeToReport, since(now, gone_at) / 2);
+  Actions actions;
+  report_notice(now, actions);
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.is_running()) actions.emplace_back(action::Stop{id});
+  }
+  return actions;
 }
 
-Actions Reconciler::time_passed(Time now) const {
+Actions Reconciler::recounted(Inventory inventory, Time now) {
+  if (inventory == hello_.inventory) return {};
+  hello_.inventory = std::move(inventory);
+  return link_ == Link::Closed ? Actions{} : hang_up("the node's hardware has changed", now);
+}
+
+Actions Reconciler::prepared(message::Prepared report) const {
+  return is_welcomed() ? Actions{action::Send{std::move(report)}} : Actions{};
+}
+
+std::optional<Time> Reconciler::deadline() const {
+  return running_ > 0 ? kill_at_ : orphaned_at();
+}
+
+std::optional<Time> Reconciler::orphaned_at() const {
+  return is_welcomed() ? std::nullopt : orphan_after_.from(last_needed_);
+}
+
+Actions Reconciler::time_passed(Time now) {
   const auto due = deadline();
   if (!due || now < *due) return {};
-  const Failure orphaned =
-      fail(ErrorCode::Unavailable, "this node has had no server and no job for {}", orphan_after_);
-  return {action::Exit{orphaned.error()}};
+  if (running_ == 0) {
+    const Failure orphaned =
+        fail(ErrorCode::Unavailable, "this node has had no server and no job for {}", orphan_after_);
+    return {action::Exit{orphaned.error()}};
+  }
+  kill_at_.reset();
+  Actions actions;
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.is_running())
+      actions.emplace_back(action::Kill{.attempt = id, .reason = "the node is about to be taken back"});
+  }
+  return actions;
 }
 
 Actions Reconciler::handle(const message::Welcome& welcome, Time now) {
@@ -105,6 +141,7 @@ Actions Reconciler::handle(const message::Welcome& welcome, Time now) {
     authority_ = authority;
     actions.emplace_back(action::StoreAuthority{authority});
   }
+  report_notice(now, actions);
 
   for (auto& [id, attempt] : attempts_) attempt.told = {.stray = true};
   for (const message::Resumed& resumed : welcome.attempts) {
@@ -114,7 +151,8 @@ Actions Reconciler::handle(const message::Welcome& welcome, Time now) {
     found->second.told = {.log_sent = offset, .log_stored = offset};
   }
   for (auto& [id, attempt] : attempts_) {
-    if (attempt.told.stray && attempt.is_running()) actions.emplace_back(action::Kill{id});
+    if (attempt.told.stray && attempt.is_running())
+      actions.emplace_back(action::Kill{.attempt = id, .reason = "the server has given it up"});
     if (attempt.log_unsent() > 0) log_turns_.push_back(id);
     report(id, attempt, now, actions);
   }
@@ -129,12 +167,18 @@ Actions Reconciler::handle(const message::Refused& refused, Time now) {
   return {action::Exit{{.code = ErrorCode::Forbidden, .message = refused.reason}}};
 }
 
-Actions Reconciler::handle(message::Start start, Time /*now*/) {
+Actions Reconciler::handle(message::Start start, Time now) {
   if (last_start_ && start.attempt <= *last_start_) return {};
   last_start_ = start.attempt;
-  if (!attempts_.try_emplace(start.attempt).second) return {};
-  ++running_;
+  const auto [entry, is_new] = attempts_.try_emplace(start.attempt);
+  if (!is_new) return {};
   Actions actions;
+  if (gone_at_) {
+    entry->second.progress.end = End{.outcome = {.ending = Ending::Stopped}, .at = now};
+    report(start.attempt, entry->second, now, actions);
+    return actions;
+  }
+  ++running_;
   actions.emplace_back(action::Launch{std::move(start)});
   return actions;
 }
@@ -171,9 +215,17 @@ Actions Reconciler::handle(const message::Forget& forget, Time now) {
   return actions;
 }
 
+Actions Reconciler::handle(message::Prepare prepare, Time /*now*/) {
+  return {action::Prepare{std::move(prepare)}};
+}
+
 Actions Reconciler::hang_up(std::string reason, Time now) {
   disconnected(now);
   return {action::HangUp{std::move(reason)}};
+}
+
+void Reconciler::report_notice(Time now, Actions& actions) const {
+  if (gone_at_ && is_welcomed()) actions.emplace_back(action::Send{message::Notice{since(now, *gone_at_)}});
 }
 
 void Reconciler::report(AttemptId id, Attempt& attempt, Time now, Actions& actions) {

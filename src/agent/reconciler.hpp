@@ -66,11 +66,17 @@ struct Stop {
 /// Kill the attempt now.
 struct Kill {
   AttemptId attempt;
+  std::string_view reason;
 };
 
 /// Delete the record and log of an attempt that has ended.
 struct Forget {
   AttemptId attempt;
+};
+
+/// Run these scripts, and report that with `prepared`. They may be running already.
+struct Prepare {
+  message::Prepare order;
 };
 
 /// Store this durably, for the next run of the agent.
@@ -90,8 +96,9 @@ struct Exit {
 
 }  // namespace action
 
-using Action = std::variant<action::Send, action::SendLog, action::Launch, action::Stop, action::Kill,
-                            action::Forget, action::StoreAuthority, action::HangUp, action::Exit>;
+using Action =
+    std::variant<action::Send, action::SendLog, action::Launch, action::Stop, action::Kill, action::Forget,
+                 action::Prepare, action::StoreAuthority, action::HangUp, action::Exit>;
 using Actions = std::vector<Action>;
 
 class Reconciler {
@@ -117,11 +124,21 @@ class Reconciler {
   /// An attempt started, its log grew, or it ended. Stale news, and news of unknown attempts, change nothing.
   [[nodiscard]] Actions observed(AttemptId id, const Progress& progress, Time now);
 
+  /// The provider takes the node back at `gone_at`. Every attempt is stopped, with or without a server, and
+  /// none starts any more. The first notice stands.
+  [[nodiscard]] Actions noticed(Time gone_at, Time now);
+
+  /// The node's inventory has been taken again. Only a Hello carries one, so a change needs a new connection.
+  [[nodiscard]] Actions recounted(Inventory inventory, Time now);
+  [[nodiscard]] Actions prepared(message::Prepared report) const;
+
   /// When `time_passed` next has something to do. Any other call can change it.
   std::optional<Time> deadline() const;
-  [[nodiscard]] Actions time_passed(Time now) const;
+  [[nodiscard]] Actions time_passed(Time now);
 
   bool is_welcomed() const { return link_ == Link::Welcomed; }
+  /// Whether the node is being taken back, and the server has yet to commit what that did to its attempts.
+  bool is_evacuating() const { return gone_at_ && !attempts_.empty(); }
 
  private:
   enum class Link : std::uint8_t { Closed, Greeting, Welcomed };
@@ -149,8 +166,11 @@ class Reconciler {
   Actions handle(const message::Stop& stop, Time now);
   Actions handle(const message::LogStored& stored, Time now);
   Actions handle(const message::Forget& forget, Time now);
+  static Actions handle(message::Prepare prepare, Time now);
 
   Actions hang_up(std::string reason, Time now);
+  std::optional<Time> orphaned_at() const;
+  void report_notice(Time now, Actions& actions) const;
   static void report(AttemptId id, Attempt& attempt, Time now, Actions& actions);
   void send_logs(Time now, Actions& actions);
 
@@ -161,6 +181,9 @@ class Reconciler {
   int running_ = 0;
   /// When the agent last had a server or a running attempt.
   Time last_needed_;
+  /// After a notice: when the node will be gone and, until that is done, when to kill what still runs.
+  std::optional<Time> gone_at_;
+  std::optional<Time> kill_at_;
 
   Link link_ = Link::Closed;
   std::optional<AttemptId> last_start_;

@@ -2,6 +2,7 @@
 
 #include "api/owner.hpp"
 #include "api/polls.hpp"
+#include "api/providers.hpp"
 #include "gateway/gateway.hpp"
 #include "manifest/codec.hpp"
 #include "net/http_server.hpp"
@@ -22,6 +23,7 @@ struct Services {
   /// What new tokens pin.
   std::string ca_pin;
   std::string advertised_url;
+  Providers* providers = nullptr;
 };
 
 /// One request on its way to an answer. It starts on the loop's thread and moves on in steps. Each step

@@ -1,5 +1,6 @@
 #include "api/declarations.hpp"
 
+#include "api/account_ids.hpp"
 #include "gateway/environment.hpp"
 #include "model/job_status.hpp"
 #include "model/node_status.hpp"
@@ -26,6 +27,9 @@ Result<Declaration> read_declared(const Call& call, std::string_view source,
   R resource = WEIR_TRY(read_resource<R>(source, document));
   Result<> sound = authorize(call.caller, Right::admin());
   if (sound) sound = complete(resource.spec);
+  if constexpr (std::same_as<R, UserResource>) {
+    if (sound) sound = fill_account_ids(resource.spec);
+  }
   if (!sound) return manifest::locate(source, document, std::move(sound).error());
   return Declared<typename R::Spec>{.metadata = std::move(resource.metadata),
                                     .spec = std::move(resource.spec)};

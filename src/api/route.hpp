@@ -12,7 +12,7 @@ enum class Gate : std::uint8_t {
   Public,
   User,
   Admin,
-  /// The gateway checks a node's credential instead of a user's key.
+  /// The handler checks a node's credential, or its launch's token, instead of a user's key.
   Agent,
 };
 
@@ -63,6 +63,7 @@ void add_configuration_routes(Routes& routes);
 void add_apply_routes(Routes& routes);
 void add_credential_routes(Routes& routes);
 void add_report_routes(Routes& routes);
+void add_bootstrap_routes(Routes& routes);
 
 const Routes& all_routes();
 

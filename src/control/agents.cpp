@@ -2,6 +2,7 @@
 
 #include "control/attempts.hpp"
 #include "control/instances.hpp"
+#include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
 #include "model/text.hpp"
 
@@ -19,11 +20,7 @@ using Identity = std::variant<NodeId, const Credential*>;
 Result<Identity> identify(const State& state, const AgentProof& proof) {
   if (const LiveNode* known = find_node(state, state.nodes_by_credential, proof.credential_hash))
     return known->stored.id;
-  if (proof.launch_token) {
-    const LiveNode* launched = find_node(state, state.nodes_by_launch_token, *proof.launch_token);
-    if (launched != nullptr && !launched->stored.registration) return launched->stored.id;
-    return fail(ErrorCode::Unauthenticated, "this launch token has been used, or its node is gone");
-  }
+  if (proof.launch_token) return WEIR_TRY(find_unjoined(state, *proof.launch_token));
   const auto token =
       proof.join_token_hash ? state.credentials.find(*proof.join_token_hash) : state.credentials.end();
   if (token == state.credentials.end() || token->second.kind != CredentialKind::JoinToken ||
@@ -173,20 +170,22 @@ void register_agent(State& state, LiveNode& node, const observation::AgentHello&
   if (stored.registration == registration && !stored.lost) return;
   state.record(node, action_of_hello(stored),
                fmt::format("with {}; agent {}", summary(hello.inventory.shape()), hello.agent_version));
+  if (stored.registration && stored.registration->boot != hello.boot) stored.preparation = {};
   stored.registration = registration;
   stored.lost = false;
   if (!stored.is_rented() || stored.private_ip.empty()) stored.private_ip = greeting.address;
   state.nodes_by_credential.emplace(registration.credential_hash, stored.id);
   state.save(node);
-
-  if (!stored.ready_at && is_whole(stored)) {
-    if (stored.is_rented()) finish_boot(state, node);
-    stored.ready_at = stored.idle_since = state.now;
-  }
   reprice(state, node);
 }
 
 }  // namespace
+
+Result<NodeId> find_unjoined(const State& state, const std::string& launch_token) {
+  const LiveNode* launched = find_node(state, state.nodes_by_launch_token, launch_token);
+  if (launched != nullptr && !launched->stored.registration) return launched->stored.id;
+  return fail(ErrorCode::Unauthenticated, "this launch token has been used, or its node is gone");
+}
 
 Result<Timeout> check_proof(const State& state, const AgentProof& proof) {
   const Identity identity = WEIR_TRY(identify(state, proof));
@@ -209,6 +208,7 @@ void observe(State& state, const observation::AgentHello& greeting) {
   connect(state, node, greeting);
   register_agent(state, node, greeting);
   reconcile_attempts(state, node, greeting.hello, rebooted);
+  advance_boot(state, node);
 }
 
 void observe(State& state, const observation::AgentDisconnected& loss) {

@@ -7,6 +7,7 @@
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/instances.hpp"
+#include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "control/surplus.hpp"

@@ -2,6 +2,7 @@
 
 #include "control/books.hpp"
 #include "control/groups.hpp"
+#include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
 
 namespace weir::control {
@@ -41,7 +42,11 @@ void watch_boot(State& state, LiveNode& node, Alarm& alarm) {
           std::max(node.stored.created_at + *timeout, state.started_at + std::min(*timeout, kTimeToDial))))
     return;
   std::string reason = fmt::format("not ready within the bootTimeout of {}", *timeout);
-  if (node.stored.registration) reason += ", since it reports too few GPUs";
+  if (const auto stage = pending_stage(node.stored)) {
+    reason += fmt::format(", since its {} scripts have not finished", *stage);
+  } else if (node.stored.registration) {
+    reason += ", since it reports too few GPUs";
+  }
   note_early_end(state, node, reason);
   release(state, node, std::move(reason));
 }

@@ -3,6 +3,7 @@
 #include "control/attempts.hpp"
 #include "control/books.hpp"
 #include "control/instances.hpp"
+#include "control/lifecycle.hpp"
 #include "control/lookup.hpp"
 #include "model/gpu_models.hpp"
 #include "model/text.hpp"
@@ -35,7 +36,7 @@ bool is_wanted(const State& state, const LiveNode& node) {
 
 bool is_coming(const State& state, const LiveNode& node, Alarm& alarm) {
   if (!is_wanted(state, node) || is_accepting(state, node)) return false;
-  if (!node.stored.ready_at) return true;
+  if (!node.stored.ready_at || pending_stage(node.stored)) return true;
   if (node.connection && node.strays.empty()) return false;
   return (node.stored.is_rented() && !node.connection) || !alarm.due(node.link_changed_at + kBriefAbsence);
 }
@@ -180,8 +181,8 @@ bool is_whole(const Node& node) {
 }
 
 bool is_accepting(const State& state, const LiveNode& node) {
-  return node.connection && node.strays.empty() && is_whole(node.stored) && is_wanted(state, node) &&
-         !has_lost_held_gpu(state, node);
+  return node.connection && node.strays.empty() && is_whole(node.stored) && !pending_stage(node.stored) &&
+         is_wanted(state, node) && !has_lost_held_gpu(state, node);
 }
 
 std::optional<Time> idle_deadline(const State& state, const LiveNode& node) {

@@ -5,6 +5,7 @@
 #include "control/deletion.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
+#include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "control/waiting.hpp"
@@ -34,6 +35,8 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
     return {NodeState::Launching, "waiting for the provider to show its instance" + trouble};
   }
   if (!stored.registration) return {NodeState::Booting, "waiting for its agent"};
+  if (const auto stage = pending_stage(stored))
+    return {NodeState::Booting, fmt::format("running its {} scripts", *stage)};
   if (!is_whole(stored)) {
     return {stored.ready_at ? NodeState::Draining : NodeState::Booting,
             fmt::format("it reports {} of its {} GPUs", stored.registration->inventory.gpus.size(),
@@ -123,6 +126,7 @@ NodeResource present(const State& state, const LiveNode& node) {
   NodeResource resource = weir::present(node.stored);
   NodeStatus& status = resource.status;
   std::tie(status.state, status.message) = condition_of(state, node);
+  status.message = with_script_failures(std::move(status.message), node.stored);
   status.labels = state.shape_of(node).labels;
   status.cpus_in_use = node.used.cpus;
   status.memory_in_use = node.used.memory;

@@ -173,6 +173,14 @@ void Gateway::handle(Connection& connection, message::Ended ended) {
   }
 }
 
+void Gateway::handle(Connection& connection, message::Notice notice) const {
+  links_.observe(observation::NoticeGiven{.connection = connection.id, .notice = notice});
+}
+
+void Gateway::handle(Connection& connection, message::Prepared prepared) const {
+  links_.observe(observation::StagePrepared{.connection = connection.id, .report = std::move(prepared)});
+}
+
 void Gateway::perform(std::vector<effect::ToAgent> effects) {
   for (effect::ToAgent& effect : effects) {
     std::visit(
@@ -220,6 +228,10 @@ void Gateway::carry_out(Connection& connection, const effect::Stop& stop) {
 void Gateway::carry_out(Connection& connection, const effect::Forget& forget) {
   connection.logs.erase(forget.message.attempt);
   send(connection, forget.message);
+}
+
+void Gateway::carry_out(Connection& connection, effect::Prepare prepare) {
+  send(connection, std::move(prepare.message));
 }
 
 }  // namespace weir::gateway

@@ -69,12 +69,15 @@ class Gateway {
   void handle(Connection& connection, message::Started started) const;
   void handle(Connection& connection, message::LogChunk chunk);
   void handle(Connection& connection, message::Ended ended);
+  void handle(Connection& connection, message::Notice notice) const;
+  void handle(Connection& connection, message::Prepared prepared) const;
 
   static void carry_out(Connection& connection, const effect::Welcome& welcome);
   static void carry_out(Connection& connection, effect::Refuse refusal);
   void carry_out(Connection& connection, effect::Start start) const;
   static void carry_out(Connection& connection, const effect::Stop& stop);
   static void carry_out(Connection& connection, const effect::Forget& forget);
+  static void carry_out(Connection& connection, effect::Prepare prepare);
 
   net::EventLoop& loop_;
   const auth::Sealer& sealer_;

@@ -15,6 +15,11 @@ Result<auth::Token> parse_token(std::string_view text) {
   return token;
 }
 
+bool is_signed_launch(const auth::Sealer& sealer, const auth::Token& token) {
+  return token.kind == auth::TokenKind::Launch &&
+         auth::constant_time_equal(token.secret, sealer.sign(kLaunchPurpose, token.id));
+}
+
 }  // namespace
 
 Result<auth::Token> bearer_token(const net::Request& request) {
@@ -33,6 +38,12 @@ auth::Token launch_token(const auth::Sealer& sealer, const LaunchRequest& launch
           .pin = std::move(pin)};
 }
 
+Result<std::string> read_launch_token(const auth::Sealer& sealer, const net::Request& request) {
+  const auth::Token token = WEIR_TRY(bearer_token(request));
+  if (is_signed_launch(sealer, token)) return token.id;
+  return fail(ErrorCode::Unauthenticated, "this route is for a rented node, with the token of its launch");
+}
+
 Result<AgentProof> read_proof(const auth::Sealer& sealer, const net::Request& request) {
   const auth::Token credential = WEIR_TRY(bearer_token(request));
   if (credential.kind != auth::TokenKind::Node)
@@ -44,8 +55,7 @@ Result<AgentProof> read_proof(const auth::Sealer& sealer, const net::Request& re
   const auth::Token join = WEIR_TRY(parse_token(*header));
   if (join.kind == auth::TokenKind::Join) {
     proof.join_token_hash = auth::sha256_hex(join.secret);
-  } else if (join.kind == auth::TokenKind::Launch &&
-             auth::constant_time_equal(join.secret, sealer.sign(kLaunchPurpose, join.id))) {
+  } else if (is_signed_launch(sealer, join)) {
     proof.launch_token = join.id;
   }
   return proof;

@@ -14,6 +14,9 @@ Result<auth::Token> bearer_token(const net::Request& request);
 /// and a retry sends the very same request.
 auth::Token launch_token(const auth::Sealer& sealer, const LaunchRequest& launch, std::string pin);
 
+/// The token of the launch whose join token is the request's bearer token. It may have been spent.
+Result<std::string> read_launch_token(const auth::Sealer& sealer, const net::Request& request);
+
 /// What the headers of an agent's request claim. Only `control` can tell whether that is enough.
 Result<AgentProof> read_proof(const auth::Sealer& sealer, const net::Request& request);
 

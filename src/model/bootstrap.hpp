@@ -55,6 +55,9 @@ struct Lifecycle {
   std::vector<LifecycleScript> node_ready;
   Caching caching = Caching::CacheOnce;
 
+  const std::vector<LifecycleScript>& scripts_of(LifecycleStage stage) const {
+    return stage == LifecycleStage::NodeBootstrapped ? node_bootstrapped : node_ready;
+  }
   bool operator==(const Lifecycle&) const = default;
   static void describe(auto& field) {
     field("nodeBootstrapped", &Lifecycle::node_bootstrapped,
@@ -62,6 +65,19 @@ struct Lifecycle {
     field("nodeReady", &Lifecycle::node_ready,
           "Run in order once it has joined with all of its GPUs, and before its first job.");
     field("caching", &Lifecycle::caching, "Whether scripts are fetched again after a restart of the node.");
+  }
+};
+
+/// How far a node has come with its lifecycle scripts since it last booted.
+struct Preparation {
+  std::vector<LifecycleStage> finished;
+  /// The failures that the node was kept in spite of, a sentence each.
+  std::vector<std::string> failures;
+
+  bool operator==(const Preparation&) const = default;
+  static void describe(auto& field) {
+    field("finished", &Preparation::finished);
+    field("failures", &Preparation::failures);
   }
 };
 
@@ -91,6 +107,12 @@ struct AccountIds {
     field("gid", &AccountIds::gid);
   }
 };
+
+/// What `preJoin` may take of the 16 KB of user data, once it is quoted.
+inline constexpr std::size_t kLargestPreJoin = 4096;
+
+/// `text` as one word of a shell script, which means nothing but that text.
+std::string shell_quoted(std::string_view text);
 
 struct LaunchSettings;
 

@@ -50,7 +50,12 @@ struct Forget {
   message::Forget message;
 };
 
-using ToAgent = std::variant<Welcome, Refuse, Start, Stop, Forget>;
+struct Prepare {
+  ConnectionId connection;
+  message::Prepare message;
+};
+
+using ToAgent = std::variant<Welcome, Refuse, Start, Stop, Forget, Prepare>;
 
 struct FetchOffers {
   std::string group;
@@ -125,6 +130,18 @@ struct NoticeGiven {
   message::Notice notice;
 };
 
+struct StagePrepared {
+  ConnectionId connection;
+  message::Prepared report;
+};
+
+/// The last words of an instance that could not get as far as starting its agent.
+struct BootstrapFailed {
+  /// Its signature has been checked.
+  std::string launch_token;
+  std::string reason;
+};
+
 struct AgentDisconnected {
   ConnectionId connection;
   /// For how long nothing had been heard from it.
@@ -168,6 +185,6 @@ using Observation =
     std::variant<observation::AgentHello, observation::AttemptStarted, observation::AttemptEnded,
                  observation::AgentDisconnected, observation::OffersFetched, observation::InstanceCreated,
                  observation::InstanceChecked, observation::InstanceRenewed, observation::InstancesListed,
-                 observation::NoticeGiven>;
+                 observation::NoticeGiven, observation::StagePrepared, observation::BootstrapFailed>;
 
 }  // namespace weir

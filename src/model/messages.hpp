@@ -142,6 +142,30 @@ struct Notice {
   static void describe(auto& field) { field("left", &Notice::left); }
 };
 
+struct ScriptFailure {
+  std::string script;
+  /// With the end of its output.
+  std::string reason;
+
+  bool operator==(const ScriptFailure&) const = default;
+  static void describe(auto& field) {
+    field("script", &ScriptFailure::script);
+    field("reason", &ScriptFailure::reason);
+  }
+};
+
+/// The answer to Prepare: each script has run, or been skipped as the `onError` of an earlier one asks.
+struct Prepared {
+  static constexpr std::string_view kType = "prepared";
+  LifecycleStage stage = LifecycleStage::NodeBootstrapped;
+  std::vector<ScriptFailure> failures;
+
+  static void describe(auto& field) {
+    field("stage", &Prepared::stage);
+    field("failures", &Prepared::failures);
+  }
+};
+
 /// An attempt that goes on from an earlier connection.
 struct Resumed {
   AttemptId attempt;
@@ -250,8 +274,26 @@ struct Forget {
   static void describe(auto& field) { field("attempt", &Forget::attempt); }
 };
 
-using FromAgent = std::variant<Hello, Started, LogChunk, Ended>;
-using FromServer = std::variant<Welcome, Refused, Start, Stop, LogStored, Forget>;
+/// Run a stage's lifecycle scripts. It comes on each connection until it is answered, and a script that has
+/// finished is not run again. An agent that then finds other GPUs than it reported dials again, to say so.
+struct Prepare {
+  static constexpr std::string_view kType = "prepare";
+  LifecycleStage stage = LifecycleStage::NodeBootstrapped;
+  std::vector<LifecycleScript> scripts;
+  Caching caching = Caching::CacheOnce;
+  /// For each script. One that takes longer is killed, and has failed.
+  Timeout timeout;
+
+  static void describe(auto& field) {
+    field("stage", &Prepare::stage);
+    field("scripts", &Prepare::scripts);
+    field("caching", &Prepare::caching);
+    field("timeout", &Prepare::timeout);
+  }
+};
+
+using FromAgent = std::variant<Hello, Started, LogChunk, Ended, Notice, Prepared>;
+using FromServer = std::variant<Welcome, Refused, Start, Stop, LogStored, Forget, Prepare>;
 
 }  // namespace message
 }  // namespace weir

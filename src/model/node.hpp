@@ -68,6 +68,7 @@ struct Node {
   Rental rental;
   std::optional<KnownInstance> instance;
   std::optional<Registration> registration;
+  Preparation preparation;
   std::string private_ip;
   std::string instance_type;
 
@@ -100,6 +101,7 @@ struct Node {
     field("rental", &Node::rental);
     field("instance", &Node::instance);
     field("registration", &Node::registration);
+    field("preparation", &Node::preparation);
     field("privateIp", &Node::private_ip);
     field("instanceType", &Node::instance_type);
     field("readyAt", &Node::ready_at);

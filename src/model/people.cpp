@@ -11,6 +11,15 @@ Result<> check_weight(int weight) {
   return weight >= 1 ? Result<>() : fail_at("spec.weight", "must be at least 1");
 }
 
+Result<> check_account_id(const UserSpec& spec, std::optional<std::int64_t> id, std::string field) {
+  // One more is what system calls read as "leave unchanged".
+  constexpr std::int64_t kLargestId = 0xFFFF'FFFE;
+  if (!id) return {};
+  if (spec.unix_account.empty()) return fail_at(std::move(field), "this needs a unixAccount");
+  if (*id < 0 || *id > kLargestId) return fail_at(std::move(field), "must be from 0 to {}", kLargestId);
+  return {};
+}
+
 }  // namespace
 
 Quota WorkspaceSpec::quota_in(std::string_view pool) const {
@@ -52,6 +61,8 @@ Result<> complete(UserSpec& spec) {
       printable(account) != account || parse_integer(account)) {
     return fail_at("spec.unixAccount", "{} is not the name of a Unix account", in_quotes(account));
   }
+  WEIR_TRY(check_account_id(spec, spec.uid, "spec.uid"));
+  WEIR_TRY(check_account_id(spec, spec.gid, "spec.gid"));
   std::set<std::string_view> seen;
   for (const Membership& membership : spec.workspaces) {
     const std::string field = fmt::format("spec.workspaces[{}].name", seen.size());

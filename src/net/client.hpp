@@ -18,6 +18,8 @@ struct Trust {
   std::string pin;
   /// The path of a PEM file.
   std::string ca_file;
+  /// For a cloud's metadata service, which speaks nothing else, and is reached without crossing a network.
+  bool allows_plain_http = false;
 };
 
 struct ClientError {

@@ -26,6 +26,12 @@ inline constexpr std::string_view kPath = "/weir/v1/agent";
 /// Sent beside the credential, and used only if the server does not know the credential.
 inline constexpr std::string_view kJoinTokenHeader = "Weir-Join-Token";
 
+/// Before it has an agent, a cloud's node calls these with its launch's join token as the bearer token: one
+/// for the program, whose SHA-256 comes in the header, and one to say why it gives up.
+inline constexpr std::string_view kProgramPath = "/weir/v1/bootstrap/agent";
+inline constexpr std::string_view kChecksumHeader = "Weir-Sha256";
+inline constexpr std::string_view kFailurePath = "/weir/v1/bootstrap/failure";
+
 inline constexpr std::size_t kLargestFrame = 8 << 20;
 inline constexpr std::size_t kLargestLogChunk = 128 << 10;
 /// The most log data that an agent may have sent on a connection and not yet seen in a LogStored.

@@ -145,6 +145,9 @@ class Replay {
   Result<> perform(const effect::ToAgent& effect) {
     if (const auto* start = std::get_if<effect::Start>(&effect))
       inbox_.emplace_back(workload_.start(live_.at(start->job.submission.value), *start, now_));
+    if (const auto* prepare = std::get_if<effect::Prepare>(&effect))
+      inbox_.emplace_back(observation::StagePrepared{.connection = prepare->connection,
+                                                     .report = {.stage = prepare->message.stage}});
     if (const auto* stop = std::get_if<effect::Stop>(&effect)) workload_.stop(stop->message.attempt, now_);
     // A node that is given back is told to retry.
     if (const auto* refuse = std::get_if<effect::Refuse>(&effect);

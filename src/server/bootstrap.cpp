@@ -1,5 +1,6 @@
 #include "server/bootstrap.hpp"
 
+#include "api/account_ids.hpp"
 #include "api/credentials.hpp"
 #include "auth/crypto.hpp"
 #include "auth/token.hpp"
@@ -15,12 +16,14 @@ Result<> declare_defaults(control::Controller& controller) {
   if (!account)
     os::log_warning("the user admin gets no Unix account, and so cannot run jobs: {}",
                     account.error().message);
+  UserSpec admin{.admin = true, .unix_account = account.value_or("")};
+  WEIR_TRY(api::fill_account_ids(admin));
   const Metadata named{.name = std::string(kDefaultName)};
-  control::Steps steps = controller.apply(
-      kSystemActor,
-      {Declared<NodeGroupSpec>{.metadata = named},
-       Pool{.metadata = named, .spec = {.node_groups = {named.name}}}, Workspace{.metadata = named},
-       User{.metadata = {.name = "admin"}, .spec = {.admin = true, .unix_account = account.value_or("")}}});
+  control::Steps steps =
+      controller.apply(kSystemActor, {Declared<NodeGroupSpec>{.metadata = named},
+                                      Pool{.metadata = named, .spec = {.node_groups = {named.name}}},
+                                      Workspace{.metadata = named},
+                                      User{.metadata = {.name = "admin"}, .spec = std::move(admin)}});
   if (!steps) return Failure(std::move(steps).error().error);
   return {};
 }

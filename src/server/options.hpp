@@ -15,7 +15,7 @@ struct Options {
   std::optional<net::Url> advertise_url;
   /// More names and addresses for the certificate.
   std::vector<std::string> tls_names;
-  /// The path of `weir`, for the local provider.
+  /// The path of `weir`, which rented nodes run as their agent.
   std::string agent_program;
 };
 

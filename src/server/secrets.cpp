@@ -49,9 +49,14 @@ Result<Secrets> load_secrets(const ServerFiles& files, const Options& options) {
   ca.private_key = WEIR_TRY(read_secret(files.ca_key()));
   if (Result<> sound = auth::check_identity(ca); !sound)
     return within(files.ca_certificate(), std::move(sound).error());
-  auth::Identity tls = WEIR_TRY(auth::issue_server_identity(ca, certificate_names(options), os::now()));
+  std::vector<std::string> names = certificate_names(options);
+  auth::Identity tls = WEIR_TRY(auth::issue_server_identity(ca, names, os::now()));
   std::string pin = WEIR_TRY(auth::fingerprint(ca.chain));
-  return Secrets{.sealer = *std::move(sealer), .tls = std::move(tls), .pin = std::move(pin)};
+  return Secrets{.sealer = *std::move(sealer),
+                 .tls = std::move(tls),
+                 .names = std::move(names),
+                 .ca_certificate = std::move(ca.chain),
+                 .pin = std::move(pin)};
 }
 
 }  // namespace weir::server

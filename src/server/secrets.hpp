@@ -11,6 +11,10 @@ struct Secrets {
   auth::Sealer sealer;
   /// Issued afresh at each start, for the names that the server has now.
   auth::Identity tls;
+  /// The names and addresses that it covers.
+  std::vector<std::string> names;
+  /// In PEM.
+  std::string ca_certificate;
   /// The CA's fingerprint.
   std::string pin;
 };

@@ -5,7 +5,6 @@
 #include "api/router.hpp"
 #include "auth/crypto.hpp"
 #include "control/agents.hpp"
-#include "gateway/proof.hpp"
 #include "model/text.hpp"
 #include "model/version.hpp"
 #include "os/clock.hpp"
@@ -15,9 +14,9 @@
 #include "os/log.hpp"
 #include "os/process.hpp"
 #include "os/signals.hpp"
-#include "providers/local/local_provider.hpp"
 #include "server/bootstrap.hpp"
 #include "server/secrets.hpp"
+#include "server/sites.hpp"
 #include "store/files/file_blobs.hpp"
 #include "store/sqlite/sqlite.hpp"
 
@@ -25,7 +24,6 @@ namespace weir::server {
 namespace {
 
 constexpr int kQueryThreads = 4;
-constexpr int kProviderThreads = 4;
 constexpr std::size_t kInstallationIdBytes = 8;
 
 /// How a program on this machine reaches a server that listens on `address`.
@@ -46,13 +44,11 @@ std::string advertised_url(const Options& options, const net::Address& address) 
 /// state, workers answer slow queries, and others wait for providers.
 class Server {
  public:
-  Server(ServerFiles files, Secrets secrets, std::unique_ptr<store::Store> store, std::string agent_program)
+  Server(ServerFiles files, Secrets secrets, std::unique_ptr<store::Store> store)
       : files_(std::move(files)),
         secrets_(std::move(secrets)),
         history_(store::sqlite::open_history(files_.database())),
         blobs_(store::file_blobs(files_.directory)),
-        local_provider_(providers::local_provider(
-            {.state_dir = files_.directory, .program = std::move(agent_program), .prunes = true})),
         owner_(std::move(store),
                {.committed = std::bind_front(&Server::act, this),
                 .reloaded = [this] { loop_.post([this] { gateway_.close_all(); }); },
@@ -81,16 +77,22 @@ class Server {
                                        .private_key = secrets_.tls.private_key};
     const auto http = WEIR_TRY(
         net::HttpServer::listen(loop_, listening, std::bind_front(api::dispatch, std::cref(services_))));
-    local_url_ = local_url(http->address()).print();
+    const std::string own_url = local_url(http->address()).print();
     services_.advertised_url = advertised_url(options, http->address());
+    entrance_.emplace(secrets_, Entrance::Options{.local_url = own_url,
+                                                  .advertised_url = services_.advertised_url,
+                                                  .agent_program = options.agent_program});
 
     TokenFiles tokens;
     WEIR_TRY(owner_.start([&](control::Controller& controller) -> Result<> {
+      sites_.emplace(*entrance_, Sites::Options{.installation = controller.state().installation,
+                                                .state_dir = files_.directory});
       tokens = WEIR_TRY(bootstrap(controller, files_, secrets_.pin));
       return {};
     }));
+    services_.providers = &*sites_;
     for (const auto& [path, token] : tokens) WEIR_TRY(os::replace_file(path, token));
-    WEIR_TRY(os::replace_file(files_.url(), local_url_ + '\n'));
+    WEIR_TRY(os::replace_file(files_.url(), own_url + '\n'));
 
     const net::Subscription on_term = loop_.on_signal(SIGTERM, [this] { stop({}); });
     const net::Subscription on_interrupt = loop_.on_signal(SIGINT, [this] { stop({}); });
@@ -123,41 +125,29 @@ class Server {
       gateway_.perform(std::move(messages));
       for (const JobId& job : changed) polls_.notify(job);
     });
-    for (effect::ToProvider& effect : effects.providers) {
-      provider_workers_.post([this, effect = std::move(effect)] { call_provider(effect); });
-    }
+    for (effect::ToProvider& effect : effects.providers)
+      sites_->perform(std::move(effect), [this](Observation answer) { owner_.observe(std::move(answer)); });
     for (const Event& event : changes.events) {
       if (event.kind != JobSpec::kKind)
         os::log_info("{} {} {} {}", event.kind, event.name, event.action, event.message);
     }
   }
 
-  void call_provider(const effect::ToProvider& effect) {
-    // `control` has given up on a call that waited this long for a thread, and has asked again if it still
-    // wants to.
-    if (os::now() > effect.asked_at + kProviderCallTimeout) return;
-    owner_.observe(providers::perform(*local_provider_, effect, [this](const LaunchRequest& launch) {
-      return providers::JoinDetails{
-          .server_url = local_url_,
-          .join_token = gateway::launch_token(secrets_.sealer, launch, secrets_.pin).print()};
-    }));
-  }
-
   const ServerFiles files_;
   const Secrets secrets_;
-  std::string local_url_;
   Result<> verdict_;
 
   net::EventLoop loop_;
   std::unique_ptr<store::History> history_;
   std::unique_ptr<store::Blobs> blobs_;
-  std::unique_ptr<providers::Provider> local_provider_;
   api::Polls polls_{loop_};
   api::Owner owner_;
   gateway::Gateway gateway_;
   api::Services services_;
+  // Both are set before the first request or effect.
+  std::optional<Entrance> entrance_;
+  std::optional<Sites> sites_;
   os::Workers query_workers_{kQueryThreads};
-  os::Workers provider_workers_{kProviderThreads};
 };
 
 }  // namespace
@@ -173,7 +163,7 @@ Result<> run(const Options& options) {
   Secrets secrets = WEIR_TRY(load_secrets(files, options));
   auto store = WEIR_TRY(store::sqlite::open_store(
       {.path = files.database(), .installation = auth::random_hex(kInstallationIdBytes)}));
-  return Server(files, std::move(secrets), std::move(store), options.agent_program).serve(options);
+  return Server(files, std::move(secrets), std::move(store)).serve(options);
 }
 
 }  // namespace weir::server

@@ -103,6 +103,12 @@ void Host::receive(ConnectionId id, const protocol::Frame& frame) {
                         [&](const message::Ended& ended) {
                           observe(observation::AttemptEnded{.connection = id, .report = ended});
                         },
+                        [&](const message::Notice& notice) {
+                          observe(observation::NoticeGiven{.connection = id, .notice = notice});
+                        },
+                        [&](const message::Prepared& prepared) {
+                          observe(observation::StagePrepared{.connection = id, .report = prepared});
+                        },
                         [&](const message::LogChunk& chunk) {
                           std::int64_t& size = log_sizes_[chunk.attempt];
                           if (chunk.offset <= size)

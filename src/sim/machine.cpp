@@ -46,6 +46,7 @@ void Machine::start_agent() {
     for (const auto& [id, attempt] : attempts_) setup.attempts.emplace(id, attempt.progress);
   }
   agent_.emplace(Agent{.reconciler = agent::Reconciler(std::move(setup), stage_.now())});
+  pass_on_notice();
   dial_soon();
 }
 
@@ -65,13 +66,34 @@ void Machine::set_gpus(int count) {
   start_agent();
 }
 
+void Machine::give_notice(Duration left) {
+  if (!reclaimed_at_) reclaimed_at_ = stage_.now() + left;
+  pass_on_notice();
+}
+
+void Machine::pass_on_notice() {
+  if (!agent_ || !reclaimed_at_) return;
+  perform(agent_->reconciler.noticed(*reclaimed_at_, stage_.now()));
+  const std::optional<Time> due = agent_->reconciler.deadline();
+  if (!due) return;
+  stage_.timeline.after(std::max(*due - stage_.now(), 0ms), agent_->life,
+                        [this] { perform(agent_->reconciler.time_passed(stage_.now())); });
+}
+
+/// Each script takes a second, and succeeds.
+void Machine::prepare(const message::Prepare& order) {
+  stage_.timeline.after(std::ssize(order.scripts) * 1s, agent_->life, [this, stage = order.stage] {
+    perform(agent_->reconciler.prepared({.stage = stage}));
+  });
+}
+
 void Machine::dial_soon() {
   stage_.timeline.after(stage_.dice.between(50ms, 2s), agent_->life, [this] { dial(); });
 }
 
 void Machine::dial() {
-  if (const agent::Actions overdue = agent_->reconciler.time_passed(stage_.now()); !overdue.empty())
-    return perform(overdue);
+  perform(agent_->reconciler.time_passed(stage_.now()));
+  if (!agent_) return;
   const Result<std::shared_ptr<Link>> link =
       is_isolated_ ? fail(ErrorCode::Unavailable, "no route") : dial_(setup_.proof);
   if (!link) {
@@ -125,6 +147,7 @@ void Machine::perform(const agent::Actions& actions) {
       },
       [this](const action::Forget& each) { attempts_.erase(each.attempt); },
       [this](const action::StoreAuthority& each) { authority_ = each.authority; },
+      [this](const action::Prepare& each) { prepare(each.order); },
       [this](const action::HangUp&) { hang_up(); },
       [this](const action::Exit&) { exit(); }};
   for (const agent::Action& each : actions) std::visit(perform_one, each);

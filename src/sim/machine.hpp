@@ -39,6 +39,8 @@ class Machine {
   void set_isolated(bool isolated);
   /// Restarts the agent, which now finds this many GPUs.
   void set_gpus(int count);
+  /// Its provider says that it will take the machine back after `left`. Doing so is up to the caller.
+  void give_notice(Duration left);
 
  private:
   /// An attempt's record on disk, and its supervisor.
@@ -63,6 +65,8 @@ class Machine {
   void perform(const agent::Actions& actions);
   void send(const message::FromAgent& message);
   void exit();
+  void pass_on_notice();
+  void prepare(const message::Prepare& order);
 
   void launch(const message::Start& start);
   void check_start(const Process& process, AttemptId id);
@@ -76,6 +80,7 @@ class Machine {
   bool is_isolated_ = false;
   int boots_ = 0;
   int sessions_ = 0;
+  std::optional<Time> reclaimed_at_;
 
   /// Null while it is off.
   Life power_;

@@ -23,6 +23,21 @@ OWN_ACCOUNT = pwd.getpwuid(os.geteuid()).pw_name
 # Seconds. Only a failing test ever waits this long.
 PATIENCE = 60
 
+# Nothing listens here, so whatever would call a cloud that the test has not set up is refused on this machine.
+NOWHERE = "127.0.0.1:1"
+NO_CLOUDS = {
+    "AWS_ENDPOINT_URL": f"http://{NOWHERE}",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{NOWHERE}",
+    "GCE_METADATA_HOST": NOWHERE,
+    "ALIBABA_CLOUD_ECS_METADATA_DISABLED": "true",
+    "ALIBABA_CLOUD_ECS_METADATA_ENDPOINT": f"http://{NOWHERE}",
+    # For the calls that no other variable redirects. Weir's own connections never use a proxy.
+    "https_proxy": f"http://{NOWHERE}",
+    "http_proxy": f"http://{NOWHERE}",
+    "no_proxy": "127.0.0.1,localhost",
+}
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -121,7 +136,7 @@ class Cluster:
         self.state = root / "server"
         self.work = root / "work"
         self.work.mkdir(parents=True)
-        self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(root / "home")}
+        self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(root / "home")} | NO_CLOUDS
         self.server = None
         self.url = "http://127.0.0.1:0"
         self._processes = []

@@ -41,7 +41,7 @@ Exchange::Exchange(EventLoop& loop, Destination& destination, const ClientReques
 
 Result<> Exchange::prepare_trust() {
   const Url& url = destination_.url;
-  if (!url.tls && !url.address.is_loopback()) {
+  if (!url.tls && !url.address.is_loopback() && !destination_.trust.allows_plain_http) {
     return fail(ErrorCode::Invalid, "plain HTTP would show credentials to the network; use https://");
   }
   if (url.tls && !destination_.tls) destination_.tls = WEIR_TRY(TlsContext::for_client(destination_.trust));

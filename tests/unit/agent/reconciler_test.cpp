@@ -24,6 +24,8 @@ std::string show(const message::FromAgent& message) {
       [](const message::Started& started) { return fmt::format("started {}", started.attempt); },
       [](const message::LogChunk&) { return std::string("chunk"); },
       [](const message::Ended& ended) { return fmt::format("ended {}", ended.attempt); },
+      [](const message::Notice& notice) { return fmt::format("notice {}", notice.left); },
+      [](const message::Prepared& prepared) { return fmt::format("prepared {}", prepared.stage); },
   };
   return std::visit(shown, message);
 }
@@ -40,6 +42,7 @@ std::string show(const Actions& actions) {
       [](const action::Kill& kill) { return fmt::format("kill {}", kill.attempt); },
       [](const action::Forget& forget) { return fmt::format("forget {}", forget.attempt); },
       [](const action::StoreAuthority& store) { return fmt::format("store {}", store.authority.epoch); },
+      [](const action::Prepare& prepare) { return fmt::format("prepare {}", prepare.order.stage); },
       [](const action::HangUp&) { return std::string("hang up"); },
       [](const action::Exit& exit) { return "exit: " + exit.error.message; },
   };
