@@ -14,6 +14,7 @@ add_subdirectory(src)
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/clouds)
 endif()
 
 add_executable(bench_scale bench/scale.cpp)

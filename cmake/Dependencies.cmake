@@ -9,5 +9,5 @@ find_package(SQLite3 REQUIRED)
 find_library(YAML_LIBRARY libyaml.a REQUIRED)
 
 # For weir-server alone.
-find_package(CURL 7.85 REQUIRED)
+find_package(CURL 7.87 REQUIRED)
 find_package(pugixml REQUIRED)

@@ -17,6 +17,11 @@ std::string random_hex(std::size_t bytes);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
 
+/// With padding, and without line breaks.
+std::string to_base64(std::string_view bytes);
+/// With "-" and "_" for "+" and "/", and without padding.
+std::string to_base64_url(std::string_view bytes);
+
 std::string sha256_hex(std::string_view text);
 
 /// The raw 32 bytes, for use as another key.

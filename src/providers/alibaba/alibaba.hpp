@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "providers/cloud/cloud.hpp"
+
+namespace weir::providers::alibaba {
+
+/// ECS in one region.
+std::unique_ptr<Cloud> connect(const Site& site, const std::string& installation);
+
+}  // namespace weir::providers::alibaba

@@ -1,0 +1,61 @@
+#include "providers/aws/launch_template.hpp"
+
+#include <cctype>
+
+#include "providers/cloud/credential_sources.hpp"
+
+namespace weir::providers::aws {
+namespace {
+
+/// What a reply calls "blockDeviceMappingSet", a request calls "BlockDeviceMapping".
+std::string name_in_request(std::string name) {
+  static const Labels kIrregular{{"groupSet", "SecurityGroupId"}, {"licenseSet", "LicenseSpecification"}};
+  if (kIrregular.contains(name)) return kIrregular.at(name);
+  if (name.ends_with("Set")) name.resize(name.size() - 3);
+  if (!name.empty()) name.front() = static_cast<char>(std::toupper(name.front()));
+  return name;
+}
+
+void flatten(const Document& parent, const std::string& prefix, Parameters& into) {
+  for (int number = 0; const Document& child : parent.children()) {
+    const bool is_item = child.key() == "item" || child.key() == "groupId";
+    const std::string name = prefix + (is_item ? std::to_string(++number) : name_in_request(child.key()));
+    // That one says what it says by being there.
+    if (child.key() == "noDevice") into[name] = "";
+    put(into, name, child.text());
+    flatten(child, name + '.', into);
+  }
+}
+
+/// The first setting that Weir cannot live with.
+std::optional<std::string_view> obstacle_in(const Document& data) {
+  if (data["disableApiTermination"].text() == "true") return "termination protection";
+  if (data["disableApiStop"].text() == "true") return "stop protection";
+  if (data["hibernationOptions"]["configured"].text() == "true") return "hibernation";
+  if (data["instanceMarketOptions"].first()) return "a purchase option, which the group's purchase decides";
+  if (data["capacityReservationSpecification"]["capacityReservationTarget"].first())
+    return "a capacity reservation, which belongs in capacityReservationIds";
+  if (data["instanceRequirements"].first()) return "instance requirements, which instanceTypes replaces";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Outcome<TemplateVersion> read_template(Api& api, const LaunchTemplate& wanted, Deadline deadline) {
+  Action action{
+      "DescribeLaunchTemplateVersions",
+      {{"LaunchTemplateVersion.1", first_of({wanted.version, "$Default"})}, {"ResolveAlias", "true"}}};
+  put(action.parameters, "LaunchTemplateId", wanted.id);
+  put(action.parameters, "LaunchTemplateName", wanted.name);
+  const Document found = WEIR_TRY(api.call(action, deadline))["launchTemplateVersionSet"].first();
+  if (!found) return refused(Refusal::BadConfiguration, "the launch template has no such version");
+  if (const auto obstacle = obstacle_in(found["launchTemplateData"]))
+    return refused(Refusal::BadConfiguration, "the launch template sets {}; remove that", *obstacle);
+
+  TemplateVersion version{.id = found["launchTemplateId"].text(), .number = found["versionNumber"].text()};
+  flatten(found["launchTemplateData"], "", version.data);
+  version.data.erase("UserData");
+  return version;
+}
+
+}  // namespace weir::providers::aws

@@ -1,0 +1,36 @@
+from contextlib import ExitStack, closing
+
+import pytest
+from driver import Driver
+from fake_alibaba import FakeAlibaba
+from fake_aws import FakeAws
+from fake_cloud import NO_METADATA
+from fake_gcp import FakeGcp
+
+FAKES = {fake.PROVIDER: fake for fake in (FakeAws, FakeGcp, FakeAlibaba)}
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `cloud` runs on those that its module names in CLOUDS."""
+    if "cloud" in metafunc.fixturenames:
+        metafunc.parametrize("cloud", metafunc.module.CLOUDS, indirect=True)
+
+
+@pytest.fixture
+def cloud(request):
+    with closing(FAKES[request.param]()) as fake:
+        yield fake
+
+
+@pytest.fixture
+def start_driver(tmp_path):
+    """Starts one with these variables. Its home is `tmp_path`."""
+    with ExitStack() as drivers:
+        yield lambda environment, **options: drivers.enter_context(
+            closing(Driver(tmp_path, NO_METADATA | environment, **options))
+        )
+
+
+@pytest.fixture
+def provider(cloud, start_driver, tmp_path):
+    return start_driver(cloud.environment(tmp_path))
