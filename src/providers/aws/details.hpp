@@ -8,7 +8,7 @@ inline constexpr const char* kSubnet = "subnet";
 inline constexpr const char* kReservation = "reservation";
 inline constexpr const char* kImage = "image";
 inline constexpr const char* kRootDevice = "rootDevice";
-/// The devices of all the image's EBS volumes, with commas between.
+/// The size of each of the image's EBS volumes by its device, encoded as a form.
 inline constexpr const char* kImageVolumes = "imageVolumes";
 inline constexpr const char* kTemplateId = "templateId";
 inline constexpr const char* kTemplateVersion = "templateVersion";

@@ -1,7 +1,6 @@
 #include "providers/aws/launch.hpp"
 
 #include "auth/crypto.hpp"
-#include "model/text.hpp"
 #include "providers/aws/details.hpp"
 #include "providers/cloud/cloud.hpp"
 #include "providers/cloud/credential_sources.hpp"
@@ -54,19 +53,20 @@ void tag_all(Parameters& machine, const Labels& tags) {
 /// Merges `mappings` by device, the later over the earlier, and makes each volume end with the instance.
 void map_volumes(Parameters& machine, const Launch& launch, const std::vector<Parameters>& mappings) {
   const std::string root = detail_of(launch, detail::kRootDevice);
-  const std::string image_volumes = detail_of(launch, detail::kImageVolumes);
+  const Labels sizes_in_image = form_decoded(detail_of(launch, detail::kImageVolumes));
   std::map<std::string, Parameters> by_device;
-  for (const std::string_view device : split(image_volumes, ',')) {
-    if (!device.empty()) by_device[std::string(device)];
-  }
+  for (const auto& [device, size] : sizes_in_image) by_device.try_emplace(device);
   for (const Parameters& mapping : mappings)
     lay_over(by_device[first_of({value_of(mapping, "DeviceName"), root})], mapping);
 
   std::vector<Parameters> merged;
   for (auto& [device, mapping] : by_device) {
     mapping["DeviceName"] = device;
-    if (!mapping.contains("NoDevice") && !mapping.contains("VirtualName"))
+    if (!mapping.contains("NoDevice") && !mapping.contains("VirtualName")) {
       mapping["Ebs.DeleteOnTermination"] = "true";
+      if (!mapping.contains("Ebs.VolumeSize") && !mapping.contains("Ebs.SnapshotId"))
+        put(mapping, "Ebs.VolumeSize", value_of(sizes_in_image, device));
+    }
     merged.push_back(mapping);
   }
   put_records(machine, "BlockDeviceMapping", merged);

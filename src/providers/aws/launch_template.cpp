@@ -7,6 +7,8 @@
 namespace weir::providers::aws {
 namespace {
 
+constexpr auto kOnlyInReplies = words("state", "operator");
+
 /// What a reply calls "blockDeviceMappingSet", a request calls "BlockDeviceMapping".
 std::string name_in_request(std::string name) {
   static const Labels kIrregular{{"groupSet", "SecurityGroupId"}, {"licenseSet", "LicenseSpecification"}};
@@ -18,7 +20,8 @@ std::string name_in_request(std::string name) {
 
 void flatten(const Document& parent, const std::string& prefix, Parameters& into) {
   for (int number = 0; const Document& child : parent.children()) {
-    const bool is_item = child.key() == "item" || child.key() == "groupId";
+    if (std::ranges::count(kOnlyInReplies, child.key()) > 0) continue;
+    const bool is_item = child.key() == "item" || parent.key() == "groupSet";
     const std::string name = prefix + (is_item ? std::to_string(++number) : name_in_request(child.key()));
     // That one says what it says by being there.
     if (child.key() == "noDevice") into[name] = "";

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "model/text.hpp"
 #include "providers/aws/details.hpp"
 #include "providers/aws/launch_template.hpp"
 #include "providers/cloud/credential_sources.hpp"
@@ -85,13 +84,13 @@ class Survey {
                        architecture, type.name, type.architecture);
       }
     }
-    std::vector<std::string> volumes;
+    Labels sizes;
     for (const Document& mapping : image["blockDeviceMapping"].children()) {
-      if (mapping["ebs"]) volumes.push_back(mapping["deviceName"].text());
+      if (mapping["ebs"]) sizes[mapping["deviceName"].text()] = mapping["ebs"]["volumeSize"].text();
     }
     lay_over(details_, {{detail::kImage, id},
                         {detail::kRootDevice, image["rootDeviceName"].text()},
-                        {detail::kImageVolumes, join(volumes, ",")}});
+                        {detail::kImageVolumes, form_encoded(sizes)}});
     return {};
   }
 
