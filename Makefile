@@ -27,6 +27,7 @@ test: configure-tests
 	cmake --build $(BUILD)
 	scripts/lint.sh $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
+	scripts/install_moto.sh
 	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e
 
 lint: configure-tests

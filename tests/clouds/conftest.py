@@ -11,9 +11,9 @@ FAKES = {fake.PROVIDER: fake for fake in (FakeAws, FakeGcp, FakeAlibaba)}
 
 
 def pytest_generate_tests(metafunc):
-    """A test that takes `cloud` runs on those that its module names in CLOUDS."""
     if "cloud" in metafunc.fixturenames:
-        metafunc.parametrize("cloud", metafunc.module.CLOUDS, indirect=True)
+        chosen = metafunc.definition.get_closest_marker("clouds")
+        metafunc.parametrize("cloud", chosen.args if chosen else FAKES, indirect=True)
 
 
 @pytest.fixture

@@ -194,7 +194,8 @@ class FakeAws(FakeCloud):
         if params["ImageId.1"] not in ("ami-1", "ami-arm"):
             raise ApiError(400, "InvalidAMIID.NotFound", f"there is no {params['ImageId.1']}")
         volumes = [
-            {"deviceName": name, "ebs": {"deleteOnTermination": False}} for name in ("/dev/sda1", "/dev/sdb")
+            {"deviceName": name, "ebs": {"volumeSize": 8, "deleteOnTermination": False}}
+            for name in ("/dev/sda1", "/dev/sdb")
         ]
         image = {
             "architecture": "arm64" if params["ImageId.1"] == "ami-arm" else "x86_64",

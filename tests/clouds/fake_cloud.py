@@ -79,6 +79,8 @@ class Request:
     body: bytes
     # The vendor's name for it.
     operation: str = ""
+    # The body of a successful reply.
+    reply: str | dict = ""
 
     @property
     def path(self):
@@ -143,6 +145,10 @@ class FakeCloud:
         self._server.shutdown()
         self._server.server_close()
         assert not self.bugs, self.bugs[0]
+
+    def serve_tls(self, context):
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"https://{self.host}"
 
     def fail(self, operation, *faults):
         """The next requests get these faults. `operation` is the vendor's, or a key of OPERATIONS."""
@@ -215,7 +221,7 @@ class FakeCloud:
             if fault in (Fault.BREAK, Fault.THROTTLE, Fault.DENY):
                 raise ApiError(*self.ERRORS[fault])
             with self._lock:
-                body = perform(request)
+                request.reply = perform(request)
             if fault is Fault.BREAK_AFTER:
                 raise ApiError(*self.ERRORS[Fault.BREAK])
         except ApiError as error:
@@ -225,7 +231,7 @@ class FakeCloud:
             Fault.GARBLE: (200, "{}"),
             Fault.PROXY_ERROR: (403, "<html><body>Blocked</body></html>"),
         }
-        return spoilt.get(fault, (200, body))
+        return spoilt.get(fault, (200, request.reply))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -182,7 +182,7 @@ class FakeGcp(FakeCloud):
             "acceleratorType", [{"name": "nvidia-tesla-t4"}] if zone == self.ZONES[0] else [], request
         )
 
-    def begin(self, kind, machine_id, request_id=None):
+    def begin(self, kind, machine_id, request_id=""):
         zone, name = machine_id.split("/")
         operation = {
             "name": f"operation-{len(self.operations)}",

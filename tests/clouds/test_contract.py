@@ -7,7 +7,6 @@ import pytest
 from driver import INSTALLATION, USER_DATA, failure, group_in, launch_of, shape
 from fake_cloud import Fault, now
 
-CLOUDS = ("aws", "gcp", "alibaba")
 OURS = {"weir-installation": INSTALLATION}
 FAULTS_AFTER_THE_EFFECT = [Fault.LOSE_REPLY, Fault.BREAK_AFTER, Fault.GARBLE, Fault.PROXY_ERROR]
 

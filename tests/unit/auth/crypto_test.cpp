@@ -36,5 +36,12 @@ TEST(Crypto, OnlyTheSameTextIsEqual) {
   EXPECT_FALSE(constant_time_equal("secret", "secre"));
 }
 
+TEST(Base64, IsPaddedExceptInUrls) {
+  EXPECT_EQ(to_base64(""), "");
+  EXPECT_EQ(to_base64("abc"), "YWJj");
+  EXPECT_EQ(to_base64("\xFB\xFF"), "+/8=");
+  EXPECT_EQ(to_base64_url("\xFB\xFF"), "-_8");
+}
+
 }  // namespace
 }  // namespace weir::auth
