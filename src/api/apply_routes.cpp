@@ -1,5 +1,6 @@
 #include "api/declarations.hpp"
 #include "api/route.hpp"
+#include "control/prices.hpp"
 #include "manifest/file.hpp"
 #include "manifest/yaml.hpp"
 
@@ -20,6 +21,8 @@ struct Batch {
   /// Records such as events, which `weir get` prints and applying leaves alone.
   std::vector<Applied> records;
   bool dry_run = false;
+  /// In a dry run, by the name of each rented group.
+  ByName<WorstCase> worst_cases;
 };
 
 std::string text_at(const manifest::Value& document, std::string_view outer, std::string_view inner) {
@@ -75,6 +78,8 @@ Result<> reply_with_steps(Call& call, const Batch& batch, const std::vector<cont
         step.after);
     if (batch.dry_run && step.before) applied.before = WEIR_TRY(as_yaml(*step.before));
     if (batch.dry_run && step.action != ApplyAction::Unchanged) applied.after = WEIR_TRY(as_yaml(step.after));
+    if (applied.kind == NodeGroupSpec::kKind && batch.worst_cases.contains(applied.name))
+      applied.worst_case = batch.worst_cases.at(applied.name);
     list.items.push_back(std::move(applied));
   }
   list.items.insert(list.items.end(), batch.records.begin(), batch.records.end());
@@ -94,6 +99,11 @@ Result<Call::Reader> apply_batch(Call& call, control::Controller& controller, st
   if (!steps) {
     const Origin& origin = batch.origins.at(steps.error().index);
     return manifest::locate(origin.source, origin.document, std::move(steps).error().error);
+  }
+  for (const control::Step& step : *steps) {
+    const auto* group = std::get_if<Declared<NodeGroupSpec>>(&step.after);
+    if (batch.dry_run && group != nullptr && group->spec.is_rented() && step.action != ApplyAction::Unchanged)
+      batch.worst_cases[group->metadata.name] = control::worst_case(controller.state(), *group);
   }
   return [batch = std::move(batch), steps = *std::move(steps)](Call& call, const control::State&) mutable {
     return call.offload([batch = std::move(batch), steps = std::move(steps)](Call& call) {

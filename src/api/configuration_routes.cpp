@@ -19,11 +19,17 @@ Result<> may_see(const Caller& caller, std::string_view name) {
 
 template <class R>
 Result<> list(Call& call) {
-  return call.read([](Call& call, const control::State& state) {
+  const bool with_deleted = WEIR_TRY(call.parameter<bool>("all")).value_or(false);
+  return call.read([with_deleted](Call& call, const control::State& state) {
     ListOf<R> list;
     for (const auto& [name, resource] : table_of<typename R::Spec>(state.configuration)) {
       if (may_see<typename R::Spec>(call.caller, name))
         list.items.push_back(control::present(state, resource));
+    }
+    if constexpr (std::same_as<R, NodeGroupResource>) {
+      for (const auto& [name, group] : state.deleted_groups) {
+        if (with_deleted) list.items.push_back(control::present(state, group));
+      }
     }
     return call.reply(list);
   });
@@ -77,15 +83,17 @@ template <control::Deletable Kind>
 Result<> remove(Call& call) {
   return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
     WEIR_TRY(controller.remove(call.actor(), Kind, call.name));
-    return [](Call& call, const control::State&) {
-      return call.reply(Deleted{.kind = to_text(Kind), .name = call.name});
+    return [](Call& call, const control::State& state) {
+      const bool is_pending = Kind == control::Deletable::NodeGroup && state.groups.contains(call.name);
+      return call.reply(Deleted{.kind = to_text(Kind), .name = call.name, .pending = is_pending});
     };
   });
 }
 
-Result<> resume_group(Call& call) {
+template <auto Act>
+Result<> act_on_group(Call& call) {
   return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
-    WEIR_TRY(controller.resume_group(call.actor(), call.name));
+    WEIR_TRY((controller.*Act)(call.actor(), call.name));
     return show<NodeGroupResource>();
   });
 }
@@ -111,6 +119,8 @@ void add_kind(Routes& routes) {
                     .summary = fmt::format("Lists each {} that the caller may see.", kind),
                     .response = body_type<ListOf<R>>(kind + "List"),
                     .handle = list<R>});
+  if (Kind == control::Deletable::NodeGroup)
+    routes.back().parameters = {{"all", "true adds the rented groups that are deleted."}};
   routes.push_back({.method = "POST",
                     .path = all,
                     .gate = Gate::Admin,
@@ -148,9 +158,16 @@ void add_configuration_routes(Routes& routes) {
   routes.push_back({.method = "POST",
                     .path = native("/nodegroups/{name}/resume"),
                     .gate = Gate::Admin,
-                    .summary = "Lets a paused group rent again now.",
+                    .summary = "Lets a suspended or paused group rent again now.",
                     .response = body_type<NodeGroupResource>("NodeGroup"),
-                    .handle = resume_group});
+                    .handle = act_on_group<&control::Controller::resume_group>});
+  routes.push_back(
+      {.method = "POST",
+       .path = native("/nodegroups/{name}/suspend"),
+       .gate = Gate::Admin,
+       .summary = "Has a rented group launch nothing, and give its nodes back as their jobs end.",
+       .response = body_type<NodeGroupResource>("NodeGroup"),
+       .handle = act_on_group<&control::Controller::suspend_group>});
 }
 
 }  // namespace weir::api

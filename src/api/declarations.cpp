@@ -4,6 +4,7 @@
 #include "gateway/environment.hpp"
 #include "model/job_status.hpp"
 #include "model/node_status.hpp"
+#include "model/offer_status.hpp"
 #include "model/text.hpp"
 
 namespace weir::api {
@@ -13,7 +14,7 @@ using control::Declaration;
 
 constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind,
                               JobSpec::kKind, NodeSpec::kKind);
-constexpr auto kRecordKinds = words(Event::kKind, KeySpec::kKind, JoinTokenSpec::kKind);
+constexpr auto kRecordKinds = words(Event::kKind, OfferSpec::kKind, KeySpec::kKind, JoinTokenSpec::kKind);
 
 Result<> prepare(const Call& call, JobSpec& spec) {
   WEIR_TRY(complete(spec));
@@ -100,10 +101,12 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
 
   if (kind == KeySpec::kKind) WEIR_TRY(check_unchanged<KeyResource>(call, source, document));
   if (kind == JoinTokenSpec::kKind) WEIR_TRY(check_unchanged<JoinTokenResource>(call, source, document));
-  // Only an event that came from `weir get` has a uid. Any other was meant to make one.
+  // Only an event or offer that came from `weir get` has a uid. Any other was meant to make one.
   const manifest::Value* metadata = document.find("metadata");
-  if (kind != Event::kKind || (metadata != nullptr && metadata->find("uid") != nullptr)) return std::nullopt;
-  return manifest::locate(source, document, fail_at("kind", "only Weir writes events").error());
+  if ((kind != Event::kKind && kind != OfferSpec::kKind) ||
+      (metadata != nullptr && metadata->find("uid") != nullptr))
+    return std::nullopt;
+  return manifest::locate(source, document, fail_at("kind", "only Weir writes {}s", lower(kind)).error());
 }
 
 Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request) {

@@ -38,14 +38,32 @@ Result<> status(Call& call) {
   });
 }
 
-Result<> reply_with_cost(Call& call, const store::LedgerQuery& query, std::span<const LedgerRow> open_rows) {
+Result<std::vector<LedgerRow>> rows_for(const Call& call, const store::LedgerQuery& query,
+                                        std::span<const LedgerRow> open_rows) {
   std::vector<LedgerRow> rows = WEIR_TRY(call.services.history.ledger_sums(query));
   for (const LedgerRow& row : open_rows) {
     if (query.period.contains(row.period.from) && may(call.caller, Right::view(row.workspace)))
       rows.push_back(row);
   }
-  CostReport report = summarise(rows, query.by);
+  return rows;
+}
+
+Result<std::vector<CostTotal>> forecast_month(const Call& call, store::LedgerQuery query,
+                                              std::span<const LedgerRow> open_rows, Time now) {
+  const Period month = period_around(now, BudgetPeriod::Month);
+  query.by = CostGrouping::NodeGroup;
+  query.period = month;
+  const std::vector<LedgerRow> so_far = WEIR_TRY(rows_for(call, query, open_rows));
+  // A row counts where it starts, and none spans a midnight.
+  query.period = {.from = period_around(now - kForecastBasis, BudgetPeriod::Day).to};
+  return forecast(so_far, WEIR_TRY(rows_for(call, query, open_rows)), {.from = now, .to = month.to});
+}
+
+Result<> reply_with_cost(Call& call, const store::LedgerQuery& query, std::span<const LedgerRow> open_rows,
+                         Time now) {
+  CostReport report = summarise(WEIR_TRY(rows_for(call, query, open_rows)), query.by);
   report.month = call.request.query.find("month");
+  if (query.period.contains(now)) report.forecast = WEIR_TRY(forecast_month(call, query, open_rows, now));
   return call.reply(report);
 }
 
@@ -62,8 +80,8 @@ Result<> cost(Call& call) {
       if (!state) return Failure(state.error());
       std::vector<LedgerRow> open_rows = control::open_ledger_rows(**state);
       query.mark = WEIR_TRY(store.ledger_mark());
-      return asking->offload([query, open_rows = std::move(open_rows)](Call& call) {
-        return reply_with_cost(call, query, open_rows);
+      return asking->offload([query, open_rows = std::move(open_rows), now = (*state)->now](Call& call) {
+        return reply_with_cost(call, query, open_rows, now);
       });
     }());
   });
@@ -119,15 +137,15 @@ void add_report_routes(Routes& routes) {
                     .summary = "Sums up nodes, jobs and what needs attention.",
                     .response = body_type<Overview>("Status"),
                     .handle = status});
-  routes.push_back(
-      {.method = "GET",
-       .path = native("/cost"),
-       .gate = Gate::User,
-       .summary = "Adds up the cost of the caller's workspaces to this moment. Admins also see overhead.",
-       .parameters = {{"by", "workspace (the default), user, job or nodegroup."},
-                      {"month", "A UTC month, such as 2026-11. Default: all time."}},
-       .response = body_type<CostReport>("CostReport"),
-       .handle = cost});
+  routes.push_back({.method = "GET",
+                    .path = native("/cost"),
+                    .gate = Gate::User,
+                    .summary = "Adds up the cost of the caller's workspaces to this moment. Admins also see "
+                               "the overhead that no workspace bears.",
+                    .parameters = {{"by", "workspace (the default), user, job or nodegroup."},
+                                   {"month", "A UTC month, such as 2026-11. Default: all time."}},
+                    .response = body_type<CostReport>("CostReport"),
+                    .handle = cost});
   routes.push_back(
       {.method = "GET",
        .path = native("/events"),

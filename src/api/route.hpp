@@ -60,6 +60,7 @@ void add_queue_routes(Routes& routes);
 void add_log_routes(Routes& routes);
 void add_node_routes(Routes& routes);
 void add_configuration_routes(Routes& routes);
+void add_money_routes(Routes& routes);
 void add_apply_routes(Routes& routes);
 void add_credential_routes(Routes& routes);
 void add_report_routes(Routes& routes);

@@ -10,6 +10,7 @@ using Commands = std::vector<Command>;
 
 Commands submit_commands();
 Commands job_commands();
+Commands money_commands();
 Commands queue_commands();
 Commands resource_commands();
 Commands report_commands();

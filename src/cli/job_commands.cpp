@@ -83,8 +83,10 @@ Exit update(const Arguments& arguments) {
   JobUpdate change{.priority = WEIR_TRY(arguments.get("--priority", parse_count))};
   if (arguments.has("--name")) change.display_name = arguments.text("--name");
   if (arguments.has("--pool")) change.pool = arguments.text("--pool");
-  if (!change.priority && !change.display_name && !change.pool)
-    return wrong_usage("say what to change, with --priority, --name or --pool");
+  change.burst_after = WEIR_TRY(arguments.get<Timeout>("--burst-after"));
+  change.max_cost = WEIR_TRY(arguments.get<Money>("--max-cost"));
+  if (!change.priority && !change.display_name && !change.pool && !change.burst_after && !change.max_cost)
+    return wrong_usage("say what to change, with --priority, --name, --pool, --burst-after or --max-cost");
   if (!is_utf8(arguments.text("--name"))) return wrong_usage("--name: this is not UTF-8");
 
   Checked<JobResource> job =
@@ -96,9 +98,12 @@ Exit update(const Arguments& arguments) {
     return std::unexpected(std::move(job).error());
   }
   const JobSpec& spec = job->spec;
-  WEIR_TRY(print_line(fmt::format("job {}{} has priority {} in the pool {}", job->metadata.name,
+  std::string renting;
+  if (spec.burst_after) renting += fmt::format(", burstAfter {}", *spec.burst_after);
+  if (spec.max_cost) renting += fmt::format(", maxCost {}", *spec.max_cost);
+  WEIR_TRY(print_line(fmt::format("job {}{} has priority {} in the pool {}{}", job->metadata.name,
                                   spec.display_name.empty() ? "" : fmt::format(" ({})", spec.display_name),
-                                  spec.priority.value_or(kDefaultPriority), spec.pool)));
+                                  spec.priority.value_or(kDefaultPriority), spec.pool, renting)));
   return kDone;
 }
 
@@ -141,11 +146,14 @@ Commands job_commands() {
        .examples = {"weir unhold 42"},
        .run = unhold},
       {.name = "update",
-       .summary = "Change a job's priority, name or pool",
+       .summary = "Change a job's priority, name or pool, or when and for how much it rents",
        .parameters = {{"ID", "", "A job or an array.", Count::Required},
                       {"--priority", "N", "From 1 to 300; larger goes first."},
                       {"--name", "TEXT", "A name for people."},
-                      {"--pool", "NAME", "Only while the job waits."}},
+                      {"--pool", "NAME", "Only while the job waits."},
+                      {"--burst-after", "DURATION",
+                       "How long it waits before it may use rented nodes, or never."},
+                      {"--max-cost", "AMOUNT", "Only while the job waits."}},
        .examples = {"weir update 42 --priority 200", "weir update 42 --pool burst"},
        .run = update}};
 }

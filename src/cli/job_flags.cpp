@@ -50,6 +50,13 @@ constexpr std::array kFlags{
         {"--after-ok", "ID",
          "Wait until this job or array has succeeded. May be repeated, or a list such as 7,8.", Count::Any},
         "spec.afterOk"},
+    JobFlag{{"--burst-after", "DURATION",
+             "Use rented nodes once its wait for owned ones, so far or estimated, exceeds this; or never. "
+             "Default: the pool's."},
+            "spec.burstAfter"},
+    JobFlag{{"--max-cost", "AMOUNT",
+             "The most that rented nodes may charge it, over all attempts. It is stopped before that."},
+            "spec.maxCost"},
     JobFlag{{"--name", "TEXT", "A name for people."}, "spec.displayName"},
     JobFlag{{"--env", "K=V", "Sets a variable, on top of your environment. May be repeated.", Count::Any},
             "spec.env"},
@@ -201,6 +208,8 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
   spec.cpus = WEIR_TRY(arguments.get<Cpus>("--cpus"));
   spec.memory = WEIR_TRY(arguments.get<Bytes>("--memory"));
   spec.time_limit = WEIR_TRY(arguments.get<Timeout>("--time"));
+  spec.burst_after = WEIR_TRY(arguments.get<Timeout>("--burst-after"));
+  spec.max_cost = WEIR_TRY(arguments.get<Money>("--max-cost"));
   spec.architecture = WEIR_TRY(arguments.get("--arch", parse_architecture));
   spec.node_selector = WEIR_TRY(selector(arguments));
   spec.preemptible = !arguments.has("--no-preempt");
@@ -216,6 +225,14 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
   WEIR_TRY(check_utf8(arguments, spec));
   spec.inherited_env = inherited_variables();
   return spec;
+}
+
+Checked<manifest::Value> post_job(Client& client, std::string path, const JobSpec& spec) {
+  const std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
+                                       JobSpec::kKind, manifest::to_json(spec));
+  Checked<manifest::Value> reply = client.fetch({.method = "POST", .path = std::move(path), .body = body});
+  if (!reply) reply.error().error = in_terms_of_flags(std::move(reply.error().error));
+  return reply;
 }
 
 Error in_terms_of_flags(Error error) {

@@ -27,7 +27,8 @@ constexpr Kind kind_of(std::string_view all_parameter = {}, std::string_view all
 }
 
 constexpr std::array kKinds{kind_of<PoolResource>(),
-                            kind_of<NodeGroupResource>(),
+                            kind_of<NodeGroupResource>("all", "true"),
+                            kind_of<OfferResource>("all", "true"),
                             kind_of<NodeResource>("all", "true"),
                             kind_of<JobResource>("all", "true"),
                             kind_of<WorkspaceResource>(),

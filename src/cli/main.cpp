@@ -25,6 +25,7 @@ struct Section {
 std::vector<Section> sections() {
   return {{"Jobs", {submit_commands, queue_commands, job_commands}},
           {"Resources", {resource_commands, report_commands, node_commands}},
+          {"Renting", {money_commands}},
           {"Simulator", {pack_commands, replay_commands}},
           {"Access", {access_commands}},
           {"Running Weir", {up_commands, process_commands}}};

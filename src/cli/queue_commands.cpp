@@ -1,3 +1,4 @@
+#include "cli/choices.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/tables.hpp"
@@ -26,11 +27,6 @@ Exit queue(const Arguments& arguments) {
   });
 }
 
-std::string when(Time time, Time now) {
-  return fmt::format("{} ({}Z)", from_now(time, now),
-                     to_text(time).substr(0, std::string_view("2026-11-05T09:30:00").size()));
-}
-
 Table tabulate_holders(std::span<const Holder> holders, Time now) {
   Table table{.columns = {"job", "user", "workspace", "gpus", "expected_end"}};
   for (const Holder& holder : holders) {
@@ -57,6 +53,7 @@ std::string in_prose(const Explanation& why) {
   text += fmt::format("\nEstimated start: {}\n",
                       why.estimated_start ? when(*why.estimated_start, now) : "unknown");
   if (!why.estimate_note.empty()) text += wrapped(printable(why.estimate_note), 2);
+  if (!why.rent_note.empty()) text += '\n' + rent_in_prose(why.rent, why.rents_at, why.rent_note);
   if (!why.holders.empty()) {
     const std::size_t shown = std::min(why.holders.size(), kMostHolders);
     text += "\nThe GPUs that it could use are held by:\n";
@@ -72,13 +69,19 @@ std::string in_prose(const Explanation& why) {
   return text;
 }
 
-/// A row for the job, and one for each holder and remedy.
+/// A row for the job, one for renting, and one for each holder and remedy.
 Table as_records(const Explanation& why) {
   const auto time_if = [](const std::optional<Time>& time) { return time ? to_text(*time) : ""; };
   Table table{.columns = {"record", "job", "state", "reason", "user", "workspace", "gpus", "time", "message",
                           "note"}};
   table.rows.push_back({"job", to_text(why.job), to_text(why.state), why.reason.value_or(""), "", "", "",
                         time_if(why.estimated_start), why.message, why.estimate_note});
+  if (why.rent) {
+    table.rows.push_back(
+        {"rent", to_text(why.job), "", "", "", "", "", to_text(os::now() + why.rent->starts_in),
+         fmt::format("{}, for {} an hour", summary(*why.rent), in_cents(why.rent->cost_per_hour)),
+         why.rent_note});
+  }
   for (const Holder& holder : why.holders) {
     table.rows.push_back({"holder", holder.job ? to_text(*holder.job) : "", "", "", holder.user,
                           holder.workspace, to_text(holder.gpus), time_if(holder.expected_end), "", ""});

@@ -25,14 +25,15 @@ Result<replay::Cluster> read_cluster(const std::string& path) {
 /// A slip in a flag must not cost the trace, or one log the other.
 Checked<> check_outputs(const Arguments& arguments) {
   std::map<std::filesystem::path, std::string_view> flags;
-  for (const std::string_view flag : {"--file", "--vs", "--trace", "--attempts", "--node-log", "--report"}) {
-    if (!arguments.has(flag)) continue;
-    std::error_code failure;
-    const auto path =
-        std::filesystem::weakly_canonical(WEIR_TRY(os::absolute_path(arguments.text(flag))), failure);
-    if (failure || std::filesystem::is_character_file(path, failure)) continue;
-    const auto [other, is_new] = flags.emplace(path, flag);
-    if (!is_new && flag != "--vs") return wrong_usage("{} and {} name the same file", other->second, flag);
+  for (const std::string_view flag :
+       {"--file", "--vs", "--trace", "--spot-trace", "--attempts", "--node-log", "--report"}) {
+    for (const std::string& given : arguments.texts(flag)) {
+      std::error_code failure;
+      const auto path = std::filesystem::weakly_canonical(WEIR_TRY(os::absolute_path(given)), failure);
+      if (failure || std::filesystem::is_character_file(path, failure)) continue;
+      const auto [other, is_new] = flags.emplace(path, flag);
+      if (!is_new && flag != "--vs") return wrong_usage("{} and {} name the same file", other->second, flag);
+    }
   }
   return {};
 }
@@ -72,6 +73,12 @@ Exit run_replay(const Arguments& arguments) {
   options.restart_penalty =
       WEIR_TRY(arguments.get<Duration>("--restart-penalty")).value_or(options.restart_penalty);
   WEIR_TRY(check_outputs(arguments));
+  for (const std::string& path : arguments.texts("--spot-trace")) {
+    replay::SpotTrace trace = WEIR_TRY(replay::read_spot_trace(path));
+    if (std::ranges::count(options.spot_traces, trace.zone, &replay::SpotTrace::zone) > 0)
+      return wrong_usage("--spot-trace: two files are for the zone {}", in_quotes(trace.zone));
+    options.spot_traces.push_back(std::move(trace));
+  }
   std::vector<replay::Cluster> clusters;
   for (const std::string_view flag : {"--file", "--vs"}) {
     if (arguments.has(flag)) clusters.push_back(WEIR_TRY(read_cluster(arguments.text(flag))));
@@ -120,6 +127,10 @@ Commands replay_commands() {
             {"--boot-time", "DURATION", "From a rented node's launch until it takes jobs. Default 120s."},
             {"--restart-penalty", "DURATION",
              "The work that a job gains each time it is preempted. Default 60s."},
+            {"--spot-trace", "ZONE.json",
+             "When one zone had spot capacity. May be repeated. Spot nodes are then rented only in these "
+             "zones.",
+             Count::Any},
             {"--vs", "OTHER.yaml",
              "Replays on this too, and shows both side by side. The logs are of the first."},
             {"--attempts", "OUT.csv", "Writes a row for each node of each attempt."},

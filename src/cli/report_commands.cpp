@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/tables.hpp"
 #include "cli/terminal.hpp"
+#include "model/text.hpp"
 
 namespace weir::cli {
 namespace {
@@ -35,7 +36,11 @@ Exit cost(const Arguments& arguments) {
 
   WEIR_TRY(show(format, reply, [&] { return tabulate(report); }));
   // A total among the rows of a CSV file would be summed again.
-  if (format == Format::Table) WEIR_TRY(print(fmt::format("\nTotal: {}\n", print_totals(report.totals))));
+  if (format != Format::Table) return kDone;
+  WEIR_TRY(print(fmt::format("\nTotal: {}\n", print_totals(report.totals))));
+  if (!report.forecast.empty())
+    WEIR_TRY(print_line(fmt::format("Forecast for this month: {}", print_totals(report.forecast))));
+  WEIR_TRY(print_line("Not included: " + join(report.excludes, ", ")));
   return kDone;
 }
 
@@ -51,7 +56,7 @@ Commands report_commands() {
            .summary = "Show what jobs and overhead have cost, up to this moment",
            .details = "A job pays for its share of a node's GPUs, from when it gets them until its last "
                       "process is gone. The rest of the "
-                      "node's price is overhead, which admins see. Internal rates of static nodes are kept "
+                      "node's price is overhead, shown apart. Internal rates of static nodes are kept "
                       "apart from cash.",
            .parameters = {{"--by", "WHAT", "workspace (the default), user, job or nodegroup."},
                           {"--month", "YYYY-MM", "Only this month, in UTC. Default: all time."},

@@ -9,8 +9,10 @@
 #include "cli/terminal.hpp"
 #include "manifest/file.hpp"
 #include "model/api_types.hpp"
+#include "model/budget.hpp"
 #include "model/event.hpp"
 #include "model/job_spec.hpp"
+#include "model/offer_status.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 
@@ -26,8 +28,35 @@ constexpr Parameter kFileFlag{
     "standard input. May be repeated.",
     Count::AtLeastOne};
 constexpr Parameter kKindArgument{
-    "KIND", "", "pools, nodegroups, nodes, jobs, workspaces, users, events, keys or jointokens.",
+    "KIND", "", "pools, nodegroups, nodes, jobs, workspaces, users, offers, events, keys or jointokens.",
     Count::Required};
+
+struct Filter {
+  Parameter flag;
+  std::string_view parameter;
+};
+
+constexpr std::array kOfferFilters{
+    Filter{{"--group", "NAME", "Offers: only this group's."}, "group"},
+    Filter{{"--provider", "NAME", "Offers: only those of aws, gcp, alibaba or local."}, "provider"},
+    Filter{{"--region", "NAME", "Offers: only this region's."}, "region"},
+    Filter{{"--type", "PREFIX", "Offers: only instance types whose name starts so."}, "type"},
+    Filter{{"--purchase", "HOW", "Offers: only onDemand, spot or another option."}, "purchase"},
+    Filter{{"--gpus", "[MODEL:]N", "Offers: a model, a least number of GPUs, or both."}, "gpus"},
+    Filter{{"--max-price", "AMOUNT", "Offers: at most this much an hour, in their own currency."},
+           "maxPrice"}};
+
+std::vector<Parameter> get_parameters() {
+  std::vector<Parameter> parameters{
+      kKindArgument,
+      {"NAME", "", "Only this one. For events: only those about this name. For offers: this group's."},
+      {"--all", "",
+       "Also finished jobs, nodes that are gone, deleted groups, every region's offers, and events before "
+       "the last 10,000."},
+      kOutputFlag};
+  for (const Filter& filter : kOfferFilters) parameters.push_back(filter.flag);
+  return parameters;
+}
 
 Result<std::vector<std::string>> manifests_at(const std::string& path) {
   std::error_code ignored;
@@ -84,6 +113,13 @@ Exit apply(const Arguments& arguments) {
   return show(format, reply, [&] { return table; });
 }
 
+std::string in_prose(const WorstCase& worst) {
+  const auto& before = worst.cost_per_hour_before;
+  return fmt::format(
+      "Worst case: {}{} ({})", worst.cost_per_hour ? in_cents(*worst.cost_per_hour) + " an hour" : "unknown",
+      before && before != worst.cost_per_hour ? ", from " + in_cents(*before) : "", worst.note);
+}
+
 Exit diff(const Arguments& arguments) {
   const manifest::Value reply = WEIR_TRY(send_manifests(arguments, {.dry_run = true}));
   bool differs = false;
@@ -92,6 +128,7 @@ Exit diff(const Arguments& arguments) {
     differs = true;
     WEIR_TRY(print(fmt::format("--- {} would be {}\n{}", title_of(applied), applied.action,
                                line_diff(applied.before, applied.after))));
+    if (applied.worst_case) WEIR_TRY(print_line(in_prose(*applied.worst_case)));
   }
   if (!differs) notify("applying this would change nothing");
   return kDone;
@@ -101,13 +138,19 @@ Exit get(const Arguments& arguments) {
   const Kind& kind = *WEIR_TRY(find_kind(arguments.text("KIND")));
   const Format format = WEIR_TRY(format_of(arguments));
   Client client = WEIR_TRY(Client::create());
-  if (arguments.has("NAME") && kind.name != Event::kKind) {
+  const bool are_offers = kind.name == OfferSpec::kKind;
+  ApiRequest request{.path = '/' + kind.collection()};
+  for (const auto& [flag, parameter] : kOfferFilters) {
+    if (!arguments.has(flag.names)) continue;
+    if (!are_offers) return wrong_usage("{} is only for offers", flag.names);
+    request.query.add(std::string(parameter), arguments.text(flag.names));
+  }
+  if (arguments.has("NAME") && kind.name != Event::kKind && !are_offers) {
     const manifest::Value one =
         WEIR_TRY(client.fetch({.path = path_of(kind.collection(), arguments.text("NAME"))}));
     return show(format, one, [&] { return kind.tabulate({&one, 1}, format); });
   }
-  ApiRequest request{.path = '/' + kind.collection()};
-  if (arguments.has("NAME")) request.query.add("name", arguments.text("NAME"));
+  if (arguments.has("NAME")) request.query.add(are_offers ? "group" : "name", arguments.text("NAME"));
   if (arguments.has("--all") && !kind.all_parameter.empty())
     request.query.add(std::string(kind.all_parameter), std::string(kind.all_value));
   const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
@@ -119,11 +162,13 @@ Exit remove(const Arguments& arguments) {
   if (kind.name == JobSpec::kKind)
     return wrong_usage("a job stays in the history; to stop one, use `weir cancel`");
   if (kind.name == Event::kKind) return wrong_usage("events cannot be deleted");
+  if (kind.name == OfferSpec::kKind) return wrong_usage("offers follow from node groups; change the group");
   const auto deleted =
       WEIR_TRY(WEIR_TRY(Client::create())
                    .fetch_as<Deleted>(
                        {.method = "DELETE", .path = path_of(kind.collection(), arguments.text("NAME"))}));
-  WEIR_TRY(print_line(fmt::format("{}/{} deleted", lower(deleted.kind), deleted.name)));
+  WEIR_TRY(print_line(fmt::format("{}/{} {}", lower(deleted.kind), deleted.name,
+                                  deleted.pending ? "is deleted once its nodes are gone" : "deleted")));
   return kDone;
 }
 
@@ -148,18 +193,15 @@ Commands resource_commands() {
            .examples = {"weir apply -f cluster.yaml", "weir get pools -o yaml | weir apply -f -"},
            .run = apply},
           {.name = "diff",
-           .summary = "Show what apply would change",
+           .summary = "Show what apply would change, and the most that each rented group could then cost",
            .parameters = {kFileFlag},
            .examples = {"weir diff -f cluster.yaml"},
            .run = diff},
           {.name = "get",
            .summary = "List resources, or show one",
-           .parameters = {kKindArgument,
-                          {"NAME", "", "Only this one. For events: only those about this name."},
-                          {"--all", "",
-                           "Also finished jobs, nodes that are gone, and events before the last 10,000."},
-                          kOutputFlag},
-           .examples = {"weir get nodes", "weir get job 42 -o yaml", "weir get jobs --all -o csv"},
+           .parameters = get_parameters(),
+           .examples = {"weir get nodes", "weir get job 42 -o yaml", "weir get jobs --all -o csv",
+                        "weir get offers --gpus h100:8 --purchase spot"},
            .run = get},
           {.name = "delete",
            .summary = "Delete a resource that nothing depends on",

@@ -10,15 +10,9 @@ namespace weir::cli {
 namespace {
 
 Checked<JobResource> submit_job(Client& client, const JobSpec& spec) {
-  const std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
-                                       JobSpec::kKind, manifest::to_json(spec));
-  Checked<JobResource> job = client.fetch_as<JobResource>({.method = "POST", .path = "/jobs", .body = body});
-  if (!job) {
-    job.error().error = in_terms_of_flags(std::move(job.error().error));
-    return std::unexpected(std::move(job).error());
-  }
-  if (job->spec.grace < spec.grace)
-    notify(fmt::format("the pool {} caps --grace at {}", job->spec.pool, job->spec.grace.value_or(0ms)));
+  auto job = WEIR_TRY(Client::decode<JobResource>(WEIR_TRY(post_job(client, "/jobs", spec))));
+  if (job.spec.grace < spec.grace)
+    notify(fmt::format("the pool {} caps --grace at {}", job.spec.pool, job.spec.grace.value_or(0ms)));
   return job;
 }
 

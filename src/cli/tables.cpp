@@ -80,6 +80,13 @@ std::string print_guarantees(std::span<const PoolUse> pools) {
   return join(parts, ", ");
 }
 
+/// "120.50 USD of 5000.00 a month".
+std::string print_budget(const std::optional<Budget>& budget, const std::optional<BudgetStatus>& status) {
+  if (!budget || !status) return "";
+  return fmt::format("{} of {} a {}", in_cents({.amount = status->spent, .currency = budget->currency}),
+                     budget->amount, budget->period);
+}
+
 /// A job without a name goes by the start of its command.
 std::string label_of(const JobSpec& spec) {
   constexpr std::size_t kLongest = 32;
@@ -224,6 +231,20 @@ Table tabulate(std::span<const NodeGroupResource> groups) {
   return table;
 }
 
+Table tabulate(std::span<const OfferResource> offers) {
+  Table table{.columns = {"group", "provider", "type", "purchase", "where", "gpus", "cpus", "memory", "price",
+                          "currency", "source", "as_of", "message"}};
+  for (const auto& [version, kind, metadata, spec, status] : offers) {
+    table.rows.push_back(
+        {spec.node_group, to_text(spec.provider), spec.instance_type, to_text(spec.purchase),
+         spec.zone.empty() ? spec.region : spec.zone, print_gpus(spec.gpus), to_text(spec.cpus),
+         rounded(spec.memory), spec.price_per_hour ? to_text(*spec.price_per_hour) : "unknown", spec.currency,
+         or_empty(status.price_source),
+         or_empty(status.priced_at).substr(0, std::string_view("2026-11-05T09:30").size()), status.message});
+  }
+  return table;
+}
+
 Table tabulate(std::span<const PoolResource> pools) {
   Table table{
       .columns = {"name", "node_groups", "nodes", "gpus", "guaranteed", "auxiliary", "queued", "running"}};
@@ -238,13 +259,13 @@ Table tabulate(std::span<const PoolResource> pools) {
 }
 
 Table tabulate(std::span<const WorkspaceResource> workspaces) {
-  Table table{
-      .columns = {"name", "default_pool", "gpus", "max_gpus", "guarantees", "queued", "running", "members"}};
+  Table table{.columns = {"name", "default_pool", "gpus", "max_gpus", "guarantees", "spent", "queued",
+                          "running", "members"}};
   for (const auto& [version, kind, metadata, spec, status] : workspaces) {
     table.rows.push_back({metadata.name, spec.default_pool, to_text(status.gpus_in_use),
                           or_empty(spec.max_gpus), print_guarantees(status.pools),
-                          to_string(status.jobs_queued), to_string(status.jobs_running),
-                          join(status.members, ",")});
+                          print_budget(spec.budget, status.budget), to_string(status.jobs_queued),
+                          to_string(status.jobs_running), join(status.members, ",")});
   }
   return table;
 }

@@ -8,6 +8,7 @@
 #include "model/event.hpp"
 #include "model/job_status.hpp"
 #include "model/node_status.hpp"
+#include "model/offer_status.hpp"
 #include "model/people.hpp"
 #include "model/pool.hpp"
 
@@ -16,6 +17,7 @@ namespace weir::cli {
 Table tabulate(std::span<const JobResource> jobs);
 Table tabulate(std::span<const NodeResource> nodes);
 Table tabulate(std::span<const NodeGroupResource> groups);
+Table tabulate(std::span<const OfferResource> offers);
 Table tabulate(std::span<const PoolResource> pools);
 Table tabulate(std::span<const WorkspaceResource> workspaces);
 Table tabulate(std::span<const UserResource> users);

@@ -41,6 +41,11 @@ class Timers {
     in_order_.emplace(*time, key);
   }
 
+  std::optional<Time> find(Key key) const {
+    const auto found = times_.find(key);
+    return found == times_.end() ? std::nullopt : std::optional(found->second);
+  }
+
   std::optional<Time> next() const {
     return in_order_.empty() ? std::nullopt : std::optional(in_order_.begin()->first);
   }

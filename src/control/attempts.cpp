@@ -1,7 +1,11 @@
 #include "control/attempts.hpp"
 
+#include "control/admission.hpp"
 #include "control/books.hpp"
+#include "control/budgets.hpp"
 #include "control/jobs.hpp"
+#include "control/recalls.hpp"
+#include "control/rentals.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
 
@@ -51,6 +55,10 @@ bool runs_again(const Job& job, Cause cause) {
   const auto ended_by = [&](Cause each) {
     return std::ranges::count(job.attempts, std::optional(each), &Attempt::cause);
   };
+  const auto is_unexplained = [](const Attempt& attempt) {
+    return attempt.cause == Cause::Interrupted &&
+           !(attempt.recall && attempt.recall->cause == Cause::Interrupted);
+  };
   switch (cause) {
     case Cause::Completed:
     case Cause::Cancelled:
@@ -59,11 +67,12 @@ bool runs_again(const Job& job, Cause cause) {
     case Cause::TimeLimit: return false;
     case Cause::Budget:
     case Cause::Preempted: return true;
-    case Cause::Interrupted: return ended_by(Cause::Interrupted) <= kMostInterruptions;
+    case Cause::Interrupted: return std::ranges::count_if(job.attempts, is_unexplained) <= kMostInterruptions;
     case Cause::NonZeroExit:
     case Cause::StartFailed:
     case Cause::NodeLost:
-      return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) <=
+      return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) -
+                 ended_by(Cause::Budget) <=
              job.spec().retries;
   }
   std::unreachable();
@@ -106,6 +115,7 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
                 .at = at,
                 .exit_code = outcome.exit_code,
                 .message = summary(*preemption)};
+      if (node.rental.is_reclaimed) return end(Cause::Interrupted, "its provider took the node back");
       return end(Cause::NodeLost, "stopped on its node, as `weir down --force` does");
     case Ending::Lost: return end(Cause::NodeLost, "its supervisor died");
     case Ending::Rebooted: return end(cause_of_loss(node), "its node restarted");
@@ -128,12 +138,19 @@ void note_progress(Job& job) {
 }
 
 /// Gives the attempt its cause, if this is the first rank that did not complete.
-void blame(Attempt& attempt, const Rank& rank, RankEnd end) {
+void blame(Attempt& attempt, const Rank& rank, RankEnd end, const Recall* recall) {
   if (end.cause == Cause::Completed) return;
   const bool is_gang = attempt.ranks.size() > 1;
   if (end.cause == Cause::Interrupted && rank.must_end_by && *rank.must_end_by <= end.at &&
       !attempt.preemption && !attempt.cause)
     end.cause = Cause::TimeLimit;
+  // However it ended after its warning, the recall is why.
+  const bool failed_before = end.cause == Cause::StartFailed ||
+                             (end.cause == Cause::NonZeroExit && recall != nullptr && end.at < recall->at);
+  if (recall != nullptr && end.cause != Cause::Preempted && !failed_before) {
+    end.cause = recall->cause;
+    end.message = recall->message;
+  }
   // A rank can fail because its peers were warned first, or its node was lost first, and that is not the
   // job's fault.
   if (is_gang && attempt.preemption && end.cause == Cause::NonZeroExit) {
@@ -167,6 +184,7 @@ void end_attempt(State& state, Job& job) {
         fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
   }
   const Cause cause = *attempt.cause;
+  state.renewals.set(job.id, std::nullopt);
   const bool ran_its_course =
       cause == Cause::Completed || cause == Cause::NonZeroExit || cause == Cause::TimeLimit;
   const Usage& usage = state.scheduler.release(job.id, ran_its_course);
@@ -185,12 +203,14 @@ void end_attempt(State& state, Job& job) {
 void start_attempt(State& state, const schedule::Start& start) {
   Job& job = state.jobs.at(start.job);
   const PoolSpec& pool = state.configuration.pools.at(job.spec().pool).spec;
-  Attempt& attempt = job.attempts.emplace_back(
-      Attempt{.account = account_of(state, job),
-              .log_limit = pool.max_log_size,
-              .grace = std::min(job.spec().grace.value_or(Duration::max()), pool.scheduler.grace_period),
-              .assigned_at = state.now,
-              .passed = start.passed});
+  withdraw_application(state, job);
+  Attempt& attempt =
+      job.attempts.emplace_back(Attempt{.account = account_of(state, job),
+                                        .log_limit = pool.max_log_size,
+                                        .grace = grace_of(state, job.spec()),
+                                        .assigned_at = state.now,
+                                        .passed = start.passed,
+                                        .basis = state.nodes.at(start.seats.front().node).stored.basis()});
   if (job.spec().nodes || job.spec().total_gpus)
     attempt.master_address = state.nodes.at(start.seats.front().node).stored.private_ip;
   for (const schedule::Seat& seat : start.seats) {
@@ -208,6 +228,8 @@ void start_attempt(State& state, const schedule::Start& start) {
     std::exchange(node.stored.idle_since, std::nullopt) ? state.save(node) : state.touch(node);
   }
   job.state = JobState::Starting;
+  foresee_recall(state, job);
+  watch_slices(state, job, state.now + kSlice);
   state.forecasts.estimates.erase(job.id);
   state.save(job);
   state.record(job, "assigned", fmt::format("attempt {} on {}", job.attempts.size(), whereabouts(attempt)));
@@ -218,8 +240,8 @@ void send_start(State& state, const Job& job, const Rank& rank) {
   const JobSpec& spec = job.spec();
   const Attempt& attempt = job.attempts.back();
 
-  std::optional<Duration> warn_after = spec.limit();
-  if (warn_after && spec.grace) *warn_after -= std::min(attempt.grace, *warn_after / 2);
+  const std::optional<Duration> warn_after =
+      attempt.recall ? std::max(attempt.recall->at - state.now, 1ms) : time_until_warning(job);
 
   const bool is_on_cloud = is_cloud(state.group_spec(state.nodes.at(rank.node)).provider);
   const UserSpec& user = state.configuration.users.at(job.submission->user).spec;
@@ -279,7 +301,7 @@ void end_rank(State& state, Job& job, AttemptId id, RankEnd end) {
   charge(state, node, job, rank, end.at);
   rank.ended_at = end.at;
   rank.exit_code = end.exit_code;
-  blame(attempt, rank, std::move(end));
+  blame(attempt, rank, std::move(end), due_recall(attempt, state.now));
   state.save(job);
 
   node.attempts.erase(id);

@@ -1,9 +1,11 @@
 #include "control/autoscale.hpp"
 
-#include "control/groups.hpp"
+#include "control/consolidation.hpp"
 #include "control/instances.hpp"
+#include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/reserve.hpp"
 #include "model/text.hpp"
 #include "scale/gangs.hpp"
 #include "schedule/feasibility.hpp"
@@ -55,26 +57,28 @@ class Autoscaler {
     state_.wants_pass |= state_.scheduler.provide(std::move(provisions));
     for (const auto& [name, group] : state_.configuration.groups) {
       if (!group.spec.is_rented()) continue;
-      give_back_expired(group);
-      keep_minimum(group);
+      // The group's sets do not yet show a node that was released in this round.
+      if (state_.to_review.empty()) give_back_expired(state_, group, awaited_);
+      // Or it would rent again what was just given back to make room.
+      if (state_.to_review.empty() && !made_room_.contains(name))
+        keep_reserve(state_, group, supplies_.at(name), awaited_);
     }
+    if (state_.to_review.empty()) consolidate(state_);
   }
 
  private:
   void add_need(std::size_t index) {
-    const Request& request = request_of(waiting_[index]);
-    Demand demand = request.each;
-    if (request.total_gpus > 0) demand.gpus.count = whole_gpus(request.total_gpus);
+    const Unserved& waiting = waiting_[index];
     needs_.push_back(
-        {.pool = &pool_of(waiting_[index]), .demand = std::move(demand), .jobs = waiting_[index].jobs});
+        {.pool = &pool_of(waiting), .demand = request_of(waiting).on_one_node(), .jobs = waiting.jobs});
     need_positions_.push_back(index);
   }
 
-  /// Returns whether it launched anything.
-  bool carry_out(std::span<const scale::Launch> launches, std::string_view why) {
-    for (const scale::Launch& each : launches)
-      launch(state_, state_.configuration.groups.at(each.group), each.offer, why);
-    return !launches.empty();
+  void launch_for(const Unserved& waiting, const scale::Launch& planned, bool is_for_gang) {
+    launch(state_, state_.configuration.groups.at(planned.group), planned.offer,
+           {.why = is_for_gang ? "for a waiting gang" : "for waiting jobs",
+            .rental = {.sponsor = waiting.line->first().terms->workspace},
+            .reach = is_for_gang ? Reach{} : request_of(waiting).each.reach});
   }
 
   /// For the jobs so far that take one node each. Returns whether it launched anything.
@@ -88,7 +92,9 @@ class Autoscaler {
         awaited_.insert(node);
       }
     }
-    return carry_out(plan.launches, "for waiting jobs");
+    for (const scale::Launch& each : plan.launches)
+      launch_for(waiting_[need_positions_[each.need]], each, false);
+    return !plan.launches.empty();
   }
 
   /// Returns whether it launched anything.
@@ -108,7 +114,8 @@ class Autoscaler {
         keep_headroom_for(waiting);
         break;
       }
-      if (carry_out(plan->launches, "for a waiting gang")) return true;
+      for (const scale::Launch& each : plan->launches) launch_for(waiting, each, true);
+      if (!plan->launches.empty()) return true;
       // With all of them ready, it waits for something that no new node would change.
       const auto is_ready = [&](NodeId id) { return is_accepting(state_, state_.nodes.at(id)); };
       if (std::ranges::all_of(plan->nodes, is_ready)) break;
@@ -184,8 +191,12 @@ class Autoscaler {
       if (!is_accepting(state_, node)) names.push_back(node.stored.name);
     }
     if (provision.jobs > 0) {
-      provision.wait = std::make_shared<const Wait>(
-          WaitReason::NodeStarting, fmt::format("waiting for {} to be ready", join_some(names)));
+      std::string message = fmt::format("waiting for {} to be ready", join_some(names));
+      for (const schedule::GroupPolicy& group : pool_of(waiting).groups) {
+        for (const std::string& refused : cool_downs(state_, state_.configuration.groups.at(group.name)))
+          message += "; " + refused;
+      }
+      provision.wait = std::make_shared<const Wait>(WaitReason::NodeStarting, std::move(message));
     }
     if (provision.jobs < waiting.jobs) {
       const auto [known, is_new] = obstacles_.try_emplace(&waiting.line->want());
@@ -225,6 +236,8 @@ class Autoscaler {
       const std::vector<std::string> known = obstacles_to_renting(state_, group);
       std::string_view otherwise = gangs_ >= kMostGangs ? "the gangs ahead of it get their nodes first"
                                                         : "its offers are being fetched";
+      if (request.each.reach && state_.groups.at(policy.name).has_offers)
+        otherwise = "it sells nothing that the job may use";
       if (group.boot_failures.paused_until) otherwise = "after a pause, one node must boot first";
       obstacles.push_back(
           fmt::format("the group {}: {}", policy.name, known.empty() ? otherwise : join(known, "; ")));
@@ -245,30 +258,6 @@ class Autoscaler {
       release(state_, node, fmt::format("idle, and job {} needs its place for a larger node", job));
       return;
     }
-  }
-
-  void give_back_expired(const NodeGroup& group) {
-    const LiveGroup& live = state_.groups.at(group.metadata.name);
-    // The group's sets do not yet show a node that `make_room` released.
-    if (!state_.to_review.empty()) return;
-    int spare = live.kept_nodes() - group.spec.min_nodes;
-    for (auto id = live.expired.begin(); spare > 0 && id != live.expired.end(); ++id) {
-      if (awaited_.contains(*id)) continue;
-      release(
-          state_, state_.nodes.at(*id),
-          fmt::format("idle for the scaleDownAfter of {}", group.spec.scale_down_after.value_or(Timeout{})));
-      --spare;
-    }
-  }
-
-  void keep_minimum(const NodeGroup& group) {
-    const scale::Supply& supply = supplies_.at(group.metadata.name);
-    const int missing =
-        std::min(group.spec.min_nodes - state_.groups.at(group.metadata.name).kept_nodes(), supply.headroom);
-    // Or it would rent again what was just given back to make room.
-    if (supply.offers.empty() || made_room_.contains(group.metadata.name)) return;
-    const Offer& cheapest = *std::ranges::min_element(supply.offers, {}, &Offer::price_per_hour);
-    for (int count = 0; count < missing; ++count) launch(state_, group, cheapest, "to keep minNodes");
   }
 
   State& state_;

@@ -1,5 +1,7 @@
 #include "control/books.hpp"
 
+#include "control/budgets.hpp"
+
 namespace weir::control {
 namespace {
 
@@ -63,7 +65,9 @@ class Bookkeeper {
   void close(Time until) {
     for (const Period period : by_day({.from = books_.closed_until, .to = until})) {
       const Money overhead = node_cost(books_, period) - std::exchange(charged_on(period), Money());
-      if (overhead != Money()) add_row(period, node_.ready_at ? Expense::Idle : Expense::Boot, overhead);
+      if (overhead == Money()) continue;
+      add_row(period, node_.ready_at ? Expense::Idle : Expense::Boot, overhead).workspace =
+          node_.rental.sponsor;
     }
     std::erase_if(books_.open_days, [](const OpenDay& day) { return day.charged == Money(); });
     books_.closed_until = std::max(books_.closed_until, until);
@@ -92,7 +96,19 @@ class Bookkeeper {
   std::vector<LedgerRow>& rows_;
 };
 
+void enter(State& state, std::vector<LedgerRow> rows) {
+  for (LedgerRow& row : rows) {
+    note_spending(state, row);
+    state.journal.changes.ledger.push_back(std::move(row));
+  }
+}
+
 }  // namespace
+
+Money share_of(Money price, const Shape& shape, const Claim& claim) {
+  const Books books{.price_per_hour = {.amount = price}, .gpus = shape.gpus.count, .cpus = shape.cpus};
+  return attempt_cost(books, claim, {.from = Time(), .to = Time(1h)});
+}
 
 void open_books(LiveNode& node, const Cost& price_per_hour, Time at) {
   // A node can come back with less than its jobs hold, and their shares must still not exceed the whole.
@@ -108,7 +124,9 @@ void open_books(LiveNode& node, const Cost& price_per_hour, Time at) {
 void charge(State& state, LiveNode& node, Job& job, Rank& rank, Time until) {
   if (!node.stored.books) return;
   Books& books = *node.stored.books;
-  const Money amount = Bookkeeper(node.stored, books, state.journal.changes.ledger).charge(job, rank, until);
+  std::vector<LedgerRow> rows;
+  const Money amount = Bookkeeper(node.stored, books, rows).charge(job, rank, until);
+  enter(state, std::move(rows));
   rank.cost.add({.amount = amount, .currency = books.price_per_hour.currency});
   rank.charged_until = std::max(rank.charged_until, until);
   state.save(job);
@@ -122,7 +140,9 @@ void close_books(State& state, LiveNode& node, Time until) {
     charge(state, node, state.jobs.at(job), state.jobs.at(job).rank(attempt), until);
   const Period closed{.from = books.closed_until, .to = std::max(until, books.closed_until)};
   node.stored.cost.add({.amount = node_cost(books, closed), .currency = books.price_per_hour.currency});
-  Bookkeeper(node.stored, books, state.journal.changes.ledger).close(until);
+  std::vector<LedgerRow> rows;
+  Bookkeeper(node.stored, books, rows).close(until);
+  enter(state, std::move(rows));
   state.save(node);
 }
 

@@ -6,11 +6,14 @@
 // attempt is charged the share of the GPUs that it holds or, on a node without GPUs, of the CPUs. Overhead is
 // whatever is left, so the rows add up to the node's cost exactly. An attempt's rows are written when it
 // ends, and overhead when the books are closed: when the node becomes ready, once a day, and when it goes or
-// its price changes.
+// its price or sponsor changes.
 
 #include "control/state.hpp"
 
 namespace weir::control {
+
+/// The part of a node's price that a job with this claim is charged.
+Money share_of(Money price, const Shape& shape, const Claim& claim);
 
 void open_books(LiveNode& node, const Cost& price_per_hour, Time at);
 

@@ -79,6 +79,7 @@ class Planner {
       return fail_at("spec.provider", "this cannot be changed from {}; make a new group",
                      was->second.spec.provider);
     }
+    WEIR_TRY(check_not_deleting(group.metadata.name, "metadata.name"));
     WEIR_TRY(check_currency(std::array{group.metadata.name}, "spec.instanceTypes"));
     for (const auto& [name, pool] : next_.pools) {
       if (std::ranges::count(pool.spec.node_groups, group.metadata.name) > 0)
@@ -89,8 +90,9 @@ class Planner {
 
   Result<> check(const Pool& pool) const {
     for (std::size_t index = 0; index < pool.spec.node_groups.size(); ++index) {
-      WEIR_TRY(
-          find_named(next_.groups, pool.spec.node_groups[index], fmt::format("spec.nodeGroups[{}]", index)));
+      const std::string field = fmt::format("spec.nodeGroups[{}]", index);
+      WEIR_TRY(find_named(next_.groups, pool.spec.node_groups[index], field));
+      WEIR_TRY(check_not_deleting(pool.spec.node_groups[index], field));
     }
     for (const auto& [name, other] : next_.pools) {
       const auto shared = std::ranges::find_first_of(pool.spec.default_for, other.spec.default_for);
@@ -140,6 +142,11 @@ class Planner {
     return fail_at("metadata.name", "{} {} is declared twice", kind, in_quotes(name));
   }
 
+  Result<> check_not_deleting(const std::string& group, std::string field) const {
+    if (next_.groups.at(group).phase != Phase::Deleting) return {};
+    return fail_at(std::move(field), "the group {} is being deleted; wait until its nodes are gone", group);
+  }
+
   /// Prices in different currencies can be neither compared nor added up.
   Result<> check_currency(std::span<const std::string> groups, std::string field) const {
     std::set<std::string> currencies;
@@ -147,7 +154,7 @@ class Planner {
       const auto group = next_.groups.find(name);
       if (group == next_.groups.end()) continue;
       for (const InstanceType& type : group->second.spec.instance_types) {
-        if (type.price_per_hour) currencies.insert(type.currency);
+        if (type.price_per_hour || group->second.spec.is_rented()) currencies.insert(type.currency);
       }
     }
     if (currencies.size() <= 1) return {};
@@ -169,8 +176,14 @@ void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
   auto& resource = entry->second;
   const std::string revision = std::to_string(++state.counters.revision);
   const std::string uid = is_new ? fmt::format("{}-{}", lower(Spec::kKind), revision) : resource.metadata.uid;
-  // For a node group this also ends a pause: the change may well be the fix.
-  resource = {.metadata = wanted.metadata, .spec = wanted.spec};
+  resource.metadata = wanted.metadata;
+  resource.spec = wanted.spec;
+  if constexpr (std::same_as<Spec, NodeGroupSpec>) {
+    // This also ends a pause: the change may well be the fix.
+    resource.boot_failures = {};
+    resource.phase = phase_after_apply(resource, is_new);
+    state.deleted_groups.erase(name);
+  }
   resource.metadata.uid = uid;
   resource.metadata.resource_version = revision;
   table_of<Spec>(state.journal.changes)[name] = resource;

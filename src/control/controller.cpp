@@ -1,16 +1,20 @@
 #include "control/controller.hpp"
 
+#include "control/admission.hpp"
 #include "control/agents.hpp"
 #include "control/attempts.hpp"
 #include "control/autoscale.hpp"
+#include "control/budgets.hpp"
 #include "control/credentials.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/instances.hpp"
 #include "control/lifecycle.hpp"
+#include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
-#include "control/surplus.hpp"
+#include "control/retirement.hpp"
+#include "control/sweeps.hpp"
 #include "control/waiting.hpp"
 
 namespace weir::control {
@@ -48,20 +52,27 @@ Controller::Controller(Snapshot stored, Time now)
                                .users = by_name(std::move(stored.users))}} {
   for (const Credential& credential : stored.credentials)
     state_.credentials.emplace(credential.secret_hash, credential);
-  for (const auto& [name, group] : state_.configuration.groups) take_up(state_, group);
+  for (Spending& spending : stored.spendings) state_.spendings.emplace(spending.workspace, spending);
+  state_.renting = std::move(stored.renting);
+  for (const Site& site : state_.renting.sites) watch(state_, site);
+  for (const auto& [name, group] : ByName<NodeGroup>(state_.configuration.groups)) {
+    if (group.phase == Phase::Deleted) {
+      state_.deleted_groups.insert(state_.configuration.groups.extract(name));
+    } else {
+      state_.groups[name];
+    }
+  }
   // The server before may have called to create a node's instance, with whatever outcome.
   for (Node& node : stored.nodes) admit(state_, std::move(node)).calls.sent = 1;
+  for (const auto& [name, group] : state_.configuration.groups) {
+    if (group.spec.is_rented()) set_markets(state_, group, {});
+  }
   configure_scheduler(state_);
   for (const Usage& usage : stored.usages) state_.scheduler.recall(usage);
   for (const auto& [id, node] : state_.nodes) {
     if (node.stored.ready_at) show_to_scheduler(state_, node);
   }
   restore(state_, std::move(stored.jobs));
-  // An instance can outlive the group that launched it.
-  if (stored.counters.node > 0) state_.sweeps.try_emplace(Site{});
-  for (const auto& [id, node] : state_.nodes) {
-    if (node.stored.launch) state_.sweeps.try_emplace(node.stored.launch->site());
-  }
 }
 
 void Controller::advance(Time now) {
@@ -112,6 +123,22 @@ Result<> Controller::set_node_spec(std::string_view actor, std::string_view name
   return {};
 }
 
+Result<NodeId> Controller::launch_trial(std::string_view actor, std::string_view group) {
+  return control::launch_trial(state_, actor, group);
+}
+
+void Controller::set_stopped(std::string_view actor, bool stopped) {
+  control::set_stopped(state_, actor, stopped);
+}
+
+void Controller::refresh_offers() {
+  control::refresh_offers(state_);
+}
+
+Result<> Controller::suspend_group(std::string_view actor, std::string_view name) {
+  return control::suspend_group(state_, actor, name);
+}
+
 Result<> Controller::resume_group(std::string_view actor, std::string_view name) {
   return control::resume_group(state_, actor, name);
 }
@@ -129,10 +156,12 @@ void Controller::observe(const Observation& observation) {
 }
 
 void Controller::run_pass() {
-  shed_surplus(state_);
+  pick_surplus(state_);
+  renew_slices(state_);
   review_nodes(state_);
   tend_waiting(state_);
   Alarm alarm(state_.now);
+  review_admissions(state_, alarm);
   state_.scheduler.pause_preemption(is_awaiting_agents(state_, alarm));
   const bool has_queue = !state_.scheduler.board().queue.empty();
   const schedule::Decisions decisions =
@@ -141,11 +170,13 @@ void Controller::run_pass() {
   for (const schedule::Stop& stop : decisions.stops) preempt(state_, stop);
   state_.forecasts.is_stale = true;
   review_nodes(state_);
-  state_.wants_pass = false;
-  autoscale(state_);
+  // Jobs that have started reserve what they really got, which may leave money for others.
+  state_.wants_pass = !decisions.starts.empty() && review_admissions(state_, alarm);
+  if (!state_.wants_pass) autoscale(state_);
 
   tend_groups(state_, alarm);
-  sweep_providers(state_, alarm);
+  sweep_sites(state_, alarm);
+  alarm.ring_at(state_.renewals.next());
   alarm.ring_at(state_.scheduler.next_deadline());
   state_.next_pass_at = alarm.next();
 }

@@ -33,6 +33,11 @@ class Controller {
   Result<> remove(std::string_view actor, Deletable kind, std::string_view name);
   /// Drains or resumes.
   Result<> set_node_spec(std::string_view actor, std::string_view name, NodeSpec spec);
+  Result<NodeId> launch_trial(std::string_view actor, std::string_view group);
+  /// Halts all launches, or allows them again.
+  void set_stopped(std::string_view actor, bool stopped);
+  void refresh_offers();
+  Result<> suspend_group(std::string_view actor, std::string_view name);
   Result<> resume_group(std::string_view actor, std::string_view name);
   Result<> add_credential(std::string_view actor, const Credential& credential);
   Result<> revoke(std::string_view actor, CredentialKind kind, std::string_view id);

@@ -1,6 +1,7 @@
 #include "control/deletion.hpp"
 
 #include "control/credentials.hpp"
+#include "control/groups.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
@@ -25,8 +26,10 @@ Names jobs_where(const State& state, auto depends) {
 Names dependents_of(const State& state, const NodeGroup& group) {
   Names names;
   for (const std::string& pool : pools_over(state, group.metadata.name)) names.push_back("Pool " + pool);
-  for (const NodeId node : state.groups.at(group.metadata.name).nodes)
-    names.push_back("Node " + state.nodes.at(node).stored.name);
+  for (const NodeId id : state.groups.at(group.metadata.name).nodes) {
+    const LiveNode& node = state.nodes.at(id);
+    if (!node.stored.is_rented() || !node.attempts.empty()) names.push_back("Node " + node.stored.name);
+  }
   return names;
 }
 
@@ -55,14 +58,18 @@ Names dependents_of(const State& state, const User& user) {
 }
 
 template <class T>
+Result<> check_unused(const State& state, const ByName<T>& resources, const std::string& name) {
+  const Names dependents = dependents_of(state, *WEIR_TRY(find_named(resources, name)));
+  if (dependents.empty()) return {};
+  return fail(ErrorCode::Conflict, "{} {} cannot be deleted while these depend on it: {}",
+              decltype(T::spec)::kKind, name, join_some(dependents));
+}
+
+template <class T>
 Result<> remove(State& state, std::string_view actor, ByName<T>& resources, Updates<T>& updates,
                 const std::string& name) {
   constexpr std::string_view kKind = decltype(T::spec)::kKind;
-  const Names dependents = dependents_of(state, *WEIR_TRY(find_named(resources, name)));
-  if (!dependents.empty()) {
-    return fail(ErrorCode::Conflict, "{} {} cannot be deleted while these depend on it: {}", kKind, name,
-                join_some(dependents));
-  }
+  WEIR_TRY(check_unused(state, resources, name));
   resources.erase(name);
   updates[name] = std::nullopt;
   configure_scheduler(state);
@@ -89,6 +96,11 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
     case Deletable::Pool: return remove(state, actor, configuration.pools, changes.pools, key);
     case Deletable::Workspace: return remove(state, actor, configuration.workspaces, changes.workspaces, key);
     case Deletable::NodeGroup:
+      WEIR_TRY(check_unused(state, configuration.groups, key));
+      if (NodeGroup& group = configuration.groups.at(key); group.spec.is_rented()) {
+        if (group.phase != Phase::Deleting) set_phase(state, group, Phase::Deleting, std::string(actor));
+        return {};
+      }
       WEIR_TRY(remove(state, actor, configuration.groups, changes.groups, key));
       state.groups.erase(key);
       revoke_all(state, actor, CredentialKind::JoinToken, name);

@@ -10,7 +10,7 @@ constexpr auto names(Deletable /*tag*/) {
 }
 
 /// Refuses, and names them, if other resources or unfinished jobs depend on the resource. A user's keys and a
-/// group's join tokens go with it.
+/// group's join tokens go with it. A rented group stays, as deleting, until its idle nodes are gone.
 Result<> delete_resource(State& state, std::string_view actor, Deletable kind, std::string_view name);
 
 /// The pools that list the group.

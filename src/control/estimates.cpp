@@ -1,5 +1,7 @@
 #include "control/estimates.hpp"
 
+#include "control/admission.hpp"
+#include "control/choices.hpp"
 #include "control/jobs.hpp"
 #include "control/views.hpp"
 #include "control/waiting.hpp"
@@ -92,6 +94,7 @@ void adopt(State& state, Estimates estimates) {
         fmt::format("no longer expected to start at {}, since job {} has gone ahead with priority {}",
                     *before.start, ahead->id, priority_of(*ahead)));
   }
+  burst_by_estimates(state, estimates);
   forecasts.estimates = std::move(estimates);
   forecasts.newest_known = forecasts.newest_under_way;
 }
@@ -99,6 +102,8 @@ void adopt(State& state, Estimates estimates) {
 Estimate estimate_of(const State& state, const Job& job) {
   if (const auto wait = why_kept_back(state, job))
     return {.note = "it is not in line to start: " + wait->message};
+  if (const auto ready_at = nodes_ready_at(state, job.id))
+    return {.start = ready_at, .note = "if its new nodes boot as fast as their group's have so far"};
   const Forecasts& forecasts = state.forecasts;
   const auto found = forecasts.estimates.find(job.id);
   if (found != forecasts.estimates.end()) return found->second;
@@ -116,9 +121,18 @@ Inquiry inquire(const State& state, const Job& job) {
                                   .estimate_note = status.estimate_note}};
   if (job.state != JobState::Queued || why_kept_back(state, job)) return inquiry;
 
+  Explanation& explanation = inquiry.explanation;
+  if (state.scheduler.board().shares.pools().at(job.spec().pool).policy.can_rent()) {
+    RentOutlook outlook = rent_outlook(state, job);
+    std::tie(explanation.rent, explanation.rents_at, explanation.rent_note) =
+        std::tie(outlook.rent, outlook.rents_at, outlook.note);
+  }
+  if (nodes_ready_at(state, job.id)) explanation.estimated_start = status.estimated_start;
+
   schedule::Question& question =
       inquiry.question.emplace(state.scheduler.situation(schedule::kMostForecastSteps, job.id),
                                ticket_of(state, job), schedule::verdict_on(state.scheduler.board(), job.id));
+  question.job.terms = current_terms(state, job.id);
   for (const auto& [name, pool] : state.configuration.pools) {
     if (name != job.spec().pool && check_against(state, state.configuration, job.spec(), pool))
       question.other_pools.push_back(name);
@@ -130,13 +144,59 @@ Inquiry inquire(const State& state, const Job& job) {
 Explanation answer(Inquiry inquiry) {
   Explanation explanation = std::move(inquiry.explanation);
   if (!inquiry.question) return explanation;
+  explanation.holders = schedule::holders_for(*inquiry.question);
+  if (explanation.estimated_start) return explanation;
   Estimate estimate = schedule::forecast(inquiry.question->situation, explanation.job);
   estimate.overtaken_by = inquiry.overtaken_by;
   explanation.estimated_start = estimate.start;
   explanation.estimate_note = estimate.full_note();
-  explanation.holders = schedule::holders_for(*inquiry.question);
   explanation.remedies = schedule::remedies_for(*std::move(inquiry.question), estimate);
   return explanation;
+}
+
+Result<Tender> tender(const State& state, std::string_view user, JobRequest request) {
+  request.metadata.name.clear();
+  request.spec.idempotency_key.clear();
+  request.spec.array.reset();
+  if (!request.spec.after_ok.empty())
+    return fail_at("spec.afterOk", "a quote is for a job that could start now; leave this out");
+  WEIR_TRY(resolve(state, state.configuration, user, request));
+  const Submission submission{
+      .id = {state.counters.submission + 1}, .user = std::string(user), .spec = std::move(request.spec)};
+  const JobSpec& spec = submission.spec;
+  RentOutlook outlook = rent_outlook(state, spec);
+  Tender tender{.quote = {.pool = spec.pool,
+                          .estimate_note = fmt::format("pool {} owns no node that could run it", spec.pool),
+                          .rent = std::move(outlook.rent),
+                          .rents_at = outlook.rents_at,
+                          .rent_note = std::move(outlook.note)},
+                .job = {.submission = submission.id}};
+  if (!could_run_on_owned(state, spec)) return tender;
+  tender.situation = state.scheduler.situation(schedule::kMostForecastSteps);
+  tender.situation->waiting.push_back(
+      {.job = tender.job, .terms = with_reach(*terms_of(submission), Reach{})});
+  return tender;
+}
+
+Quote answer(Tender tender) {
+  Quote& quote = tender.quote;
+  if (!tender.situation) return quote;
+  const Time now = tender.situation->now;
+  const Estimate estimate = schedule::forecast(*tender.situation, tender.job);
+  quote.estimated_start = estimate.start;
+  quote.estimate_note = estimate.start == now ? "an owned node has room" : estimate.note;
+  if (!quote.rents_at || !estimate.start) return quote;
+  if (estimate.start <= quote.rents_at) {
+    quote.rents_at.reset();
+    quote.rent_note =
+        estimate.start == now
+            ? "it would not need to"
+            : "it would not, since it should start within its burstAfter; --burst-after 0 rents at once";
+  } else if (quote.rents_at > now) {
+    quote.rents_at = now;
+    quote.rent_note = "it would rent at once, since it would wait for longer than its burstAfter";
+  }
+  return quote;
 }
 
 }  // namespace weir::control

@@ -1,9 +1,9 @@
 #pragma once
 
 // Start estimates. They are worked out on another thread, from a situation, and come back as an input.
-// Nothing is decided by them, and they are not stored.
+// They are not stored, and decide only whether a job bursts before its `burstAfter` is over.
 
-#include "control/state.hpp"
+#include "control/requests.hpp"
 #include "schedule/advice.hpp"
 
 namespace weir::control {
@@ -33,5 +33,18 @@ Inquiry inquire(const State& state, const Job& job);
 
 /// For any thread.
 Explanation answer(Inquiry inquiry);
+
+/// All that can be said at once of a job that is not submitted, and what its estimate takes.
+struct Tender {
+  Quote quote;
+  /// With the job in it, unless no owned node could run that.
+  std::optional<schedule::Situation> situation;
+  JobId job;
+};
+/// Fails as submitting would.
+Result<Tender> tender(const State& state, std::string_view user, JobRequest request);
+
+/// For any thread.
+Quote answer(Tender tender);
 
 }  // namespace weir::control

@@ -1,6 +1,7 @@
 #include "control/groups.hpp"
 
 #include "control/lookup.hpp"
+#include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 
@@ -18,13 +19,21 @@ void record(State& state, const NodeGroup& group, std::string action, std::strin
                 .message = std::move(message)});
 }
 
+Result<NodeGroup*> find_group(State& state, std::string_view name) {
+  const NodeGroup* found = WEIR_TRY(find_named(state.configuration.groups, name));
+  if (found->phase == Phase::Deleting)
+    return fail(ErrorCode::Conflict, "the group {} is being deleted", name);
+  return &state.configuration.groups.find(name)->second;
+}
+
 }  // namespace
 
 void take_up(State& state, const NodeGroup& group) {
   LiveGroup& live = state.groups[group.metadata.name];
-  live.offers.reset();
+  live.has_offers = false;
   live.offer_calls = {};
   live.refusals.clear();
+  if (group.spec.is_rented()) set_markets(state, group, {});
   for (const NodeId id : live.nodes) {
     reprice(state, state.nodes.at(id));
     state.touch(state.nodes.at(id));
@@ -32,57 +41,40 @@ void take_up(State& state, const NodeGroup& group) {
   state.wants_pass = true;
 }
 
+Phase phase_after_apply(const NodeGroup& group, bool is_new) {
+  if (!group.spec.is_rented()) return Phase::Active;
+  if (is_new || group.phase == Phase::Creating) return Phase::Creating;
+  return group.phase == Phase::Suspended ? Phase::Suspended : Phase::Updating;
+}
+
+void set_phase(State& state, NodeGroup& group, Phase phase, std::string actor) {
+  group.phase = phase;
+  state.save(group);
+  if (phase >= Phase::Suspended) record(state, group, to_text(phase), "", std::move(actor));
+  for (const NodeId id : state.groups.at(group.metadata.name).nodes) state.to_review.insert(id);
+  state.wants_pass = true;
+}
+
 void tend_groups(State& state, Alarm& alarm) {
+  std::vector<std::string> emptied;
   for (const auto& [name, group] : state.configuration.groups) {
     LiveGroup& live = state.groups.at(name);
     live.reconciled_at = state.now;
     if (!group.spec.is_rented()) continue;
     alarm.ring_at(group.boot_failures.paused_until);
-    for (const auto& [type, refusal] : live.refusals) alarm.ring_at(refusal.next_at);
-    if (live.offers || !alarm.due(live.offer_calls.next_at)) continue;
-    state.ask(
-        site_of(group.spec),
-        effect::FetchOffers{.group = name, .version = group.metadata.resource_version, .spec = group.spec},
-        live.offer_calls);
-    alarm.ring_at(live.offer_calls.next_at);
+    tend_markets(state, group, alarm);
+    if (group.phase == Phase::Deleting && live.nodes.empty()) emptied.push_back(name);
   }
-}
-
-void observe(State& state, const observation::OffersFetched& fetched) {
-  const auto group = state.configuration.groups.find(fetched.group);
-  if (group == state.configuration.groups.end() || group->second.metadata.resource_version != fetched.version)
-    return;
-  LiveGroup& live = state.groups.at(fetched.group);
-  if (fetched.answer) {
-    live.offers = *fetched.answer;
-    for (Offer& offer : *live.offers) {
-      set_price(offer, state.now);
-      state.sweeps.try_emplace(offer.site);
-    }
-    std::erase_if(*live.offers, [](const Offer& offer) { return !offer.type.price_per_hour; });
-    live.offer_calls = {};
-  } else if (!live.offers) {
-    note_failure(state, live.offer_calls, fetched.answer.error());
+  for (const std::string& name : emptied) {
+    set_phase(state, state.configuration.groups.at(name), Phase::Deleted);
+    state.deleted_groups.insert(state.configuration.groups.extract(name));
+    state.groups.erase(name);
   }
-  state.wants_pass = true;
 }
 
 void note_failure(const State& state, Calls& calls, const ProviderError& error) {
   calls.error = error.text();
   calls.next_at = state.now + backoff(++calls.failures, 1s, 1min);
-}
-
-void note_refusal(State& state, const Node& node, const ProviderError& error) {
-  const bool about_type = error.refusal == Refusal::NoCapacity || error.refusal == Refusal::Quota;
-  const Duration first_wait = error.refusal == Refusal::Throttled ? 2s : 30s;
-  for (const InstanceType& type : state.configuration.groups.at(node.group).spec.instance_types) {
-    if (about_type && type.name != node.instance_type) continue;
-    Calls& refusal = state.groups.at(node.group).refusals[type.name];
-    // Launches that went out together are refused together, and count once.
-    if (refusal.next_at > state.now) continue;
-    refusal.error = error.text();
-    refusal.next_at = state.now + backoff(++refusal.failures, first_wait, 10min);
-  }
 }
 
 void note_boot_failure(State& state, const std::string& group, std::string what) {
@@ -106,34 +98,44 @@ void clear_boot_failures(State& state, const std::string& group) {
   state.save(working);
 }
 
+bool is_paused(const State& state, const NodeGroup& group) {
+  return group.boot_failures.paused_until > state.now;
+}
+
+Result<> suspend_group(State& state, std::string_view actor, std::string_view name) {
+  NodeGroup& group = *WEIR_TRY(find_group(state, name));
+  if (!group.spec.is_rented())
+    return fail(ErrorCode::Invalid, "the group {} is static, and rents nothing; drain its nodes instead",
+                name);
+  if (group.phase != Phase::Suspended) set_phase(state, group, Phase::Suspended, std::string(actor));
+  return {};
+}
+
 Result<> resume_group(State& state, std::string_view actor, std::string_view name) {
-  WEIR_TRY(find_named(state.configuration.groups, name));
-  NodeGroup& group = state.configuration.groups.find(name)->second;
+  NodeGroup& group = *WEIR_TRY(find_group(state, name));
   group.boot_failures = {};
+  if (group.phase == Phase::Suspended) group.phase = Phase::Resuming;
   state.save(group);
   take_up(state, group);
   record(state, group, "resumed", "", std::string(actor));
   return {};
 }
 
-std::vector<std::string> obstacles_to_renting(const State& state, const NodeGroup& group) {
-  const LiveGroup& live = state.groups.at(group.metadata.name);
-  const BootFailures& failures = group.boot_failures;
-  std::vector<std::string> obstacles;
-  if (!live.offer_calls.error.empty())
-    obstacles.push_back("its provider cannot be used: " + live.offer_calls.error);
-  if (is_paused(state, group)) {
-    obstacles.push_back(fmt::format(
-        "paused until {}, since {} nodes in a row failed to boot ({}); `weir resume --group {}` ends the "
-        "pause",
-        failures.paused_until.value_or(state.now), failures.in_a_row, failures.last, group.metadata.name));
-  }
-  for (const auto& [type, refusal] : live.refusals) {
-    if (refusal.next_at > state.now)
-      obstacles.push_back(
-          fmt::format("{} was refused ({}), and is tried again at {}", type, refusal.error, refusal.next_at));
-  }
-  return obstacles;
+void set_stopped(State& state, std::string_view actor, bool stopped) {
+  if (stopped != state.renting.stopped_by.empty()) return;
+  state.renting.stopped_by = stopped ? actor : "";
+  state.journal.changes.renting = state.renting;
+  state.record({.actor = std::string(actor),
+                .action = stopped ? "stopped" : "resumed",
+                .kind = "Cloud",
+                .name = "launches"});
+  for (const auto& [token, id] : state.nodes_by_launch_token) state.to_review.insert(id);
+  state.wants_pass = true;
+}
+
+void refresh_offers(State& state) {
+  for (auto& [name, live] : state.groups) live.offer_calls.next_at = state.now;
+  state.wants_pass = true;
 }
 
 }  // namespace weir::control

@@ -3,7 +3,12 @@
 #include "control/books.hpp"
 #include "control/groups.hpp"
 #include "control/lifecycle.hpp"
+#include "control/lookup.hpp"
+#include "control/markets.hpp"
 #include "control/nodes.hpp"
+#include "control/retirement.hpp"
+#include "control/sweeps.hpp"
+#include "model/text.hpp"
 
 namespace weir::control {
 namespace {
@@ -12,7 +17,6 @@ namespace {
 constexpr Duration kRetryWindow = 2min;
 /// The longest that a provider is expected to hide a new instance.
 constexpr Duration kSettlingPeriod = 5min;
-constexpr Duration kSweepInterval = 30s;
 /// After a restart, agents that booted meanwhile need a moment to be heard.
 constexpr Duration kTimeToDial = 1min;
 
@@ -31,7 +35,7 @@ void open_books_once(State& state, LiveNode& node, Time launched_at) {
 
 /// Counts a node that ends before it was ready against its group.
 void note_early_end(State& state, const LiveNode& node, std::string_view reason) {
-  if (node.stored.ready_at || node.stored.released_because) return;
+  if (node.stored.ready_at || node.stored.released_because || node.stored.rental.is_reclaimed) return;
   note_boot_failure(state, node.stored.group, fmt::format("{}: {}", node.stored.name, reason));
 }
 
@@ -51,16 +55,45 @@ void watch_boot(State& state, LiveNode& node, Alarm& alarm) {
   release(state, node, std::move(reason));
 }
 
-void terminate_unwanted(State& state, const Site& site, const Instance& instance) {
-  if (instance.state == InstanceState::Terminated) return;
-  if (state.sweeps[site].unwanted.insert(instance.id).second) {
-    state.record({.action = "terminating",
-                  .kind = "Instance",
-                  .name = instance.id,
-                  .message = "it has this installation's tag, and belongs to no node"});
+/// Keeps the time at which the provider would release the instance beyond all that its node may need.
+void renew_switch(State& state, LiveNode& node, Alarm& alarm) {
+  constexpr Duration kInterval = 1h;
+  // How long a job without a time limit may outlive the server.
+  constexpr Duration kUnlimited = 7 * 24h;
+  const Node& stored = node.stored;
+  const LaunchRequest& request = stored.launch.value();
+  if (!has_dead_mans_switch(request) || !stored.instance || stored.released_because) return;
+  Duration busy_for{};
+  for (const auto& [attempt, id] : node.attempts) {
+    const Job& job = state.jobs.at(id);
+    const Time limit_at = job.attempts.back().assigned_at + job.spec().limit().value_or(0ms);
+    busy_for = std::max(busy_for,
+                        job.spec().limit() ? limit_at + job.attempts.back().grace - state.now : kUnlimited);
   }
-  Calls once;
-  state.ask(site, effect::TerminateInstance{.instance_id = instance.id}, once);
+  const Time needed = state.now + busy_for + request.orphan_after().length.value_or(0ms) + kInterval;
+  if (node.releases_at > needed && node.releases_at <= needed + 2 * kInterval) {
+    alarm.ring_at(state.now + (node.releases_at.value_or(needed) - needed));
+    return;
+  }
+  if (!alarm.due(node.renewal_calls.next_at)) return;
+  state.ask(request.site(),
+            effect::RenewInstance{.instance_id = stored.instance->id, .until = needed + kInterval},
+            node.renewal_calls);
+  alarm.ring_at(node.renewal_calls.next_at);
+}
+
+std::vector<Offer> alternatives_to(const State& state, const NodeGroup& group, const Offer& offer,
+                                   const std::optional<Reach>& reach) {
+  std::vector<Offer> alternatives;
+  if (offer.purchase != Purchase::Spot || !group.spec.spot || !group.spec.spot->allocation_strategy)
+    return alternatives;
+  for (const Market* market : open_markets(state, group)) {
+    const Offer& other = market->offer;
+    if (other.purchase == Purchase::Spot && other.type.name == offer.type.name && other.zone != offer.zone &&
+        (!reach || reach->covers(market->shape)))
+      alternatives.push_back(other);
+  }
+  return alternatives;
 }
 
 void adopt(State& state, LiveNode& node, const Instance& instance) {
@@ -68,11 +101,20 @@ void adopt(State& state, LiveNode& node, const Instance& instance) {
   stored.instance = {.id = instance.id, .zone = instance.zone, .public_ip = instance.public_ip};
   if (!instance.private_ip.empty()) stored.private_ip = instance.private_ip;
   state.nodes_by_instance.emplace(instance.id, stored.id);
-  state.groups.at(stored.group).refusals.erase(stored.instance_type);
+  LaunchRequest& request = stored.launch.value();
+  const auto chosen = std::ranges::find(request.alternatives, instance.zone, &Offer::zone);
+  if (chosen != request.alternatives.end()) std::swap(request.offer, *chosen);
+  reprice(state, node);
   node.calls = {};
   open_books_once(state, node, instance.launched_at);
   state.save(node);
   state.record(node, "launched", fmt::format("as the instance {}", instance.id));
+}
+
+/// The job that the node was for can go to the next offer, while the node's own fate is settled.
+void give_up_launch(State& state, LiveNode& node, const ProviderError& error) {
+  note_refusal(state, node.stored, error);
+  release(state, node, "the provider refused: " + error.text());
 }
 
 void instance_is_gone(State& state, LiveNode& node, Time at, std::string reason) {
@@ -80,7 +122,8 @@ void instance_is_gone(State& state, LiveNode& node, Time at, std::string reason)
   bury(state, node, std::clamp(at, node.stored.created_at, state.now), std::move(reason));
 }
 
-/// Takes in a provider's description of an instance, from whichever call.
+}  // namespace
+
 void learn(State& state, const Site& site, const Instance& instance) {
   LiveNode* node = find_node(state, state.nodes_by_launch_token, instance.token);
   if (node == nullptr || (node->stored.instance && node->stored.instance->id != instance.id)) {
@@ -89,6 +132,11 @@ void learn(State& state, const Site& site, const Instance& instance) {
   }
   if (!node->stored.instance) adopt(state, *node, instance);
   const std::string detail = instance.reason.empty() ? "" : ": " + instance.reason;
+  if (instance.state != InstanceState::Running && !node->stored.released_because) {
+    if (instance.was_reclaimed) note_reclaim(state, *node);
+    if (instance.refusal)
+      give_up_launch(state, *node, {.refusal = instance.refusal, .message = instance.reason});
+  }
   if (instance.state == InstanceState::Terminated) {
     instance_is_gone(state, *node, instance.terminated_at.value_or(state.now),
                      "its instance is terminated" + detail);
@@ -98,7 +146,6 @@ void learn(State& state, const Site& site, const Instance& instance) {
   }
 }
 
-/// Takes in that a complete listing, asked for at `asked_at`, does not have the node's instance.
 void miss(State& state, LiveNode& node, Time asked_at) {
   if (node.stored.instance) {
     check_soon(state, node);
@@ -111,9 +158,7 @@ void miss(State& state, LiveNode& node, Time asked_at) {
                    "its instance never appeared" + (node.calls.error.empty() ? "" : ": " + node.calls.error));
 }
 
-}  // namespace
-
-void launch(State& state, const NodeGroup& group, const Offer& offer, std::string_view why) {
+NodeId launch(State& state, const NodeGroup& group, const Offer& offer, const Purpose& purpose) {
   NodeId id;
   std::string name;
   do {
@@ -126,26 +171,55 @@ void launch(State& state, const NodeGroup& group, const Offer& offer, std::strin
                               .group = group.metadata.name,
                               .asked_at = state.now,
                               .offer = offer,
+                              .alternatives = alternatives_to(state, group, offer, purpose.reach),
                               .settings = group.spec.launch_settings()};
-  state.sweeps.try_emplace(offer.site);
+  remember(state, offer.site);
   const LiveNode& node = admit(state, Node{.id = id,
                                            .name = name,
                                            .group = request.group,
                                            .created_at = state.now,
                                            .launch = request,
+                                           .rental = purpose.rental,
                                            .instance_type = offer.type.name,
                                            .cost = {.currency = offer.type.currency}});
   state.save(node);
   state.record(node, "launching",
-               fmt::format("type {} at {} {} an hour, {}", offer.type.name, offer.price_per_hour(),
-                           offer.type.currency, why));
+               fmt::format("type {} at {} {} an hour, {}", offer.key(), offer.price_per_hour(),
+                           offer.type.currency, purpose.why));
+  return id;
+}
+
+Result<NodeId> launch_trial(State& state, std::string_view actor, std::string_view name) {
+  const NodeGroup& group = *WEIR_TRY(find_named(state.configuration.groups, name));
+  const LiveGroup& live = state.groups.at(group.metadata.name);
+  if (!group.spec.is_rented())
+    return fail(ErrorCode::Invalid, "the group {} is static, and launches nothing", name);
+  if (std::ssize(live.nodes) >= group.spec.max_nodes)
+    return fail(ErrorCode::Conflict, "the group {} is at its maxNodes; raise that, or wait for a node to go",
+                name);
+  const Market* cheapest = nullptr;
+  for (const Market& market : live.markets) {
+    if (!why_closed(state, group, market) &&
+        (cheapest == nullptr || market.offer.price_per_hour() < cheapest->offer.price_per_hour()))
+      cheapest = &market;
+  }
+  if (cheapest == nullptr || group.is_winding_down() || !state.renting.stopped_by.empty()) {
+    const std::vector<std::string> obstacles = obstacles_to_renting(state, group);
+    return fail(
+        ErrorCode::Conflict, "the group {} cannot launch: {}", name,
+        obstacles.empty() ? "its offers are being fetched; try again in a moment" : join(obstacles, "; "));
+  }
+  const std::string why = fmt::format("as a trial for {}", actor);
+  return launch(state, group, cheapest->offer, {.why = why, .rental = {.is_trial = true}});
 }
 
 void tend_instance(State& state, LiveNode& node, Alarm& alarm) {
   watch_boot(state, node, alarm);
+  renew_switch(state, node, alarm);
   const Node& stored = node.stored;
   const LaunchRequest& request = stored.launch.value();
-  const bool may_create = !stored.released_because && state.now < stored.created_at + kRetryWindow;
+  const bool may_create = !stored.released_because && state.renting.stopped_by.empty() &&
+                          state.now < stored.created_at + kRetryWindow;
   const bool has_call = stored.instance ? stored.released_because || node.wants_check : may_create;
   if (!has_call || !alarm.due(node.calls.next_at)) return;
 
@@ -163,20 +237,16 @@ void finish_boot(State& state, LiveNode& node) {
   open_books_once(state, node, node.stored.created_at);
   close_books(state, node, state.now);
   clear_boot_failures(state, node.stored.group);
+  note_boot_time(state, node.stored);
+  ByName<Calls>& refusals = state.groups.at(node.stored.group).refusals;
+  const auto refusal = refusals.find(node.stored.launch.value().offer.key());
+  if (refusal != refusals.end() && refusal->second.next_at <= state.now) refusals.erase(refusal);
 }
 
 void check_soon(State& state, LiveNode& node) {
   if (!node.stored.instance || node.stored.released_because || std::exchange(node.wants_check, true)) return;
   node.calls.next_at = state.now + 1s;
   state.touch(node);
-}
-
-void sweep_providers(State& state, Alarm& alarm) {
-  for (auto& [site, sweep] : state.sweeps) {
-    if (!alarm.due(sweep.calls.next_at)) continue;
-    state.ask(site, effect::ListInstances{}, sweep.calls);
-    alarm.ring_at(sweep.calls.next_at);
-  }
 }
 
 void observe(State& state, const observation::InstanceCreated& created) {
@@ -188,12 +258,14 @@ void observe(State& state, const observation::InstanceCreated& created) {
   }
   const ProviderError& error = created.answer.error();
   // A refusal speaks only for the call that it answers. An earlier call may still have bought an instance.
-  if (error.refusal && node->calls.sent == 1 && !node->stored.registration) {
+  if (error.refusal && (node->calls.sent == 1 || error.is_final) && !node->stored.registration) {
     note_refusal(state, node->stored, error);
     bury(state, *node, state.now, "the provider refused: " + error.text());
     return;
   }
   note_failure(state, node->calls, error);
+  const bool is_sold_out = error.refusal == Refusal::NoCapacity || error.refusal == Refusal::Quota;
+  if (is_sold_out && !node->stored.registration) give_up_launch(state, *node, error);
   state.touch(*node);
 }
 
@@ -215,33 +287,17 @@ void observe(State& state, const observation::InstanceChecked& checked) {
   }
 }
 
-void observe(State& /*state*/, const observation::InstanceRenewed& /*renewed*/) {}
-void observe(State& /*state*/, const observation::NoticeGiven& /*given*/) {}
-
-void observe(State& state, const observation::InstancesListed& listed) {
-  Sweep& sweep = state.sweeps[listed.site];
-  state.wants_pass = true;
-  if (!listed.answer) {
-    note_failure(state, sweep.calls, listed.answer.error());
-    return;
+void observe(State& state, const observation::InstanceRenewed& renewed) {
+  LiveNode* node = find_node(state, state.nodes_by_instance, renewed.instance_id);
+  if (node == nullptr) return;
+  state.touch(*node);
+  // A call that failed may still have moved the time.
+  node->releases_at = renewed.answer ? std::optional(renewed.until) : std::nullopt;
+  if (renewed.answer) {
+    node->renewal_calls = {.next_at = state.now + 1min};
+  } else {
+    note_failure(state, node->renewal_calls, renewed.answer.error());
   }
-  sweep.calls = {.next_at = state.now + kSweepInterval};
-  std::set<std::string_view> tokens;
-  std::set<std::string_view> alive;
-  for (const Instance& instance : *listed.answer) {
-    tokens.insert(instance.token);
-    if (instance.state != InstanceState::Terminated) alive.insert(instance.id);
-    learn(state, listed.site, instance);
-  }
-  std::erase_if(sweep.unwanted, [&](const std::string& id) { return !alive.contains(id); });
-
-  std::vector<LiveNode*> unlisted;
-  for (const auto& [token, id] : state.nodes_by_launch_token) {
-    LiveNode& node = state.nodes.at(id);
-    if (node.stored.launch.value().site() == listed.site && !tokens.contains(token))
-      unlisted.push_back(&node);
-  }
-  for (LiveNode* node : unlisted) miss(state, *node, listed.asked_at);
 }
 
 }  // namespace weir::control

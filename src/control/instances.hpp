@@ -10,8 +10,21 @@
 
 namespace weir::control {
 
+inline constexpr Duration kSweepInterval = 30s;
+
+/// Why a node is rented.
+struct Purpose {
+  std::string_view why;
+  Rental rental;
+  /// The markets in other zones that would do as well. Nothing means all, and a gang's node has none.
+  std::optional<Reach> reach;
+};
+
 /// Stores the intent to rent a node. The call follows when the node is reviewed.
-void launch(State& state, const NodeGroup& group, const Offer& offer, std::string_view why);
+NodeId launch(State& state, const NodeGroup& group, const Offer& offer, const Purpose& purpose);
+
+/// Launches the group's cheapest node, only to see whether it joins. A pause is no obstacle.
+Result<NodeId> launch_trial(State& state, std::string_view actor, std::string_view group);
 
 /// Makes whichever call to the provider is due, and enforces the boot timeout.
 void tend_instance(State& state, LiveNode& node, Alarm& alarm);
@@ -22,13 +35,14 @@ void finish_boot(State& state, LiveNode& node);
 /// Has the provider asked whether the node's instance still runs.
 void check_soon(State& state, LiveNode& node);
 
-/// Lists each provider's instances at intervals, to find those that no reply told of.
-void sweep_providers(State& state, Alarm& alarm);
+/// Takes in a provider's description of an instance, from whichever call.
+void learn(State& state, const Site& site, const Instance& instance);
+
+/// Takes in that a complete listing, asked for at `asked_at`, does not have the node's instance.
+void miss(State& state, LiveNode& node, Time asked_at);
 
 void observe(State& state, const observation::InstanceCreated& created);
 void observe(State& state, const observation::InstanceChecked& checked);
 void observe(State& state, const observation::InstanceRenewed& renewed);
-void observe(State& state, const observation::NoticeGiven& given);
-void observe(State& state, const observation::InstancesListed& listed);
 
 }  // namespace weir::control

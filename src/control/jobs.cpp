@@ -1,18 +1,25 @@
 #include "control/jobs.hpp"
 
+#include "control/admission.hpp"
 #include "control/attempts.hpp"
+#include "control/budgets.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
 namespace {
 
+void set_terms(LiveSubmission& live, const Submission& submission) {
+  live.terms = terms_of(submission);
+  live.owned_terms = with_reach(*live.terms, Reach{});
+}
+
 /// Takes up a job that is new or comes from the store, without yet telling the scheduler.
 const Job& admit(State& state, Job job) {
   const JobId id = job.id;
   LiveSubmission& submission = state.submissions[id.submission];
   if (submission.unfinished++ == 0) {
-    submission.terms = terms_of(*job.submission);
+    set_terms(submission, *job.submission);
     for (const JobId dependency : job.spec().after_ok)
       state.dependents.emplace(dependency.submission, id.submission);
   }
@@ -47,6 +54,7 @@ void restore_attempt(State& state, const Job& job) {
   if (attempt.preemption && still_waits(state, attempt.preemption->by, attempt))
     state.scheduler.promote(attempt.preemption->by);
   state.scheduler.restore(std::move(tenancy));
+  watch_slices(state, job, state.now);
   // Its nodes may hear of it only when they have reconnected.
   if (job.state == JobState::Stopping) state.scheduler.expect_gone(job.id, state.now + attempt.grace);
 }
@@ -57,6 +65,10 @@ std::string summary(const JobSpec& before, const JobSpec& after) {
     changes.push_back(fmt::format("priority {}", after.priority.value_or(kDefaultPriority)));
   if (before.pool != after.pool) changes.push_back("pool " + after.pool);
   if (before.display_name != after.display_name) changes.push_back("name " + in_quotes(after.display_name));
+  if (before.burst_after != after.burst_after)
+    changes.push_back(fmt::format("burstAfter {}", after.burst_after.value_or(Timeout{})));
+  if (before.max_cost != after.max_cost)
+    changes.push_back(fmt::format("maxCost {}", after.max_cost.value_or(Money())));
   return join(changes, ", ");
 }
 
@@ -120,13 +132,18 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
   const auto has_attempt = [](const auto& each) { return each.second.has_current_attempt(); };
   if (changed.spec.pool != before->spec.pool && std::ranges::any_of(jobs, has_attempt))
     return fail(ErrorCode::Conflict, "job {} has started, so it stays in pool {}", id, before->spec.pool);
+  if (changed.spec.max_cost != before->spec.max_cost && std::ranges::any_of(jobs, has_attempt))
+    return fail(ErrorCode::Conflict, "job {} has started, so it keeps its maxCost", id);
 
   ++changed.version;
   const auto submission = std::make_shared<const Submission>(std::move(changed));
-  const auto& terms = state.submissions.at(id.submission).terms = terms_of(*submission);
+  LiveSubmission& live = state.submissions.at(id.submission);
+  set_terms(live, *submission);
+  for (auto& [each, job] : jobs) withdraw_application(state, job);
   for (auto& [each, job] : jobs) {
     job.submission = submission;
-    state.scheduler.amend(each, terms);
+    const bool is_offered = job.state == JobState::Queued && current_terms(state, each);
+    state.scheduler.amend(each, is_offered ? apply_to_rent(state, job) : live.terms);
   }
   state.journal.changes.submissions.push_back(submission);
   state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec),
@@ -177,6 +194,7 @@ void fail_jobs_without_account(State& state, std::string_view user) {
 
 void conclude(State& state, Job& job, Conclusion conclusion) {
   state.scheduler.withdraw(job.id);
+  withdraw_application(state, job);
   state.backoffs.set(job.id, std::nullopt);
   job.hold.reset();
   job.state = final_state(conclusion.cause);

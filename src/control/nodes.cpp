@@ -2,9 +2,13 @@
 
 #include "control/attempts.hpp"
 #include "control/books.hpp"
+#include "control/budgets.hpp"
+#include "control/consolidation.hpp"
 #include "control/instances.hpp"
 #include "control/lifecycle.hpp"
 #include "control/lookup.hpp"
+#include "control/markets.hpp"
+#include "control/retirement.hpp"
 #include "model/gpu_models.hpp"
 #include "model/text.hpp"
 
@@ -28,21 +32,21 @@ void set_membership(std::set<NodeId>& set, NodeId node, bool member) {
   }
 }
 
-bool is_wanted(const State& state, const LiveNode& node) {
+bool is_wanted(const LiveNode& node) {
   const Node& stored = node.stored;
-  return !stored.released_because && !stored.lost && !stored.spec.drained &&
-         !state.groups.at(stored.group).surplus.contains(stored.id);
+  return !stored.released_because && !stored.lost && !stored.spec.drained && !node.retiring &&
+         !stored.rental.is_trial;
 }
 
 bool is_coming(const State& state, const LiveNode& node, Alarm& alarm) {
-  if (!is_wanted(state, node) || is_accepting(state, node)) return false;
+  if (!is_wanted(node) || is_accepting(state, node)) return false;
   if (!node.stored.ready_at || pending_stage(node.stored)) return true;
   if (node.connection && node.strays.empty()) return false;
   return (node.stored.is_rented() && !node.connection) || !alarm.due(node.link_changed_at + kBriefAbsence);
 }
 
 /// Brings the node's place in every index up to date.
-void index_node(State& state, const LiveNode& node, Alarm& alarm) {
+void index_node(State& state, LiveNode& node, Alarm& alarm) {
   const Node& stored = node.stored;
   LiveGroup& group = state.groups.at(stored.group);
   const bool released = stored.released_because.has_value();
@@ -53,6 +57,7 @@ void index_node(State& state, const LiveNode& node, Alarm& alarm) {
   set_membership(group.silent, stored.id, is_joined(stored) && !node.connection);
   set_membership(group.idle, stored.id, idle);
   set_membership(group.expired, stored.id, idle && alarm.due(idle_deadline(state, node)));
+  set_membership(group.sparse, stored.id, stored.is_rented() && watch_sparseness(state, node, alarm));
   if (released) group.surplus.erase(stored.id);
 
   if (stored.ready_at && (!released || !node.attempts.empty())) {
@@ -148,6 +153,8 @@ void review_nodes(State& state) {
     watch_silence(state, node, alarm);
     if (node.stored.is_rented()) {
       release_if_stuck(state, node, alarm);
+      tend_retirement(state, node, alarm);
+      tend_sponsor(state, node);
       tend_instance(state, node, alarm);
     }
     close_past_days(state, node, alarm);
@@ -182,7 +189,7 @@ bool is_whole(const Node& node) {
 
 bool is_accepting(const State& state, const LiveNode& node) {
   return node.connection && node.strays.empty() && is_whole(node.stored) && !pending_stage(node.stored) &&
-         is_wanted(state, node) && !has_lost_held_gpu(state, node);
+         is_wanted(node) && !has_lost_held_gpu(state, node);
 }
 
 std::optional<Time> idle_deadline(const State& state, const LiveNode& node) {
@@ -226,6 +233,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
   stored.books.reset();
   stored.idle_since.reset();
   stored.gone_at = at;
+  if (stored.is_rented()) note_lifetime(state, stored, at);
   state.record(node, "gone", std::move(reason), std::move(actor));
 
   const NodeId id = stored.id;
@@ -235,7 +243,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
   if (stored.instance) state.nodes_by_instance.erase(stored.instance->id);
   LiveGroup& group = state.groups.at(stored.group);
   for (auto* set : {&group.nodes, &group.released, &group.coming, &group.joined, &group.silent, &group.idle,
-                    &group.expired, &group.surplus, &state.to_review, &state.journal.nodes}) {
+                    &group.expired, &group.surplus, &group.sparse, &state.to_review, &state.journal.nodes}) {
     set->erase(id);
   }
   state.scheduler.erase_node(id);
@@ -247,7 +255,13 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
 
 void reprice(State& state, LiveNode& node) {
   Node& stored = node.stored;
-  if (stored.is_rented()) return;
+  if (stored.launch) {
+    const Cost price = stored.launch->type().price().value();
+    if (!stored.books || stored.books->price_per_hour == price) return;
+    close_books(state, node, state.now);
+    open_books(node, price, state.now);
+    return;
+  }
   const Shape shape = stored.shape();
   const InstanceType* type = matching_type(state.group_spec(node), shape);
   const std::string name = type == nullptr ? "" : type->name;

@@ -37,7 +37,8 @@ void release(State& state, LiveNode& node, std::string reason, std::string actor
 /// Records that the node no longer exists, and drops it from memory: `node` dangles afterwards.
 void bury(State& state, LiveNode& node, Time at, std::string reason, std::string actor = {});
 
-/// Gives a static node the name and rate of the type that it matches now.
+/// Gives a static node the name and rate of the type that it matches now, and a rented one the price of its
+/// offer.
 void reprice(State& state, LiveNode& node);
 
 void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spec);

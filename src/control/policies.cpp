@@ -1,5 +1,8 @@
 #include "control/policies.hpp"
 
+#include "control/admission.hpp"
+#include "control/markets.hpp"
+
 namespace weir::control {
 
 schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& pool) {
@@ -30,22 +33,10 @@ void configure_scheduler(State& state) {
   for (const std::string& name : state.scheduler.forget(is_gone))
     state.journal.changes.usages[name] = std::nullopt;
   state.scheduler.configure(std::move(policies));
+  reapply_all(state);
+  // Their sponsors may have gained a budget, and their pools a longer grace.
+  for (const auto& [token, id] : state.nodes_by_launch_token) state.to_review.insert(id);
   state.wants_pass = true;
-}
-
-bool is_paused(const State& state, const NodeGroup& group) {
-  return group.boot_failures.paused_until > state.now;
-}
-
-std::vector<Offer> open_offers(const State& state, const NodeGroup& group) {
-  const LiveGroup& live = state.groups.at(group.metadata.name);
-  if (!live.offers || is_paused(state, group)) return {};
-  std::vector<Offer> offers = *live.offers;
-  std::erase_if(offers, [&](const Offer& offer) {
-    const auto refused = live.refusals.find(offer.type.name);
-    return refused != live.refusals.end() && refused->second.next_at > state.now;
-  });
-  return offers;
 }
 
 int headroom(const State& state, const NodeGroup& group) {
@@ -61,10 +52,13 @@ int headroom(const State& state, const NodeGroup& group) {
 ByName<scale::Supply> current_supplies(const State& state) {
   ByName<scale::Supply> supplies;
   for (const auto& [name, group] : state.configuration.groups) {
-    scale::Supply& supply = supplies[name] = {.offers = open_offers(state, group),
-                                              .headroom = headroom(state, group),
-                                              .labels = group.spec.node_labels,
-                                              .group = name};
+    scale::Supply& supply = supplies[name] = {
+        .headroom = headroom(state, group), .labels = group.spec.node_labels, .group = name};
+    for (const Market* market : open_markets(state, group)) {
+      supply.offers.push_back(market->offer);
+      const Money weighed = weighed_price(state, group, *market);
+      if (weighed != market->offer.price_per_hour()) supply.weighed_prices[market->key] = weighed;
+    }
     for (const NodeId id : state.groups.at(name).coming)
       supply.coming.push_back(open_node(state, state.nodes.at(id)));
   }
@@ -77,8 +71,7 @@ schedule::Prospects current_prospects(const State& state) {
     const LiveGroup& live = state.groups.at(name);
     if (!group.spec.is_rented() && live.coming.empty()) continue;
     schedule::Prospect& prospect = prospects[name] = {.headroom = headroom(state, group)};
-    for (const Offer& offer : open_offers(state, group))
-      prospect.rentable.push_back(group.spec.labelled(offer.shape_in(name)));
+    for (const Market* market : open_markets(state, group)) prospect.rentable.push_back(market->shape);
     for (const NodeId id : live.coming) {
       const LiveNode& node = state.nodes.at(id);
       if (!node.attempts.empty()) continue;

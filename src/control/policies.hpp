@@ -12,9 +12,6 @@ schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& p
 /// To be called after every change to the configuration.
 void configure_scheduler(State& state);
 
-/// The offers that are not held back by a pause or a recent refusal.
-std::vector<Offer> open_offers(const State& state, const NodeGroup& group);
-
 /// How many more nodes the group may launch now.
 int headroom(const State& state, const NodeGroup& group);
 
@@ -24,7 +21,5 @@ ByName<scale::Supply> current_supplies(const State& state);
 schedule::Prospects current_prospects(const State& state);
 
 scale::OpenNode open_node(const State& state, const LiveNode& node);
-
-bool is_paused(const State& state, const NodeGroup& group);
 
 }  // namespace weir::control

@@ -55,6 +55,8 @@ Result<> check_repeated(JobSpec spec, const Submission& earlier) {
   forgive("pool", &JobSpec::pool, spec.pool.empty());
   forgive("priority", &JobSpec::priority, !spec.priority);
   forgive("displayName", &JobSpec::display_name, false);
+  forgive("burstAfter", &JobSpec::burst_after, false);
+  forgive("maxCost", &JobSpec::max_cost, false);
   forgive("timeLimit", &JobSpec::time_limit, !spec.limit());
   forgive("grace", &JobSpec::grace, spec.grace > earlier.spec.grace);
 
@@ -165,8 +167,17 @@ Result<> check_against(const State& state, const Configuration& configuration, c
     return fail_at("spec.timeLimit", "pool {} has a maxTimeLimit of {}; ask for less, or use another pool",
                    name, *longest);
   const Request request = spec.request();
-  WEIR_TRY(schedule::check_feasible(request, policy_of(configuration, pool),
-                                    state.scheduler.board().cluster.kinds()));
+  schedule::PoolPolicy policy = policy_of(configuration, pool);
+  const auto& kinds = state.scheduler.board().cluster.kinds();
+  WEIR_TRY(schedule::check_feasible(request, policy, kinds));
+  if (!spec.burst_after.value_or(pool.spec.burst_after).length) {
+    std::erase_if(policy.groups, [](const schedule::GroupPolicy& group) { return group.rented; });
+    if (!schedule::check_feasible(request, policy, kinds)) {
+      return fail_at(
+          "spec.burstAfter",
+          "only rented nodes of pool {} could run it, and with a burstAfter of never it may use none", name);
+    }
+  }
   return schedule::check_limits(request, name, spec.workspace,
                                 configuration.workspaces.at(spec.workspace).spec);
 }
@@ -182,6 +193,9 @@ Result<Submission> updated(const State& state, std::string_view actor, Submissio
   };
   change("priority", spec.priority, update.priority);
   change("displayName", spec.display_name, update.display_name);
+  change("maxCost", spec.max_cost, update.max_cost);
+  if (change("burstAfter", spec.burst_after, update.burst_after) && !update.pool)
+    WEIR_TRY(check_against(state, state.configuration, spec, state.configuration.pools.at(spec.pool)));
   if (change("pool", spec.pool, update.pool)) {
     const Pool& pool = *WEIR_TRY(find_named(state.configuration.pools, spec.pool, "spec.pool"));
     // A limit that was the old pool's is no request of the job's.

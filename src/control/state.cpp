@@ -25,6 +25,14 @@ void State::record(const Job& job, std::string action, std::string message, std:
           .message = std::move(message)});
 }
 
+Shape State::shape_of(const LiveNode& node) const {
+  Shape shape = group_spec(node).labelled(node.stored.shape());
+  const auto sponsor = configuration.workspaces.find(node.stored.rental.sponsor);
+  if (sponsor != configuration.workspaces.end() && sponsor->second.spec.budget)
+    shape.sponsor = sponsor->first;
+  return shape;
+}
+
 void State::ask(const Site& site, decltype(effect::ToProvider::call) call, Calls& calls) {
   journal.effects.providers.push_back({.site = site, .asked_at = now, .call = std::move(call)});
   ++calls.sent;

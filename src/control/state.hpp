@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "control/alarm.hpp"
+#include "control/applications.hpp"
 #include "model/effects.hpp"
 #include "model/estimate.hpp"
 #include "model/rows.hpp"
@@ -61,6 +61,14 @@ struct LiveNode {
   bool wants_check = false;
   /// Since when complete listings have lacked the instance of a launch whose outcome is unknown.
   std::optional<Time> unlisted_since;
+  /// The time of its dead man's switch, as last confirmed.
+  std::optional<Time> releases_at;
+  Calls renewal_calls;
+
+  /// Why it takes no new jobs, and goes after its last.
+  std::optional<std::string> retiring;
+  /// While it is mostly empty: when to consider moving its jobs.
+  std::optional<Time> sparse_due;
 };
 
 /// What is known of a node group and not stored. `index_node` keeps the sets.
@@ -78,11 +86,14 @@ struct LiveGroup {
   std::set<NodeId> expired;
   /// Those over a `maxNodes` that was lowered. They finish their jobs and go.
   std::set<NodeId> surplus;
+  /// Those that are due to be considered for consolidation.
+  std::set<NodeId> sparse;
 
-  /// Nothing until the provider has answered for the group as it is now declared.
-  std::optional<std::vector<Offer>> offers;
+  /// False until the provider has answered for the group as it is now declared.
+  bool has_offers = false;
+  std::vector<Market> markets;
   Calls offer_calls;
-  /// By instance type: when the provider may be asked for it again, after a refusal.
+  /// By `Offer::key`: when the provider may be asked for it again, after a refusal.
   ByName<Calls> refusals;
   std::optional<Time> reconciled_at;
 
@@ -93,6 +104,8 @@ struct LiveGroup {
 struct LiveSubmission {
   int unfinished = 0;
   std::shared_ptr<const schedule::Terms> terms;
+  /// The same, for a job that may use no rented node.
+  std::shared_ptr<const schedule::Terms> owned_terms;
 };
 
 /// The latest start estimates, and the pacing of the next.
@@ -116,11 +129,13 @@ struct Forecasts {
   }
 };
 
-/// The regular listing of one provider's instances.
+/// The regular listing of one site's instances.
 struct Sweep {
   Calls calls;
   /// Instances with our tag that belong to no node, and are being terminated.
   std::set<std::string> unwanted;
+  /// When a group or node last had the site.
+  Time needed_at;
 };
 
 /// What has happened since the last `Controller::settle`.
@@ -143,7 +158,11 @@ struct State {
   /// By the hash of their secret.
   ByName<Credential> credentials;
   ByName<LiveGroup> groups;
+  /// As they last were. A new group of the same name takes the place.
+  ByName<NodeGroup> deleted_groups;
+  Renting renting;
   std::map<Site, Sweep> sweeps;
+  ByName<Spending> spendings;
 
   std::map<NodeId, LiveNode> nodes;
   ByName<NodeId> nodes_by_name;
@@ -159,6 +178,9 @@ struct State {
   /// Submissions that are about to be cancelled, each with the job that did not succeed.
   std::map<SubmissionId, JobId> doomed;
   Timers<JobId> backoffs;
+  Admission admission;
+  /// When each job that runs on slices of a budget needs its next.
+  Timers<JobId> renewals;
 
   schedule::Scheduler scheduler{now};
   Forecasts forecasts;
@@ -190,8 +212,8 @@ struct State {
   /// Also holds back the next of `calls` until this one has been answered or has timed out.
   void ask(const Site& site, decltype(effect::ToProvider::call) call, Calls& calls);
 
-  /// As selectors see it.
-  Shape shape_of(const LiveNode& node) const { return group_spec(node).labelled(node.stored.shape()); }
+  /// As selectors and reaches see it.
+  Shape shape_of(const LiveNode& node) const;
   const NodeGroupSpec& group_spec(const LiveNode& node) const {
     return configuration.groups.at(node.stored.group).spec;
   }

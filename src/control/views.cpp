@@ -1,17 +1,19 @@
 #include "control/views.hpp"
 
+#include "control/admission.hpp"
 #include "control/attempts.hpp"
 #include "control/books.hpp"
+#include "control/choices.hpp"
 #include "control/deletion.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/lifecycle.hpp"
+#include "control/markets.hpp"
 #include "control/nodes.hpp"
-#include "control/policies.hpp"
+#include "control/retirement.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
 #include "schedule/order.hpp"
-#include "schedule/reasons.hpp"
 
 namespace weir::control {
 namespace {
@@ -24,6 +26,9 @@ std::string why_kept(const State& state, const LiveNode& node) {
   const auto deadline = idle_deadline(state, node);
   if (!deadline) return "idle, and kept because scaleDownAfter is never";
   if (*deadline > state.now) return fmt::format("idle, and due to be given back at {}", *deadline);
+  const NodeGroupSpec& group = state.group_spec(node);
+  if (state.groups.at(node.stored.group).kept_nodes() > group.min_nodes)
+    return group.warm ? "idle, and kept for the group's warm reserve" : "idle, and kept for a waiting gang";
   return fmt::format("idle, and kept for the group's minNodes of {}", state.group_spec(node).min_nodes);
 }
 
@@ -51,8 +56,7 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
     return {NodeState::Draining,
             stored.spec.drain_reason.empty() ? "drained" : "drained: " + stored.spec.drain_reason};
   if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
-  if (state.groups.at(stored.group).surplus.contains(stored.id))
-    return {NodeState::Draining, "over the group's maxNodes; it goes when its jobs end"};
+  if (node.retiring) return {NodeState::Draining, *node.retiring + "; it goes when its jobs end"};
   if (!is_accepting(state, node))
     return {NodeState::Draining, "it no longer reports a GPU that one of its jobs holds"};
   return {NodeState::Ready, why_kept(state, node)};
@@ -68,9 +72,10 @@ std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
   std::vector<std::string> errors = obstacles_to_renting(state, group);
   if (group.boot_failures.in_a_row > 0 && !is_paused(state, group))
     errors.push_back("a node failed to boot: " + group.boot_failures.last);
-  if (const auto sweep = state.sweeps.find(site_of(group.spec));
-      sweep != state.sweeps.end() && sweep->second.calls.failures >= kFailuresWorthTelling) {
-    errors.push_back("its provider's instances cannot be listed: " + sweep->second.calls.error);
+  for (const auto& [site, sweep] : state.sweeps) {
+    const auto is_there = [&](const Market& market) { return market.offer.site == site; };
+    if (sweep.calls.failures >= kFailuresWorthTelling && std::ranges::any_of(live.markets, is_there))
+      errors.push_back("its provider's instances cannot be listed: " + sweep.calls.error);
   }
   const auto present = live.joined.size() - live.silent.size();
   if (!group.spec.is_rented() && std::cmp_less(present, group.spec.min_nodes)) {
@@ -82,11 +87,40 @@ std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
   }
   for (const NodeId id : live.nodes) {
     const LiveNode& node = state.nodes.at(id);
+    if (node.renewal_calls.failures >= kFailuresWorthTelling && !node.stored.released_because) {
+      errors.push_back(fmt::format(
+          "the time at which its provider releases {} cannot be moved, and its jobs would end with it: {}",
+          node.stored.name, node.renewal_calls.error));
+    }
     if (node.calls.failures < kFailuresWorthTelling) continue;
     errors.push_back(fmt::format("{} calls about {} have failed, and it may be costing money: {}",
                                  node.calls.failures, node.stored.name, node.calls.error));
   }
   return errors;
+}
+
+NodeGroupState state_of(const State& state, const NodeGroup& group) {
+  const LiveGroup& live = state.groups.at(group.metadata.name);
+  const bool has_failed = !live.offer_calls.error.empty();
+  const auto has_node = [&](auto is_such) {
+    return std::ranges::any_of(live.nodes, [&](NodeId id) { return is_such(state.nodes.at(id)); });
+  };
+  switch (group.phase) {
+    case Phase::Creating: return has_failed ? NodeGroupState::CreateFailed : NodeGroupState::Creating;
+    case Phase::Updating: return has_failed ? NodeGroupState::UpdateFailed : NodeGroupState::Updating;
+    case Phase::Resuming: return NodeGroupState::Resuming;
+    case Phase::Suspended: return live.nodes.empty() ? NodeGroupState::Suspended : NodeGroupState::Suspending;
+    case Phase::Deleted: return NodeGroupState::Deleted;
+    case Phase::Deleting:
+      return has_node([](const LiveNode& node) { return node.calls.failures >= kFailuresWorthTelling; })
+                 ? NodeGroupState::DeleteFailed
+                 : NodeGroupState::Deleting;
+    case Phase::Active: break;
+  }
+  if (is_paused(state, group)) return NodeGroupState::Paused;
+  const bool is_replacing =
+      group.spec.is_rented() && has_node([&](const LiveNode& node) { return is_outdated(state, node); });
+  return is_replacing ? NodeGroupState::Updating : NodeGroupState::Active;
 }
 
 /// Adds the GPUs of a node that has joined to the totals of a pool or an overview.
@@ -144,16 +178,16 @@ NodeResource present(const State& state, const LiveNode& node) {
 }
 
 NodeGroupResource present(const State& state, const NodeGroup& group) {
+  if (group.phase == Phase::Deleted)
+    return {.metadata = group.metadata, .spec = group.spec, .status = {.state = NodeGroupState::Deleted}};
   const LiveGroup& live = state.groups.at(group.metadata.name);
-  NodeGroupStatus status{.state = NodeGroupState::Active,
-                         .desired_nodes = std::max(live.kept_nodes() - static_cast<int>(live.surplus.size()),
-                                                   group.spec.min_nodes),
+  const int kept = std::max(live.kept_nodes() - static_cast<int>(live.surplus.size()), group.spec.min_nodes);
+  NodeGroupStatus status{.state = state_of(state, group),
+                         .desired_nodes = group.is_winding_down() ? 0 : kept,
                          .ready_nodes = ready_nodes(state, live),
                          .errors = errors_of(state, group),
                          .dependents = pools_over(state, group.metadata.name),
                          .last_reconciled_at = live.reconciled_at};
-  if (group.spec.is_rented() && !live.offers) status.state = NodeGroupState::Creating;
-  if (is_paused(state, group)) status.state = NodeGroupState::Paused;
   return {.metadata = group.metadata, .spec = group.spec, .status = std::move(status)};
 }
 
@@ -178,6 +212,7 @@ PoolResource present(const State& state, const Pool& pool) {
 
 WorkspaceResource present(const State& state, const Workspace& workspace) {
   WorkspaceStatus status;
+  if (workspace.spec.budget) status.budget = budget_status(state, workspace.metadata.name);
   for (const auto& [name, user] : state.configuration.users) {
     if (user.spec.role_in(workspace.metadata.name)) status.members.push_back(name);
   }
@@ -214,8 +249,7 @@ JobSnapshot snapshot(const State& state, const Job& job) {
   JobSnapshot taken{.job = job};
   if (job.state == JobState::Queued) {
     const auto kept_back = why_kept_back(state, job);
-    taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back
-                                                        : schedule::wait_of(state.scheduler.board(), job.id));
+    taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back : wait_of(state, job));
     taken.estimate = estimate_of(state, job);
   } else {
     for (Rank& rank : taken.job.attempts.back().ranks) rank.cost = cost_so_far(state, rank);
@@ -253,7 +287,20 @@ Overview overview(const State& state) {
     for (const std::string& error : errors_of(state, group))
       overview.attention.push_back(fmt::format("group {}: {}", name, error));
   }
+  for (const auto& [name, workspace] : state.configuration.workspaces) {
+    const auto& budget = workspace.spec.budget;
+    const BudgetStatus status = budget ? budget_status(state, name) : BudgetStatus{};
+    if (!budget || status.spent <= budget->amount.part(9, 10)) continue;
+    overview.attention.push_back(
+        fmt::format("workspace {} has spent {} {}, {} its budget of {}", name, status.spent, budget->currency,
+                    status.spent > budget->amount ? "which overruns" : "most of", budget->amount));
+  }
   for (const auto& [site, sweep] : state.sweeps) {
+    if (sweep.calls.failures >= kFailuresWorthTelling && sweep.needed_at < state.now - 5min) {
+      overview.attention.push_back(
+          fmt::format("{} had instances of a group that is gone, and cannot be listed: {}", summary(site),
+                      sweep.calls.error));
+    }
     for (const std::string& id : sweep.unwanted) {
       overview.attention.push_back(
           fmt::format("the {} instance {} belongs to no node, and is being terminated", site.provider, id));

@@ -1,5 +1,6 @@
 #include "control/waiting.hpp"
 
+#include "control/admission.hpp"
 #include "control/jobs.hpp"
 #include "model/text.hpp"
 
@@ -80,7 +81,9 @@ schedule::Ticket ticket_of(const State& state, const Job& job) {
 void offer(State& state, const Job& job) {
   state.backoffs.set(job.id, backs_off_until(state, job));
   if (why_kept_back(state, job)) return;
-  state.scheduler.enqueue(ticket_of(state, job));
+  schedule::Ticket ticket = ticket_of(state, job);
+  ticket.terms = apply_to_rent(state, job);
+  state.scheduler.enqueue(std::move(ticket));
   state.wants_pass = true;
 }
 
@@ -122,6 +125,7 @@ Result<> hold(State& state, std::string_view actor, JobId id, std::string_view r
   for (Job* job : jobs) {
     job->hold = fmt::format("held by {}{}{}", actor, reason.empty() ? "" : ": ", printable(reason));
     state.scheduler.withdraw(job->id);
+    withdraw_application(state, *job);
     state.save(*job);
   }
   if (jobs.empty()) return {};

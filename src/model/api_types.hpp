@@ -136,10 +136,12 @@ struct DrainRequest {
 struct Deleted {
   std::string kind;
   std::string name;
+  bool pending = false;
 
   static void describe(auto& field) {
     field("kind", &Deleted::kind, "The resource's kind.");
     field("name", &Deleted::name, "Its name.");
+    field("pending", &Deleted::pending, "True for a rented group that stays until its nodes are gone.");
   }
 };
 

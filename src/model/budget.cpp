@@ -50,6 +50,13 @@ Money cost_of(Money price_per_hour, Duration time) {
   return Money(static_cast<std::int64_t>(std::min<__int128>((exact + kHour - 1) / kHour, kUnaffordable)));
 }
 
+std::string in_cents(const Cost& cost) {
+  constexpr std::int64_t kCent = 10'000;
+  const std::int64_t units = cost.amount.units();
+  return fmt::format("{} {}", Money(units < kCent ? units : (units + kCent - 1) / kCent * kCent),
+                     cost.currency);
+}
+
 Result<> check_amount(std::optional<Money> amount, std::string field) {
   constexpr Money kLargest{1'000'000'000'000'000};
   if (!amount || (*amount >= Money() && *amount <= kLargest)) return {};

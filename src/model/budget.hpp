@@ -73,6 +73,9 @@ struct Spending {
 /// What a price for an hour comes to in this time, rounded up.
 Money cost_of(Money price_per_hour, Duration time);
 
+/// "4.61 USD": rounded up to a cent, for people. A sum below a cent stays exact.
+std::string in_cents(const Cost& cost);
+
 /// Checks an amount that a manifest gives in `field`: sums of such amounts stay far from overflow.
 Result<> check_amount(std::optional<Money> amount, std::string field);
 Result<> check_currency(std::string_view code, std::string field);

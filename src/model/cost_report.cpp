@@ -51,10 +51,12 @@ CostReport summarise(std::span<const LedgerRow> rows, CostGrouping by) {
 }
 
 std::vector<CostTotal> forecast(std::span<const LedgerRow> month, std::span<const LedgerRow> recent,
-                                Duration lately, Duration left) {
+                                Period rest) {
+  Duration lately = 24h;
+  for (const LedgerRow& row : recent) lately = std::max(lately, rest.from - row.period.from);
   std::vector<LedgerRow> rows(month.begin(), month.end());
   for (const CostTotal& total : summarise(recent, CostGrouping::NodeGroup).totals) {
-    const Money to_come = total.amount.part(left.count(), lately.count());
+    const Money to_come = total.amount.part((rest.to - rest.from).count(), lately.count());
     rows.push_back({.basis = total.basis, .cost = {.amount = to_come, .currency = total.currency}});
   }
   return summarise(rows, CostGrouping::NodeGroup).totals;

@@ -74,8 +74,9 @@ CostReport summarise(std::span<const LedgerRow> rows, CostGrouping by);
 /// Up to how much of the past a forecast extends.
 inline constexpr Duration kForecastBasis = 7 * 24h;
 
-/// The totals of a month that has `left` to run, from its rows so far and from those of the last `lately`.
+/// The totals of a month, if `rest` goes as the time since the first of the `recent` rows did. That counts as
+/// a day at least, so that one short job does not stand for a month.
 std::vector<CostTotal> forecast(std::span<const LedgerRow> month, std::span<const LedgerRow> recent,
-                                Duration lately, Duration left);
+                                Period rest);
 
 }  // namespace weir

@@ -62,6 +62,9 @@ struct Demand {
   auto operator<=>(const Demand&) const = default;
 };
 
+/// The same demand, for this many whole GPUs.
+Demand with_gpus(Demand demand, int count);
+
 /// What a job asks of all its nodes together.
 struct Request {
   Demand each;
@@ -70,13 +73,12 @@ struct Request {
   int total_gpus = 0;
 
   bool is_auxiliary() const { return total_gpus == 0 && each.is_auxiliary(); }
+  /// What it asks of a node that is to run all of it.
+  Demand on_one_node() const { return total_gpus > 0 ? with_gpus(each, total_gpus) : each; }
   /// The most GPUs that it can come to.
   GpuAmount most_gpus() const;
   auto operator<=>(const Request&) const = default;
 };
-
-/// The same demand, for this many whole GPUs.
-Demand with_gpus(Demand demand, int count);
 
 /// "8 h100 GPUs, 192 CPUs, 2Ti memory".
 std::string summary(const Demand& demand);

@@ -27,10 +27,26 @@ Error unusable_kind(const manifest::Value& document) {
       .error();
 }
 
+/// A simulated group needs no account, and its nodes run no scripts.
+void simplify(NodeGroupSpec& spec) {
+  if (spec.provider == ProviderKind::Aws && !spec.aws)
+    spec.aws = {.region = "us-east-1", .image_id = "ami-00000000"};
+  if (spec.provider == ProviderKind::Gcp && !spec.gcp)
+    spec.gcp = {
+        .project = "simulated", .zones = {"us-central1-a"}, .image = "projects/simulated/global/images/none"};
+  if (spec.provider == ProviderKind::Alibaba && !spec.alibaba)
+    spec.alibaba = {.region = "cn-hangzhou",
+                    .image_id = "m-none",
+                    .vswitch_ids = {"vsw-none"},
+                    .security_group_ids = {"sg-none"}};
+  if (spec.is_rented()) spec.lifecycle.reset();
+}
+
 template <class Spec>
 Result<> check(Declared<Spec>& resource) {
   WEIR_TRY(check_name(resource.metadata.name, "metadata.name"));
   WEIR_TRY(check_annotations(resource.metadata));
+  if constexpr (std::same_as<Spec, NodeGroupSpec>) simplify(resource.spec);
   WEIR_TRY(complete(resource.spec));
   if constexpr (std::same_as<Spec, NodeGroupSpec>) {
     if (resource.spec.min_nodes > 0 && resource.spec.instance_types.empty())

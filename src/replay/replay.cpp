@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "control/estimates.hpp"
 #include "control/views.hpp"
 #include "replay/fleet.hpp"
 #include "replay/workload.hpp"
@@ -61,7 +62,7 @@ class Replay {
         now_(trace.front().submit),
         active_at_(now_),
         controller_({.installation = "replay"}, now_),
-        fleet_(options.boot_time),
+        fleet_(now_, options.boot_time, options.spot_traces),
         workload_(trace, options.restart_penalty),
         jobs_(trace.size()) {}
 
@@ -94,19 +95,38 @@ class Replay {
     if (!inbox_.empty()) return now_;
     Time next = workload_.next_end().value_or(Time::max());
     if (arrived_ < trace_.size()) next = std::min(next, trace_[arrived_].submit);
-    const Time horizon = next == Time::max() ? active_at_ + patience_ : next;
+    // A job that waits for money or for spot capacity may have to wait for a new period.
+    constexpr Duration kLongestPeriod = 92 * 24h;
+    const bool may_rent_later = !controller_.state().admission.by_workspace.empty() ||
+                                controller_.state().admission.bursts.next() ||
+                                (!live_.empty() && !options_.spot_traces.empty());
+    const Time horizon =
+        next == Time::max() ? active_at_ + patience_ + (may_rent_later ? kLongestPeriod : 0ms) : next;
     next = std::min(
-        {next, fleet_.next_boot().value_or(Time::max()), controller_.next_deadline().value_or(Time::max())});
+        {next, fleet_.next_event().value_or(Time::max()), controller_.next_deadline().value_or(Time::max())});
     return next <= horizon ? std::optional(next) : std::nullopt;
   }
 
   Result<> run_round() {
     controller_.advance(now_);
     workload_.collect_ends(now_, inbox_);
-    while (auto hello = fleet_.pop_booted(now_)) inbox_.push_back(*std::move(hello));
+    fleet_.collect_events(now_, inbox_);
     for (const Observation& observation : inbox_) controller_.observe(observation);
     inbox_.clear();
     while (arrived_ < trace_.size() && trace_[arrived_].submit <= now_) submit(arrived_++);
+    WEIR_TRY(settle());
+    return forecast();
+  }
+
+  /// Estimates matter only to the jobs that wait to burst, and take too long to renew as often as a server
+  /// does.
+  Result<> forecast() {
+    constexpr Duration kInterval = 1min;
+    if (!controller_.state().admission.bursts.next() || now_ < forecast_at_ + kInterval) return {};
+    const auto situation = controller_.take_situation();
+    if (!situation) return {};
+    forecast_at_ = now_;
+    controller_.adopt(control::forecast(*situation));
     return settle();
   }
 
@@ -164,7 +184,7 @@ class Replay {
       if (!attempt.ended_at) break;
       record.attempts.push_back(record_of(attempt));
       active_at_ = now_;
-      ++fruitless_attempts_;
+      fruitless_attempts_ += attempt.cause == Cause::Preempted ? 1 : 0;
     }
     if (!job.conclusion) return;
     record.fate = record.attempts.empty() ? Fate::Refused : Fate::Finished;
@@ -187,6 +207,7 @@ class Replay {
   Time now_;
   /// When a job last arrived, or an attempt ended.
   Time active_at_;
+  Time forecast_at_ = Time::min();
   control::Controller controller_;
   Fleet fleet_;
   Workload workload_;
@@ -197,7 +218,7 @@ class Replay {
   /// The position in the trace of each submission that has not finished.
   std::unordered_map<std::int64_t, std::size_t> live_;
   std::vector<JobRecord> jobs_;
-  /// Those that have ended since a job last arrived or finished.
+  /// Those that were preempted since a job last arrived or finished.
   std::size_t fruitless_attempts_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "replay/cluster.hpp"
 #include "replay/history.hpp"
+#include "replay/spot_trace.hpp"
 
 namespace weir::replay {
 
@@ -12,6 +13,8 @@ struct Options {
   Duration boot_time = 120s;
   /// The work that a job gains each time it is preempted.
   Duration restart_penalty = 60s;
+  /// Without any, spot nodes can always be had and are never taken back.
+  std::vector<SpotTrace> spot_traces;
   /// Told how many jobs are done with.
   std::function<void(std::size_t)> on_progress;
 };

@@ -94,7 +94,7 @@ Wide lost_by(const JobRecord& record, Duration penalty) {
   return lost;
 }
 
-std::vector<CostTotal> cost_of(const History& history) {
+std::vector<CostTotal> bill_of(const History& history) {
   std::map<std::pair<Basis, std::string>, Money> sums;
   for (const NodeRecord& node : history.nodes) {
     if (const auto price = node.type.price()) {
@@ -140,7 +140,7 @@ Summary summarise(std::string configuration, const Trace& trace, const History& 
                   .refused = std::ranges::count(history.jobs, Fate::Refused, &JobRecord::fate),
                   .stuck = std::ranges::count(history.jobs, Fate::Stuck, &JobRecord::fate),
                   .span = in_seconds(length_of(history.period)),
-                  .cost = cost_of(history),
+                  .cost = bill_of(history),
                   .unfinished = unfinished_of(trace, history)};
   Tally all;
   ByName<Tally> by_workspace;

@@ -29,7 +29,7 @@ std::vector<NodeId> usable(const std::vector<const OpenNode*>& nodes, const Requ
 bool can_join(const Request& request, const Shape& shape, const Shape& target) {
   const auto spread = spread_over(shape, request);
   if (!spread || spread->all_nodes() == 1) return spread.has_value();
-  return (request.is_auxiliary() || shape.gpus.model == target.gpus.model) &&
+  return shape.zone == target.zone && (request.is_auxiliary() || shape.gpus.model == target.gpus.model) &&
          (request.total_gpus == 0 || shape.gpus.count == target.gpus.count);
 }
 
@@ -61,13 +61,16 @@ std::optional<GangPlan> plan_gang(const Request& request, const schedule::PoolPo
       const int missing = spread->all_nodes() - static_cast<int>(plan.nodes.size());
       if (missing > (offer == nullptr ? 0 : supply.headroom)) return;
       if (offer != nullptr) plan.launches.assign(missing, {.group = group.name, .offer = *offer});
-      const std::pair cost(offer == nullptr ? Money() : offer->price_per_hour().part(missing, 1), missing);
+      const std::pair cost(offer == nullptr ? Money() : supply.weighed_price(*offer).part(missing, 1),
+                           missing);
       if (best && cost >= least) return;
       best = std::move(plan);
       least = cost;
     };
     // Nodes that are on their way count even if no more of them can be had.
-    for (const Shape& shape : group.declared) consider(shape, nullptr);
+    std::set<Shape> shapes;
+    for (const OpenNode* node : nodes) shapes.insert(node->shape);
+    for (const Shape& shape : shapes) consider(shape, nullptr);
     for (const Offer& offer : supply.offers) consider(supply.shape_of(offer), &offer);
   }
   return best;

@@ -4,8 +4,8 @@
 //
 // Assumptions: a gang is worth nodes only if it gets all of them, so nothing is launched for part of one.
 //
-// For each offer of each group: count the group's nodes with the offer's GPUs that have room, or soon will,
-// and launch the rest if the group has the headroom. The cheapest launches win.
+// For each offer of each group: count the group's nodes in the offer's zone, with its GPUs, that have room,
+// or soon will, and launch the rest if the group has the headroom. The cheapest launches win.
 //
 // Ties: fewer nodes, then the offer that is listed first.
 

@@ -80,10 +80,11 @@ bool Packing::is_better_than(const Packing& other) const {
 }
 
 Plan Packing::to_plan() const {
-  Plan plan{.awaited = std::vector<std::map<NodeId, int>>(needs_.size())};
+  Plan plan{.awaited = std::vector<std::map<NodeId, int>>(needs_.size()), .serves_all = serves_all()};
   for (const Bin& bin : bins_) {
     if (bin.offer != nullptr) {
-      plan.launches.push_back({.group = std::string(bin.group), .offer = *bin.offer});
+      plan.launches.push_back(
+          {.group = std::string(bin.group), .offer = *bin.offer, .need = bin.jobs.begin()->first});
       continue;
     }
     for (const auto& [need, jobs] : bin.jobs) plan.awaited[need][bin.coming->id] = jobs;
@@ -95,14 +96,13 @@ Packing::Bin Packing::new_bin(const Choice& choice) {
   return {.group = choice.group,
           .shape = &choice.shape,
           .room = schedule::Room::of(choice.shape),
-          .offer = choice.offer};
+          .offer = choice.offer,
+          .price = choice.price};
 }
 
 Money Packing::price_of(std::span<const Bin> bins) {
   Money price;
-  for (const Bin& bin : bins) {
-    if (bin.offer != nullptr) price += bin.offer->price_per_hour();
-  }
+  for (const Bin& bin : bins) price += bin.price;
   return price;
 }
 
@@ -136,7 +136,7 @@ std::optional<std::vector<Packing::Bin>> Packing::spread(const Jobs& jobs, const
 std::vector<Packing::Bin> Packing::cheapest_for(const Bin& bin, std::span<const Choice> choices) const {
   std::vector<Bin> cheapest{bin};
   for (const Choice& choice : choices) {
-    if (choice.offer->price_per_hour() >= price_of(cheapest)) continue;
+    if (choice.price >= price_of(cheapest)) continue;
     auto others = spread(bin.jobs, choice, headroom_.at(choice.group));
     if (others && price_of(*others) < price_of(cheapest)) cheapest = *std::move(others);
   }

@@ -9,6 +9,7 @@ struct Choice {
   std::string_view group;
   const Offer* offer;
   Shape shape;
+  Money price;
 };
 
 /// Which of the nodes with room a job goes to: the oldest, or the one with the least free.
@@ -49,6 +50,7 @@ class Packing {
     /// Exactly one of these is set.
     const OpenNode* coming = nullptr;
     const Offer* offer = nullptr;
+    Money price;
     Jobs jobs;
   };
 

@@ -29,10 +29,30 @@ std::vector<Choice> choices_of(const schedule::PoolPolicy& pool, const ByName<Su
     const Supply& supply = supplies.at(group.name);
     if (supply.headroom <= 0) continue;
     for (const Offer& offer : supply.offers)
-      choices.push_back({.group = group.name, .offer = &offer, .shape = supply.shape_of(offer)});
+      choices.push_back({.group = group.name,
+                         .offer = &offer,
+                         .shape = supply.shape_of(offer),
+                         .price = supply.weighed_price(offer)});
   }
-  std::ranges::stable_sort(choices, {}, [](const Choice& choice) { return choice.offer->price_per_hour(); });
+  std::ranges::stable_sort(choices, {}, &Choice::price);
   return choices;
+}
+
+/// Most offers differ from a cheaper one only in zone or purchase, and matter only if a job may not use that.
+void drop_dominated(PoolNeeds& pool, std::span<const Need> needs) {
+  std::vector<Choice> kept;
+  for (Choice& choice : pool.choices) {
+    const auto dominates = [&](const Choice& cheaper) {
+      const auto needs_the_dearer = [&](std::size_t need) {
+        const std::optional<Reach>& reach = needs[need].demand.reach;
+        return reach && reach->covers(choice.shape) && !reach->covers(cheaper.shape);
+      };
+      return cheaper.group == choice.group && cheaper.offer->type.name == choice.offer->type.name &&
+             std::ranges::none_of(pool.in_queue_order, needs_the_dearer);
+    };
+    if (std::ranges::none_of(kept, dominates)) kept.push_back(std::move(choice));
+  }
+  pool.choices = std::move(kept);
 }
 
 /// In the order of each pool's first need.
@@ -45,6 +65,7 @@ std::vector<PoolNeeds> by_pool(std::span<const Need> needs, const ByName<Supply>
     pools[position->second].in_queue_order.push_back(need);
   }
   for (PoolNeeds& pool : pools) {
+    drop_dominated(pool, needs);
     pool.largest_first = pool.in_queue_order;
     std::ranges::stable_sort(pool.largest_first, std::greater(), [&](std::size_t need) {
       const Demand& demand = needs[need].demand;

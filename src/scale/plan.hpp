@@ -3,7 +3,7 @@
 // Decides what to rent for the jobs that a scheduling pass left waiting.
 //
 // Assumptions: every waiting job is worth a node; nothing is known of how long jobs run, so plans are
-// compared by their price per hour; all offers of one pool are in one currency.
+// compared by their weighed price per hour; all offers of one pool are in one currency.
 //
 // A set of nodes is judged by seating the jobs on it in four ways: by first and by best fit, in queue order
 // and largest first. The better set serves the front of the queue better, or else is cheaper.
@@ -46,7 +46,13 @@ struct Supply {
   /// What the group's nodes get.
   Labels labels;
   std::string group;
+  /// By `Offer::key`, for the offers that are not to be compared by their price alone.
+  ByName<Money> weighed_prices;
 
+  Money weighed_price(const Offer& offer) const {
+    const auto found = weighed_prices.empty() ? weighed_prices.end() : weighed_prices.find(offer.key());
+    return found == weighed_prices.end() ? offer.price_per_hour() : found->second;
+  }
   Shape shape_of(const Offer& offer) const {
     Shape shape = offer.shape_in(group);
     shape.labels = labels;
@@ -64,12 +70,15 @@ struct Need {
 struct Launch {
   std::string group;
   Offer offer;
+  /// The position of the first need that it is for.
+  std::size_t need = 0;
 };
 
 struct Plan {
   std::vector<Launch> launches;
   /// For each need, how many of its jobs each coming node has room for.
   std::vector<std::map<NodeId, int>> awaited;
+  bool serves_all = false;
 };
 
 /// `needs` are in queue order, and `supplies` has every group of their pools.

@@ -62,16 +62,20 @@ bool fits_any(std::span<const Shape> shapes, const Request& request, int nodes) 
   });
 }
 
+bool would_fit(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds) {
+  return would_do(layouts_of(request, pool, kinds), kinds, [](const Kind& kind) { return kind.nodes; });
+}
+
 Result<> check_feasible(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds) {
   if (request.is_auxiliary() && pool.auxiliary_places == 0) {
     return fail_at("spec.gpus",
                    "pool {} has no places for jobs without a GPU; ask for one, or use another pool",
                    pool.name);
   }
-  if (would_do(layouts_of(request, pool, kinds), kinds, [](const Kind& kind) { return kind.nodes; }))
-    return {};
+  if (would_fit(request, pool, kinds)) return {};
   std::map<Shape, std::optional<int>> known;
-  const auto note = [&](const Shape& shape, std::optional<int> nodes) {
+  const auto note = [&](Shape shape, std::optional<int> nodes) {
+    shape.market = shape.zone = shape.sponsor = "";
     known[shape] = std::max(known[shape], nodes);
   };
   for (const GroupPolicy& group : pool.groups) {

@@ -7,6 +7,9 @@ namespace weir::schedule {
 /// Whether up to `nodes` nodes of one of these shapes could run the request.
 bool fits_any(std::span<const Shape> shapes, const Request& request, int nodes);
 
+/// Whether the nodes that the pool has could run the request, if they were empty.
+bool would_fit(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds);
+
 /// Refuses a request that would not fit the nodes that the pool has or could rent, even if they were empty,
 /// and names the nearest shapes. A static group with neither nodes nor types could turn out to be anything,
 /// so it refuses nothing.

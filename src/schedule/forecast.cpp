@@ -188,7 +188,7 @@ class Run {
 };
 
 Estimate while_booting() {
-  return {.note = "it starts when its new node is ready, and how long that takes is not known"};
+  return {.note = "it starts when its node is ready"};
 }
 
 /// Calls `visit` with each job that waits or has a promise.

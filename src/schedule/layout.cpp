@@ -5,7 +5,7 @@ namespace weir::schedule {
 std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
                                const std::vector<Kind>& kinds) {
   // Rented, the number of nodes, and what the nodes of a gang must have in common.
-  using Family = std::tuple<bool, int, std::string_view, std::string_view, int>;
+  using Family = std::tuple<bool, int, std::string_view, std::string_view, std::string_view, int>;
   std::map<Family, Layout> families;
   for (KindId id = 0; id < kinds.size(); ++id) {
     const Kind& kind = kinds[id];
@@ -15,8 +15,8 @@ std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
     const Gpus& gpus = kind.shape.gpus;
     const int nodes = spread->all_nodes();
     const std::string_view model = request.is_auxiliary() ? std::string_view() : gpus.model;
-    Layout& layout = families[nodes == 1 ? Family(kind.rented, 1, "", "", 0)
-                                         : Family(kind.rented, nodes, kind.group, model,
+    Layout& layout = families[nodes == 1 ? Family(kind.rented, 1, "", "", "", 0)
+                                         : Family(kind.rented, nodes, kind.group, kind.shape.zone, model,
                                                   request.total_gpus > 0 ? gpus.count : 0)];
     layout.rented = kind.rented;
     layout.nodes = spread->nodes;

@@ -2,8 +2,8 @@
 
 // The ways in which a request can be laid over a pool's nodes, and the search for free seats.
 //
-// The nodes of a gang are of one group, and have one model of GPU. Those that make up a total also have one
-// number of GPUs. Static nodes come before rented ones, and then fewer nodes before more.
+// The nodes of a gang are of one group and zone, and have one model of GPU. Those that make up a total also
+// have one number of GPUs. Static nodes come before rented ones, and then fewer nodes before more.
 
 #include "schedule/cluster.hpp"
 

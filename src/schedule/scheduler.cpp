@@ -102,7 +102,7 @@ void Scheduler::note(const Terms& terms) {
     for (const Kind& kind : board_.cluster.kinds()) {
       if (pool.policy.find_group(kind.group) != nullptr) largest = std::max(largest, kind.shape.gpus.count);
     }
-    demand.gpus.count = whole_gpus(std::min(terms.request.total_gpus, largest));
+    demand = with_gpus(std::move(demand), std::min(terms.request.total_gpus, largest));
   }
   pool.mix.note(demand);
   note_news();
@@ -222,7 +222,8 @@ std::vector<Unserved> Scheduler::unserved() {
   std::map<SubmissionId, int> elements;
   for (Line* line : lines_in_order(board_.queue, board_.now,
                                    [](const PoolShare& pool) { return pool.policy.can_rent(); })) {
-    if (limit_on(*line, board_.cluster)) continue;
+    const std::optional<Reach>& reach = line->want().request->each.reach;
+    if (limit_on(*line, board_.cluster) || (reach && reach->markets.empty())) continue;
     const TeamShare& team = line->lane->team();
     const GpuAmount each = line->want().gpus;
     Unserved next{.line = line, .jobs = static_cast<int>(line->jobs.size())};

@@ -1,5 +1,6 @@
 #include "sim/auditor.hpp"
 
+#include "control/admission.hpp"
 #include "control/books.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
@@ -11,19 +12,20 @@ namespace {
 
 using manifest::to_json;
 
-Money price_for(const Node& node, Duration time) {
-  return node.launch->type().price()->amount.part(time.count(), Duration(1h).count());
+Money cost_until(const Books& books, Time time) {
+  return books.price_per_hour.amount.part((time - books.opened_at).count(), Duration(1h).count());
 }
 
 /// Whether enough nodes of one group and shape have room, beside all that runs on them or is promised.
-bool has_room_for(const control::State& state, const JobSpec& spec) {
+bool has_room_for(const control::State& state, const Job& job) {
+  const JobSpec& spec = job.spec();
   const PoolSpec& pool = state.configuration.pools.at(spec.pool).spec;
   std::map<std::pair<std::string, Shape>, int> nodes;
   for (const auto& [id, node] : state.nodes) {
     if (std::ranges::count(pool.node_groups, node.stored.group) == 0 || !control::is_accepting(state, node))
       continue;
     const scale::OpenNode open = control::open_node(state, node);
-    const auto spread = spread_over(open.shape, spec.request());
+    const auto spread = spread_over(open.shape, control::current_terms(state, job.id)->request);
     if (spread && open.room.holds(spread->each, pool.auxiliary_places_per_node) &&
         ++nodes[{node.stored.group, open.shape}] == spread->all_nodes())
       return true;
@@ -55,7 +57,11 @@ void Auditor::stored(const Changes& changes) {
     const auto [entry, is_new] = nodes_.insert_or_assign(node.id, node);
     if (!node.launch) continue;
     intents_[node.launch->token] = node.id;
-    if (node.books) billed_from_[node.id] = node.books->opened_at;
+    if (node.books) {
+      std::vector<Books>& prices = prices_[node.id];
+      if (prices.empty() || prices.back().opened_at != node.books->opened_at) prices.emplace_back();
+      prices.back() = *node.books;
+    }
     if (is_new) check_launch(node);
   }
   for (const Node& node : changes.nodes) {
@@ -97,9 +103,12 @@ void Auditor::check_history(const Job& job) {
   stage_.expect(open == (job.has_current_attempt() ? 1 : 0), 3, "job {} is {} with {} current attempts",
                 job.id, job.state, open);
   const auto excused = std::ranges::count_if(job.attempts, [](const Attempt& attempt) {
-    return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted);
+    return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted ||
+                                attempt.cause == Cause::Budget);
   });
-  const auto was_preempted = [](const Attempt& attempt) { return attempt.preemption.has_value(); };
+  const auto was_preempted = [](const Attempt& attempt) {
+    return attempt.preemption || attempt.cause == Cause::Preempted;
+  };
   stage_.expect(job.spec().preemptible || std::ranges::none_of(job.attempts, was_preempted), 3,
                 "job {} was preempted against its will", job.id);
   stage_.expect(std::ssize(job.attempts) - excused <= job.spec().retries + 1, 3,
@@ -149,13 +158,19 @@ void Auditor::check_final_bill(const Node& node) {
     const Instance& instance = server.instance;
     if (instance.token != node.launch->token) continue;
     // An agent can join before its instance is known, and then the books open with the intent.
-    const Time from = billed_from_.contains(node.id) ? billed_from_.at(node.id) : instance.launched_at;
+    std::vector<Books>& prices = prices_[node.id];
+    if (prices.empty())
+      prices.push_back(
+          {.price_per_hour = node.launch->type().price().value(), .opened_at = instance.launched_at});
+    const Time from = prices.front().opened_at;
     stage_.expect(from <= instance.launched_at && instance.terminated_at <= node.gone_at, 6,
                   "{} was not billed for all of its life", node.name);
     // One that came and went unseen, while the server was away, can leave no trace.
     if (!node.instance && !node.ready_at) continue;
-    stage_.expect(node.cost.amount == price_for(node, *node.gone_at - from), 10,
-                  "{} does not cost its price times its life", node.name);
+    Money due;
+    for (auto each = prices.begin(); each != prices.end(); ++each)
+      due += cost_until(*each, each + 1 == prices.end() ? *node.gone_at : each[1].opened_at);
+    stage_.expect(node.cost.amount == due, 10, "{} does not cost its price times its life", node.name);
   }
 }
 
@@ -166,6 +181,7 @@ void Auditor::check() {
   check_waiting(*state);
   if (!std::exchange(has_new_commit_, false)) return;
   check_capacity(*state);
+  check_budgets(*state);
   check_limits(*state);
   check_stored(*state);
   check_open_books(*state);
@@ -205,6 +221,38 @@ void Auditor::check_capacity(const control::State& state) {
     const bool has_grown = !node.attempts.empty() && node.attempts.rbegin()->first > newest_attempt_;
     stage_.expect(held == node.used && (!has_grown || is_within(node.stored.shape(), held)), 2,
                   "{} is past its capacity", node.stored.name);
+  }
+}
+
+void Auditor::check_budgets(const control::State& state) {
+  std::set<std::string> renting;
+  for (const auto& [id, job] : state.jobs) {
+    if (job.has_current_attempt() && job.attempts.back().basis == Basis::Cash &&
+        job.attempts.back().ranks.front().id > newest_attempt_)
+      renting.insert(job.spec().workspace);
+  }
+  for (auto node = state.nodes.upper_bound(newest_node_); node != state.nodes.end(); ++node)
+    renting.insert(node->second.stored.rental.sponsor);
+  newest_node_ = {state.counters.node};
+
+  for (const auto& [name, workspace] : state.configuration.workspaces) {
+    const std::optional<Budget>& budget = workspace.spec.budget;
+    if (!budget || !renting.contains(name)) continue;
+    const Period period = period_around(state.now, budget->period);
+    Money spent;
+    for (const auto& rows : {ledger_, control::open_ledger_rows(state)}) {
+      for (const LedgerRow& row : rows)
+        spent += row.workspace == name && row.basis == Basis::Cash && period.contains(row.period.from)
+                     ? row.cost.amount
+                     : Money();
+    }
+    const BudgetStatus status = control::budget_status(state, name);
+    stage_.expect(status.spent >= spent, 2, "workspace {} has spent {}, and Weir counts only {}", name, spent,
+                  status.spent);
+    // Each part of a reservation is rounded up.
+    constexpr Money kRounding{100};
+    stage_.expect(status.left + kRounding >= Money(), 2,
+                  "a start or launch has taken workspace {} past its budget, to {}", name, status.left);
   }
 }
 
@@ -248,7 +296,7 @@ void Auditor::check_waiting(const control::State& state) {
     stage_.expect(!wait->message.empty(), 9, "job {} waits without a reason", id);
     if (wait->reason == WaitReason::Resources || wait->reason == WaitReason::NoNodes ||
         wait->reason == WaitReason::NodesUnavailable)
-      stage_.expect(!has_room_for(state, job.spec()), 9, "job {} waits for {}, though there is room", id,
+      stage_.expect(!has_room_for(state, job), 9, "job {} waits for {}, though there is room", id,
                     wait->reason);
   }
 }
@@ -267,8 +315,10 @@ void Auditor::check_instances() {
   for (const Cloud::Server* server : cloud_.billed()) {
     const Instance& instance = server->instance;
     const auto intent = intents_.find(instance.token);
-    stage_.expect(intent != intents_.end() && nodes_.at(intent->second).launch == server->request, 5,
-                  "{} has no stored intent", instance.id);
+    // Once the instance is known, the price in its intent follows the market.
+    stage_.expect(intent != intents_.end() && (nodes_.at(intent->second).instance ||
+                                               nodes_.at(intent->second).launch == server->request),
+                  5, "{} has no stored intent", instance.id);
     stage_.expect(tokens.insert(instance.token).second, 5, "{} is a second instance for one intent",
                   instance.id);
     stage_.expect(intent == intents_.end() || !nodes_.at(intent->second).gone_at, 6,

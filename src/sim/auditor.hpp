@@ -34,6 +34,7 @@ class Auditor {
 
   void check_stored(const control::State& state);
   void check_capacity(const control::State& state);
+  void check_budgets(const control::State& state);
   void check_limits(const control::State& state);
   void check_waiting(const control::State& state);
   void check_open_books(const control::State& state);
@@ -49,10 +50,11 @@ class Auditor {
   std::vector<LedgerRow> ledger_;
   std::map<NodeId, Money> ledger_by_node_;
   ByName<Money> ledger_by_job_;
-  /// When the books of each rented node were opened.
-  std::map<NodeId, Time> billed_from_;
+  /// The books of each rented node, one for each price that it has had.
+  std::map<NodeId, std::vector<Books>> prices_;
   bool has_new_commit_ = false;
   AttemptId newest_attempt_;
+  NodeId newest_node_;
   /// The pass, and the server that made it, whose reasons were last checked.
   std::pair<std::int64_t, std::int64_t> last_pass_;
 };

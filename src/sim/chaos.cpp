@@ -1,6 +1,6 @@
 #include "sim/chaos.hpp"
 
-#include "control/policies.hpp"
+#include "control/groups.hpp"
 
 namespace weir::sim {
 namespace {
@@ -48,13 +48,18 @@ class Chaos {
     spec.max_nodes = dice_.between(1, kMostNodes);
     spec.scale_down_after = {dice_.percent(20) ? 0ms : dice_.between(1s, 10min)};
     spec.boot_timeout = {dice_.between(6min, 15min)};
-    spec.orphan_after = {dice_.between(5min, 1h)};
+    // A change of this replaces every node.
+    spec.orphan_after = {dice_.percent(80) ? 30min : dice_.between(5min, 1h)};
+    spec.consolidate_after = {dice_.between(0ms, 5min)};
+    spec.purchase = {Purchase::OnDemand, Purchase::Spot};
+    for (InstanceType& type : spec.instance_types) type.spot_price_per_hour = type.price_per_hour->part(4, 5);
     return declare("rented", spec);
   }
 
   control::Declaration pool(std::string_view name) {
     PoolSpec spec{.node_groups = {"rented"}};
     if (name == "mixed") spec = {.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3};
+    if (dice_.percent(40)) spec.burst_after = {dice_.between(1s, 5min)};
     SchedulerSpec& scheduler = spec.scheduler;
     scheduler.type =
         dice_.one_of(std::array{QueueOrder::FairShare, QueueOrder::Priority, QueueOrder::RoundRobin});
@@ -70,6 +75,9 @@ class Chaos {
     WorkspaceSpec spec{.quotas = {{.pool = "mixed", .guaranteed_gpus = dice_.one_of(std::array{0, 4, 8})}}};
     if (dice_.percent(30)) spec.quotas.front().max_gpus = dice_.between(16, 20);
     if (dice_.percent(20)) spec.max_gpus = dice_.between(16, 24);
+    if (dice_.percent(50))
+      spec.budget = {.amount = Money(1'000'000L * dice_.between(1, 40)),
+                     .period = dice_.one_of(std::array{BudgetPeriod::Day, BudgetPeriod::Month})};
     return declare(std::string(name), spec);
   }
 
@@ -85,6 +93,7 @@ class Chaos {
     world_.cloud.habits = {.boots_in = dice_.between(1s, 2min),
                            .gpus_appear_in = dice_.percent(20) ? 2min : 0min,
                            .hides_for = dice_.between(1s, 4min)};
+    if (dice_.percent(50)) world_.cloud.habits.zones = {"a", "b"};
   }
 
   /// Each seed leaves some kinds of fault out, so that the others get far.
@@ -112,8 +121,11 @@ class Chaos {
     if (roll <= 73) return administer();
     if (roll <= 78) return crash_server();
     if (roll <= 94) return harm_machine();
-    if (const auto billed = world_.cloud.billed(); !billed.empty())
-      world_.cloud.reclaim(*dice_.one_of(billed));
+    const auto billed = world_.cloud.billed();
+    if (billed.empty()) return;
+    Cloud::Server& server = *dice_.one_of(billed);
+    dice_.percent(50) ? world_.cloud.reclaim(server)
+                      : world_.cloud.interrupt(server, dice_.between(5s, 2min));
   }
 
   JobSpec random_job() {
@@ -142,6 +154,7 @@ class Chaos {
     if (dice_.percent(25)) spec.cpus = whole_cpus(dice_.between(1, 40));
     if (dice_.percent(15)) spec.memory = gibibytes(dice_.between(1, 200));
     if (dice_.percent(25)) spec.time_limit = Timeout{dice_.between(10s, 5min)};
+    if (dice_.percent(10)) spec.max_cost = Money(1'000'000L * dice_.between(1, 20));
     if (dice_.percent(10))
       spec.array = parse<ArrayRange>(dice_.one_of(words("0-4", "0-5%2", "1,7%1"))).value();
     return spec;
@@ -233,13 +246,26 @@ class Chaos {
     NodeGroupSpec rented = state.configuration.groups.at("rented").spec;
     rented.max_nodes = kMostNodes;
     world_.apply({declare("rented", rented)}).value();
+    // Nor may a job be left to wait for money.
+    for (auto [name, workspace] : ByName<Workspace>(state.configuration.workspaces)) {
+      if (workspace.spec.budget) workspace.spec.budget->amount = Money(1'000'000'000'000);
+      world_.apply({declare(name, workspace.spec)}).value();
+    }
     std::vector<JobId> held;
     for (const auto& [id, job] : state.jobs) {
       if (job.hold) held.push_back(id);
     }
     for (const JobId id : held) std::ignore = world_.set_held(id, false);
 
-    world_.run_until([&] { return state.jobs.empty(); }, 72h);
+    const auto is_too_dear = [&](const auto& each) {
+      return each.second.spec().max_cost && each.second.state == JobState::Queued;
+    };
+    for (const Time until = state.now + 72h;
+         !state.jobs.empty() && state.now < until && world_.stage.violations.empty();) {
+      world_.run_until([&] { return state.jobs.empty(); }, 1h);
+      const auto job = std::ranges::find_if(state.jobs, is_too_dear);
+      if (job != state.jobs.end()) world_.cancel({.submission = job->first.submission}).value();
+    }
     world_.run_until([&] { return !control::is_paused(state, state.configuration.groups.at("rented")); }, 7h);
     // Long enough for a cool-down, a boot timeout and an idle time.
     world_.run_for(45min);

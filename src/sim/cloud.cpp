@@ -12,6 +12,12 @@ std::unexpected<ProviderError> time_out() {
   return std::unexpected(ProviderError{.message = "timed out"});
 }
 
+std::optional<Refusal> refusal_of(const ByName<Refusal>& refusals, const Offer& offer) {
+  auto found = refusals.find(offer.key());
+  if (found == refusals.end()) found = refusals.find(offer.type.name);
+  return found == refusals.end() ? std::nullopt : std::optional(found->second);
+}
+
 }  // namespace
 
 Answer<> Cloud::reach() {
@@ -33,7 +39,18 @@ std::vector<Finding> Cloud::diagnose(const NodeGroupSpec& /*group*/) {
 
 Answer<std::vector<Offer>> Cloud::offers(const NodeGroupSpec& group) {
   WEIR_TRY(reach());
-  return declared_offers(group);
+  std::vector<Offer> offers;
+  for (Offer& offer : declared_offers(group)) {
+    if (is_reserved(offer.purchase)) offer.closes_at = habits.reservations_close_at;
+    for (const std::string& zone : habits.zones.empty() ? std::vector{offer.zone} : habits.zones) {
+      offer.zone = zone;
+      const auto price = habits.prices.find(offer.key());
+      offer.quoted =
+          price == habits.prices.end() ? std::nullopt : std::optional(Cost{.amount = price->second});
+      offers.push_back(offer);
+    }
+  }
+  return offers;
 }
 
 Answer<Instance> Cloud::create(const LaunchRequest& request, const providers::JoinDetails& /*join*/) {
@@ -46,15 +63,25 @@ Answer<Instance> Cloud::create(const LaunchRequest& request, const providers::Jo
                   request.node_name);
     return answer(bought->instance);
   }
-  if (habits.sold_out_types.contains(request.type().name)) return refuse(Refusal::NoCapacity);
-  return answer(start_server(request).instance);
+  if (const auto refusal = refusal_of(habits.refusals, request.offer)) return refuse(*refusal);
+  Server& server = start_server(request);
+  if (has_dead_mans_switch(request)) release_at(server, first_release_time(request));
+  if (const auto refusal = refusal_of(habits.late_refusals, request.offer)) {
+    stage_.timeline.after(5s, [this, &server, refusal] {
+      server.instance.refusal = refusal;
+      server.instance.reason = "it fell through";
+      reclaim(server);
+    });
+  }
+  return answer(server.instance);
 }
 
 Cloud::Server& Cloud::start_server(const LaunchRequest& request) {
   const bool is_hidden = stage_.dice.percent(stage_.faults.hidden_instance);
   Server& server = servers_.emplace_back(Instance{.id = fmt::format("i-{}", servers_.size() + 1),
                                                   .token = request.token,
-                                                  .launched_at = stage_.now()},
+                                                  .launched_at = stage_.now(),
+                                                  .zone = request.offer.zone},
                                          request, stage_.now() + (is_hidden ? habits.hides_for : 0ms));
   Machine::Setup setup{
       .name = request.node_name,
@@ -84,6 +111,29 @@ void Cloud::reclaim(Server& server) {
   server.machine->power_off();
   server.instance.state = InstanceState::Terminated;
   server.instance.terminated_at = stage_.now();
+}
+
+void Cloud::interrupt(Server& server, Duration notice) {
+  server.machine->give_notice(notice);
+  stage_.timeline.after(notice, [this, &server] {
+    server.instance.was_reclaimed |= server.instance.state == InstanceState::Running;
+    reclaim(server);
+  });
+}
+
+void Cloud::release_at(Server& server, Time time) {
+  server.releases_at = time;
+  stage_.timeline.after(time - stage_.now(), [this, &server, time] {
+    if (server.releases_at == time) reclaim(server);
+  });
+}
+
+Answer<> Cloud::renew(const std::string& instance_id, Time until) {
+  WEIR_TRY(reach());
+  Server* server = find_visible(instance_id);
+  if (server == nullptr) return refuse(Refusal::BadConfiguration);
+  release_at(*server, until);
+  return {};
 }
 
 Answer<std::optional<Instance>> Cloud::terminate(const std::string& instance_id) {

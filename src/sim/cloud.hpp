@@ -18,7 +18,16 @@ class Cloud final : public providers::Provider {
     Duration gpus_appear_in{};
     /// For how long a hidden instance is hidden.
     Duration hides_for = 1min;
-    std::set<std::string> sold_out_types;
+    /// By the name of a type, or the key of an offer.
+    ByName<Refusal> refusals;
+    /// The same, for launches that are accepted and then fail.
+    ByName<Refusal> late_refusals;
+    /// With any, each offer is made once in each.
+    std::vector<std::string> zones;
+    /// What it quotes, by the key of an offer.
+    ByName<Money> prices;
+    /// When reserved capacity is taken back.
+    std::optional<Time> reservations_close_at;
   };
 
   struct Server {
@@ -26,6 +35,7 @@ class Cloud final : public providers::Provider {
     LaunchRequest request;
     Time visible_at;
     std::unique_ptr<Machine> machine;
+    std::optional<Time> releases_at;
   };
 
   Cloud(Stage& stage, Dial dial) : stage_(stage), dial_(std::move(dial)) {}
@@ -37,10 +47,13 @@ class Cloud final : public providers::Provider {
   Answer<Instance> create(const LaunchRequest& request, const providers::JoinDetails& join) override;
   Answer<std::optional<Instance>> terminate(const std::string& instance_id) override;
   Answer<std::optional<Instance>> status(const std::string& instance_id) override;
+  Answer<> renew(const std::string& instance_id, Time until) override;
   Answer<std::vector<Instance>> list() override;
 
   /// Takes an instance away without notice, as with spot capacity.
   void reclaim(Server& server);
+  /// The same after a notice, and saying why.
+  void interrupt(Server& server, Duration notice);
 
   /// Every instance that there ever was, and those that still cost money.
   const std::deque<Server>& servers() const { return servers_; }
@@ -55,6 +68,7 @@ class Cloud final : public providers::Provider {
   Answer<T> answer(T value);
 
   Server& start_server(const LaunchRequest& request);
+  void release_at(Server& server, Time time);
   bool is_visible(const Server& server) const;
   Server* find_visible(std::string_view instance_id);
 

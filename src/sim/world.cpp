@@ -103,6 +103,11 @@ Result<> World::set_drained(const std::string& node, bool drained) {
   });
 }
 
+Result<> World::administer(std::function<Result<>(control::Controller&)> act) {
+  return command<void>(
+      [act = std::move(act)](control::Controller& controller, store::Store&) { return act(controller); });
+}
+
 Result<> World::resume_group(const std::string& group) {
   return command<void>(
       [&](control::Controller& controller, store::Store&) { return controller.resume_group(kUser, group); });

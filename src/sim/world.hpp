@@ -32,6 +32,8 @@ class World {
   Result<> remove(control::Deletable kind, const std::string& name);
   Result<> set_drained(const std::string& node, bool drained);
   Result<> resume_group(const std::string& group);
+  /// Any other command.
+  Result<> administer(std::function<Result<>(control::Controller&)> act);
 
   /// Powers on a machine that has a join token for this static group.
   Machine& add_machine(std::string name, const std::string& group, Shape shape);

@@ -47,7 +47,7 @@ class History {
   virtual Result<std::vector<Job>> finished_jobs(const JobQuery& query) = 0;
   virtual Result<std::vector<Node>> gone_nodes(const std::optional<std::string>& name) = 0;
   virtual Result<std::vector<NumberedEvent>> events(const EventQuery& query) = 0;
-  /// Sums that keep apart what `summarise` does.
+  /// Sums that keep apart what `summarise` does. The period of each spans its rows.
   virtual Result<std::vector<LedgerRow>> ledger_sums(const LedgerQuery& query) = 0;
 };
 

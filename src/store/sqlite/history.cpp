@@ -72,8 +72,8 @@ class SqliteHistory final : public History {
 
   Result<std::vector<LedgerRow>> ledger_sums(const LedgerQuery& query) override {
     const std::string sql = fmt::format(
-        "SELECT expense, basis, sum(amount), currency, node_group, job, user, workspace, sum(gpu_time) FROM "
-        "ledger "
+        "SELECT expense, basis, sum(amount), currency, node_group, job, user, workspace, sum(gpu_time), "
+        "min(period_from), max(period_to) FROM ledger "
         "WHERE {} AND number <= ?2 AND period_from >= ?3 AND period_from < ?4 GROUP BY {}, expense, basis, "
         "currency",
         kInScope, column_of(query.by));
@@ -81,15 +81,16 @@ class SqliteHistory final : public History {
     const auto add = [&](const Row& row) -> Result<> {
       const auto expense = WEIR_TRY(parse<Expense>(row.text(0)));
       const auto basis = WEIR_TRY(parse<Basis>(row.text(1)));
-      sums.push_back({.period = query.period,
-                      .expense = expense,
-                      .basis = basis,
-                      .cost = {.amount = Money(row.integer(2)), .currency = std::string(row.text(3))},
-                      .group = std::string(row.text(4)),
-                      .job = std::string(row.text(5)),
-                      .user = std::string(row.text(6)),
-                      .workspace = std::string(row.text(7)),
-                      .gpu_time = Duration(row.integer(8))});
+      sums.push_back(
+          {.period = {.from = Time(Duration(row.integer(9))), .to = Time(Duration(row.integer(10)))},
+           .expense = expense,
+           .basis = basis,
+           .cost = {.amount = Money(row.integer(2)), .currency = std::string(row.text(3))},
+           .group = std::string(row.text(4)),
+           .job = std::string(row.text(5)),
+           .user = std::string(row.text(6)),
+           .workspace = std::string(row.text(7)),
+           .gpu_time = Duration(row.integer(8))});
       return {};
     };
     WEIR_TRY(with_connection([&](Database& database) {

@@ -139,7 +139,7 @@ TEST_F(DeterminedScaling, Case32TheMinimumKeepsAnIdleAgentButNotABrokenOne) {
 // Differs: the error shows after the first failure, whatever the retries, and fails no job.
 TEST_F(DeterminedScaling, Case33ALaunchErrorShowsAtOnce) {
   rent_agents(1, {});
-  world.cloud.habits.sold_out_types = {"agent"};
+  world.cloud.habits.refusals = {{"agent", Refusal::NoCapacity}};
   const JobId id = submit(1);
   world.run_for(1s);
   EXPECT_EQ(world.cloud.create_calls(), 1);

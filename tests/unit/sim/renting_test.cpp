@@ -162,7 +162,7 @@ TEST_F(Renting, ASmallJobLeavesTheLargeNodeToTheJobThatItWasRentedFor) {
 
 TEST_F(Renting, ASoldOutTypeCoolsDownAndTheNextIsUsed) {
   rent({});
-  world.cloud.habits.sold_out_types = {"small"};
+  world.cloud.habits.refusals = {{"small", Refusal::NoCapacity}};
   const JobId id = submit(1);
   world.run_for(5s);
   EXPECT_THAT(group_status("rented").errors, ElementsAre(HasSubstr("small was refused (no capacity")));

@@ -175,14 +175,14 @@ TEST_F(Queueing, PastUseSurvivesARestart) {
 
 TEST_F(Queueing, ChainedJobsWaitOutAShortageAndLoseNothing) {
   rent({});
-  world.cloud.habits.sold_out_types = {"small", "large"};
+  world.cloud.habits.refusals = {{"small", Refusal::NoCapacity}, {"large", Refusal::NoCapacity}};
   const JobId first = submit(1);
   const JobId second = submit(1, {}, {.after_ok = {first}});
   const JobId third = submit(1, {}, {.after_ok = {second}});
   world.run_for(20min);
   restart_server(1s);
   EXPECT_EQ(wait_of(third).message, "it runs when job 2 has succeeded");
-  world.cloud.habits.sold_out_types = {};
+  world.cloud.habits.refusals = {};
   ASSERT_TRUE(reaches(third, JobState::Succeeded));
   EXPECT_GE(job(third).attempts.at(0).assigned_at, job(second).conclusion->at);
   EXPECT_EQ(world.cloud.servers().size(), 1) << "nothing is rented for a job that could not start";

@@ -53,7 +53,7 @@ class WorldTest : public testing::Test {
   /// The default pool over the group "rented", which sells 1 GPU for 0.98 and 4 for 4.60, unless `spec` has
   /// types.
   void rent(NodeGroupSpec spec) {
-    spec.provider = ProviderKind::Local;
+    if (!spec.is_rented()) spec.provider = ProviderKind::Local;
     if (spec.instance_types.empty())
       spec.instance_types = {type_with("small", 1, "0.98"), type_with("large", 4, "4.60")};
     world.apply({declare("rented", spec), declare("default", PoolSpec{.node_groups = {"rented"}})}).value();
@@ -92,6 +92,18 @@ class WorldTest : public testing::Test {
     std::vector<std::string> types;
     for (const Cloud::Server& server : world.cloud.servers()) types.push_back(server.request.type().name);
     return types;
+  }
+
+  std::vector<std::string> launched_offers() const {
+    std::vector<std::string> keys;
+    for (const Cloud::Server& server : world.cloud.servers()) keys.push_back(server.request.offer.key());
+    return keys;
+  }
+
+  std::vector<Cause> causes_of(JobId id) const {
+    std::vector<Cause> causes;
+    for (const Attempt& attempt : job(id).attempts) causes.push_back(attempt.cause.value());
+    return causes;
   }
 
   [[nodiscard]] bool reaches(JobId id, JobState wanted, Duration limit = 1h) {

@@ -1,0 +1,97 @@
+#include "control/rentals.hpp"
+
+#include "control/books.hpp"
+#include "control/budgets.hpp"
+#include "control/markets.hpp"
+#include "control/policies.hpp"
+
+namespace weir::control {
+namespace {
+
+Bar bar_on(const State& state, const JobSpec& spec, const Rentable& rentable, Money spent) {
+  const Offer& offer = rentable.market->offer;
+  const Budget* budget = budget_of(state, spec.workspace);
+  if (budget != nullptr && budget->currency != offer.type.currency) return Bar::Currency;
+  if (spec.max_cost &&
+      cost_of(rentable.share_per_hour, spec.limit().value_or(kSlice)) > *spec.max_cost - spent)
+    return Bar::MaxCost;
+  if (spec.preemptible || !offer.closes_at) return Bar::None;
+  const Time ends_at = state.now + boot_time(*rentable.group) + horizon_of(state, spec);
+  return spec.limit() && ends_at < *offer.closes_at ? Bar::None : Bar::Interruption;
+}
+
+}  // namespace
+
+Duration grace_of(const State& state, const JobSpec& spec) {
+  return std::min(spec.grace.value_or(Duration::max()),
+                  state.configuration.pools.at(spec.pool).spec.scheduler.grace_period);
+}
+
+Duration horizon_of(const State& state, const JobSpec& spec) {
+  return spec.limit().value_or(kSlice) + grace_of(state, spec);
+}
+
+std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Money spent) {
+  const Request request = spec.request();
+  std::vector<Rentable> rentables;
+  for (const std::string& name : state.configuration.pools.at(spec.pool).spec.node_groups) {
+    const NodeGroup& group = state.configuration.groups.at(name);
+    for (const Market& market : state.groups.at(name).markets) {
+      const auto spread = spread_over(market.shape, request);
+      if (!spread || !market.highest_price || spread->all_nodes() > group.spec.max_nodes) continue;
+      const Money price = *market.highest_price;
+      const Money all = price.part(spread->all_nodes(), 1);
+      Rentable& rentable = rentables.emplace_back(
+          Rentable{.group = &group,
+                   .market = &market,
+                   .nodes = spread->all_nodes(),
+                   .share_per_hour = share_of(price, market.shape, spread->each).part(spread->nodes, 1) +
+                                     share_of(price, market.shape, spread->rest.value_or(Claim{})),
+                   .work = cost_of(all, horizon_of(state, spec)),
+                   .overhead = cost_of(all, boot_time(group) + wind_down_time(group))});
+      rentable.bar = bar_on(state, spec, rentable, spent);
+    }
+  }
+  // A job that must not be preempted takes the risk of an interruption only if there is no other way to rent.
+  const auto is_risky = [](const Rentable& each) { return is_interruptible(each.market->offer.purchase); };
+  if (!spec.preemptible && !std::ranges::all_of(rentables, is_risky)) {
+    for (Rentable& each : rentables) each.bar = is_risky(each) ? Bar::Interruption : each.bar;
+  }
+  std::ranges::stable_sort(rentables, {}, &Rentable::total);
+  return rentables;
+}
+
+bool is_open(const State& state, const Rentable& rentable) {
+  const NodeGroup& group = *rentable.group;
+  return headroom(state, group) >= rentable.nodes && !why_closed(state, group) &&
+         !why_closed(state, group, *rentable.market);
+}
+
+std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
+                                     std::span<const Rentable> rentables) {
+  if (rentables.empty() || std::ranges::count(rentables, Bar::None, &Rentable::bar) > 0) return std::nullopt;
+  const Rentable& nearest = *std::ranges::min_element(
+      rentables, {}, [](const Rentable& each) { return std::pair(each.bar, each.share_per_hour); });
+  const std::string& currency = nearest.market->offer.type.currency;
+  if (nearest.bar == Bar::Currency) {
+    return Wait{
+        .reason = WaitReason::Budget,
+        .message = fmt::format("pool {} rents in {}, and the budget of workspace {} is in {}", spec.pool,
+                               currency, spec.workspace, budget_of(state, spec.workspace)->currency)};
+  }
+  if (nearest.bar == Bar::Interruption) {
+    return Wait{
+        .reason = WaitReason::CannotRent,
+        .message =
+            "it is not preemptible, and has no time limit that ends before the pool's reservations do"};
+  }
+  return Wait{.reason = WaitReason::MaxCost,
+              .message = fmt::format(
+                  "renting would cost it at least {} {}, which is more than is left of its maxCost of {}",
+                  in_cents({.amount = cost_of(nearest.share_per_hour, spec.limit().value_or(kSlice)),
+                            .currency = currency}),
+                  spec.limit() ? "up to its time limit" : "for the first hour, since it has no time limit",
+                  spec.max_cost.value_or(Money()))};
+}
+
+}  // namespace weir::control
