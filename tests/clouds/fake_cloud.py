@@ -62,6 +62,7 @@ class Fault(Enum):
     # These come after it.
     LOSE_REPLY = auto()
     BREAK_AFTER = auto()
+    SILENCE_AFTER = auto()
     GARBLE = auto()
     PROXY_ERROR = auto()
 
@@ -226,7 +227,10 @@ class FakeCloud:
                 raise ApiError(*self.ERRORS[Fault.BREAK])
         except ApiError as error:
             return error.status, self.error_body(request, error)
+        if fault is Fault.SILENCE_AFTER:
+            self._closing.wait()
         spoilt = {
+            Fault.SILENCE_AFTER: None,
             Fault.LOSE_REPLY: None,
             Fault.GARBLE: (200, "{}"),
             Fault.PROXY_ERROR: (403, "<html><body>Blocked</body></html>"),

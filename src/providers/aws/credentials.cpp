@@ -106,7 +106,7 @@ class Chain {
     const Labels& profile = profiles_.at(name);
     // A profile that is another's source, or its own, gives its key and not its role.
     const bool has_key = profile.contains("aws_access_key_id");
-    if (profile.contains("role_arn") && !(has_key && depth > 0)) {
+    if (profile.contains("role_arn") && (depth == 0 || !has_key)) {
       if (profile.contains("web_identity_token_file")) return from_web_identity(profile);
       return assume(WEIR_TRY(source_of(profile, depth)), {"AssumeRole", role_of(profile)});
     }

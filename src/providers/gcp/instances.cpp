@@ -63,7 +63,8 @@ Instance Instances::describe(const Document& resource, Deadline deadline) {
   const bool is_at_rest = std::ranges::count(kStatusesAtRest, status) > 0;
   const bool is_late =
       resource["labels"][kCreateByLabel].integer().value_or(INT64_MAX) <= unix_seconds(os::now());
-  if (!is_at_rest && !(is_late && std::ranges::count(kStatusesOnTheWay, status) > 0)) return instance;
+  const bool may_be_overdue = is_late && std::ranges::count(kStatusesOnTheWay, status) > 0;
+  if (!is_at_rest && !may_be_overdue) return instance;
 
   const History history = read_history(api_, zone, name, deadline).value_or(History{});
   if (history.is_being_created && is_late) {

@@ -21,7 +21,7 @@ Outcome<ByName> look_up(Api& api, const std::string& collection, const std::set<
   // No list has the custom machine types.
   for (const std::string& name : names) {
     if (!name.contains("custom-")) continue;
-    const Outcome<Document> custom = api.call({.path = api.in_project(collection + '/' + name)}, deadline);
+    const Outcome<Document> custom = api.call({.path = fmt::format("{}/{}", call.path, name)}, deadline);
     if (!custom && !is_not_found(custom.error())) return Failed(custom.error());
     if (custom) found[name] = *custom;
   }

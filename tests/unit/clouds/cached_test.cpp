@@ -15,7 +15,7 @@ struct Ticket {
 class CachedTest : public testing::Test {
  protected:
   int get(const Outcome<Ticket>& fetched) {
-    return cached.get(Deadline::after(1min), [&](Deadline) { return fetched; }).value_or(Ticket{}).number;
+    return cached_.get(Deadline::after(1min), [&](Deadline) { return fetched; }).value_or(Ticket{}).number;
   }
 
   /// Leaves the ticket 1 in the second half of its life, which is when one so short is renewed.
@@ -25,13 +25,13 @@ class CachedTest : public testing::Test {
     ASSERT_TRUE(os::poll_until([&] { return os::now() > now + 1100ms; }, 1min));
   }
 
-  Cached<Ticket> cached;
+  Cached<Ticket> cached_;
 };
 
 TEST_F(CachedTest, KeepsCredentialsUntilTheyAreForgotten) {
   EXPECT_EQ(get(Ticket{1}), 1);
   EXPECT_EQ(get(Ticket{2}), 1);
-  cached.forget();
+  cached_.forget();
   EXPECT_EQ(get(Ticket{3}), 3);
 }
 
@@ -49,10 +49,11 @@ TEST_F(CachedTest, NeverGivesWhatHasExpired) {
 TEST_F(CachedTest, WaitsForAnotherThreadsFetchOnlyUntilItsOwnDeadline) {
   const auto never = [](Deadline) -> Outcome<Ticket> { return Ticket{2}; };
   const auto slow = [&](Deadline) -> Outcome<Ticket> {
-    EXPECT_FALSE(std::async(std::launch::async, [&] { return cached.get(Deadline::after(10ms), never); }).get());
+    EXPECT_FALSE(
+        std::async(std::launch::async, [&] { return cached_.get(Deadline::after(10ms), never); }).get());
     return Ticket{1};
   };
-  EXPECT_EQ(cached.get(Deadline::after(1min), slow).value().number, 1);
+  EXPECT_EQ(cached_.get(Deadline::after(1min), slow).value().number, 1);
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ using Cases = std::vector<std::pair<std::string, std::string>>;
 template <class Settings>
 std::string blamed(Settings settings, const std::string& yaml) {
   manifest::Value changes = manifest::read_yaml("test", yaml).value().front();
-  if constexpr (requires { settings.region; })
-    changes.children.push_back({.kind = manifest::Value::Kind::Text, .text = settings.region, .key = "region"});
+  // The one member that must be given. GCP's settings have none, and skip it.
+  changes.children.push_back({.kind = manifest::Value::Kind::Text, .text = "region-1", .key = "region"});
   EXPECT_TRUE(manifest::read(changes, settings, manifest::Reading::Lenient)) << yaml;
   const Result<> checked = check(settings);
   return checked ? "" : checked.error().field.substr(checked.error().field.find('.', 5) + 1);
@@ -26,10 +26,12 @@ const AlibabaSettings kAlibaba{
     .region = "cn-hangzhou", .image_id = "m-1", .vswitch_ids = {"vsw-1"}, .security_group_ids = {"sg-1"}};
 
 TEST(CloudSettings, SendCredentialsInTheClearOnlyToThisMachine) {
-  for (const std::string url : {"https://ec2.example.com/a", "http://127.0.0.1:5000", "http://localhost", "http://[::1]:1"})
+  for (const std::string url :
+       {"https://ec2.example.com/a", "http://127.0.0.1:5000", "http://localhost", "http://[::1]:1"})
     EXPECT_EQ(blamed(kAws, fmt::format("endpoint: '{}'", url)), "") << url;
-  for (const std::string url : {"http://example.com", "http://127.0.0.1.example.com", "http://127.0.0.1@example.com",
-                                "http://localhost.example.com", "ftp://example.com", "https://", "https://a/?b"})
+  for (const std::string url :
+       {"http://example.com", "http://127.0.0.1.example.com", "http://127.0.0.1@example.com",
+        "http://localhost.example.com", "ftp://example.com", "https://", "https://a/?b"})
     EXPECT_EQ(blamed(kAws, fmt::format("endpoint: '{}'", url)), "endpoint") << url;
 }
 
@@ -90,7 +92,8 @@ TEST(CloudSettings, OfAlibabaAreHeldToItsLimits) {
 }
 
 void expect_verdict(ProviderKind provider, bool is_allowed, std::initializer_list<const char*> paths) {
-  for (const char* path : paths) EXPECT_EQ(check_extra_params({{path, "1"}}, provider).has_value(), is_allowed) << path;
+  for (const char* path : paths)
+    EXPECT_EQ(check_extra_params({{path, "1"}}, provider).has_value(), is_allowed) << path;
 }
 
 TEST(ExtraParams, MayAddWhatWeirDoesNotModel) {
@@ -98,26 +101,28 @@ TEST(ExtraParams, MayAddWhatWeirDoesNotModel) {
                  {"EbsOptimized", "Placement.Tenancy", "NetworkInterface.32.InterfaceType",
                   "BlockDeviceMapping.1.Ebs.Iops", "MetadataOptions.HttpPutResponseHopLimit"});
   expect_verdict(ProviderKind::Gcp, true,
-                 {"metadata.enable-oslogin", "disks[1].source", "networkInterfaces[0].nicType", "scheduling.minNodeCpus"});
+                 {"metadata.enable-oslogin", "disks[1].source", "networkInterfaces[0].nicType",
+                  "scheduling.minNodeCpus"});
   expect_verdict(ProviderKind::Alibaba, true, {"DataDisk.1.Size", "SpotDuration", "ResourceGroupId"});
 }
 
 TEST(ExtraParams, CannotUndoWhatKeepsALaunchSingleTaggedAndMortal) {
-  expect_verdict(ProviderKind::Aws, false,
-                 {"ClientToken", "maxcount", "UserData", "TagSpecification.1.Tag.1.Key", "DryRun",
-                  "InstanceInitiatedShutdownBehavior", "DisableApiTermination", "InstanceType",
-                  "InstanceMarketOptions.SpotOptions.SpotInstanceType", "BlockDeviceMapping.2.Ebs.DeleteOnTermination"});
+  expect_verdict(
+      ProviderKind::Aws, false,
+      {"ClientToken", "maxcount", "UserData", "TagSpecification.1.Tag.1.Key", "DryRun",
+       "InstanceInitiatedShutdownBehavior", "DisableApiTermination", "InstanceType",
+       "InstanceMarketOptions.SpotOptions.SpotInstanceType", "BlockDeviceMapping.2.Ebs.DeleteOnTermination"});
   expect_verdict(ProviderKind::Gcp, false,
-                 {"name", "labels.a", "deletionProtection", "disks[3].autoDelete", "metadata.startup-script-url",
-                  "scheduling.instanceTerminationAction"});
+                 {"name", "labels.a", "deletionProtection", "disks[3].autoDelete",
+                  "metadata.startup-script-url", "scheduling.instanceTerminationAction"});
   expect_verdict(ProviderKind::Alibaba, false,
                  {"Amount", "AutoReleaseTime", "InstanceChargeType", "Tag.4.Key", "RegionId", "UserData"});
 }
 
 TEST(ExtraParams, CannotReachThoseByAnotherSpellingOrFromAbove) {
   expect_verdict(ProviderKind::Gcp, false,
-                 {"deletion_protection", "scheduling", "disks", "disks[0]", "disks[00].boot", "disks.0.boot", "metadata",
-                  "metadata.items[0].value", "disks[1000].type", "", "a..b"});
+                 {"deletion_protection", "scheduling", "disks", "disks[0]", "disks[00].boot", "disks.0.boot",
+                  "metadata", "metadata.items[0].value", "disks[1000].type", "", "a..b"});
   expect_verdict(ProviderKind::Aws, false, {" MaxCount", "MaxCount=2&a", "NetworkInterfaces.1.SubnetId"});
 }
 
