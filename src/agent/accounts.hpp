@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/bootstrap.hpp"
 #include "net/event_loop.hpp"
 #include "os/account.hpp"
 #include "os/workers.hpp"
@@ -18,8 +19,9 @@ class Accounts {
 
   explicit Accounts(net::EventLoop& loop);
 
-  /// Calls `on_found` at once if the account is remembered. Never calls it after this object is gone.
-  void find(const std::string& name, OnFound on_found);
+  /// Calls `on_found` at once if the account is remembered. Never calls it after this object is gone. With
+  /// `if_missing`, an account that the node lacks is created.
+  void find(const std::string& name, const std::optional<AccountIds>& if_missing, OnFound on_found);
 
  private:
   struct Remembered {

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "agent/cloudwatch.hpp"
+#include "agent/housekeeper.hpp"
 #include "agent/inventory.hpp"
 #include "agent/membership.hpp"
 #include "agent/runner.hpp"
@@ -20,30 +22,54 @@
 namespace weir::agent {
 namespace {
 
+Containment containment_of(const StateDirectory& state) {
+  const bool has_cgroups = state.cgroup() && os::environment_variable("WEIR_CGROUPS") != "off";
+  return has_cgroups ? Containment::CgroupsIfPossible : Containment::SubreaperOnly;
+}
+
 /// Feeds the reconciler with what the server and the supervisors do, and performs its actions.
 class Agent {
  public:
-  Agent(net::EventLoop& loop, const StateDirectory& state, Containment containment, net::DialOptions dial)
+  Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, net::DialOptions dial)
       : loop_(loop),
         state_(state),
-        runner_(loop, state, containment,
+        runner_(loop, state, containment_of(state),
                 [this](AttemptId id, const Progress& progress) {
                   perform(reconciler_->observed(id, progress, steady_now()));
                 }),
         uplink_(loop, std::move(dial),
                 {.on_open = [this] { perform(reconciler_->connected(steady_now())); },
                  .on_message = [this](message::FromServer message) { on_message(std::move(message)); },
-                 .on_close = [this] { on_close(); }}) {}
+                 .on_close = [this] { on_close(); }}),
+        housekeeper_(
+            loop, options, state,
+            {.on_counted =
+                 [this](Inventory inventory) {
+                   perform(reconciler_->recounted(std::move(inventory), steady_now()));
+                 },
+             .on_prepared =
+                 [this](message::Prepared report) { perform(reconciler_->prepared(std::move(report))); },
+             .on_notice = [this](Duration left) { on_notice(left); }}) {}
 
   /// Returns when the loop is stopped.
-  Result<> run(Reconciler::Setup setup) {
+  Result<Dismissal> run(Reconciler::Setup setup) {
     setup.attempts = WEIR_TRY(runner_.recover());
     if (!setup.attempts.empty()) os::log_info("took over {}", counted(std::ssize(setup.attempts), "attempt"));
+    const Inventory inventory = setup.hello.inventory;
     reconciler_.emplace(std::move(setup), steady_now());
+    housekeeper_.start(inventory);
     watch_deadline();
     uplink_.dial();
     loop_.run();
-    return result_;
+    return dismissal_;
+  }
+
+  /// GCP gives notice by shutting the machine down, so SIGTERM may be the first sign of one. The agent then
+  /// stays until its attempts have had their grace and are reported.
+  void leave() {
+    housekeeper_.check_for_notice();
+    is_leaving_ = true;
+    perform(Actions{});
   }
 
  private:
@@ -54,6 +80,11 @@ class Agent {
     perform(std::move(actions));
   }
 
+  void on_notice(Duration left) {
+    if (!reconciler_->has_notice()) os::log_warning("the provider takes this node back in {}", left);
+    perform(reconciler_->noticed(steady_now() + left, steady_now()));
+  }
+
   void on_close() {
     reconciler_->disconnected(steady_now());
     watch_deadline();
@@ -61,6 +92,7 @@ class Agent {
 
   void perform(Actions actions) {
     for (Action& action : actions) std::visit([this](auto& each) { perform(each); }, action);
+    if (is_leaving_ && !reconciler_->is_evacuating()) loop_.stop();
     watch_deadline();
   }
 
@@ -68,9 +100,8 @@ class Agent {
   void perform(action::Launch& launch) { runner_.start(std::move(launch.start)); }
   void perform(const action::Stop& stop) { runner_.request(stop.attempt, Request::Stop); }
   void perform(const action::Forget& forget) { runner_.forget(forget.attempt); }
+  void perform(action::Prepare& prepare) { housekeeper_.prepare(std::move(prepare.order)); }
   void perform(const action::HangUp& hang_up) { uplink_.hang_up(hang_up.reason); }
-
-  void perform(const action::Prepare& /*prepare*/) {}
 
   void perform(const action::SendLog& range) {
     uplink_.send(message::LogChunk{.attempt = range.attempt,
@@ -89,7 +120,7 @@ class Agent {
   }
 
   void perform(const action::Exit& exit) {
-    result_ = Failure(exit.error);
+    dismissal_ = exit.error;
     loop_.stop();
   }
 
@@ -106,18 +137,19 @@ class Agent {
   std::optional<Reconciler> reconciler_;
   Runner runner_;
   Uplink uplink_;
+  Housekeeper housekeeper_;
   net::Subscription deadline_;
-  Result<> result_;
+  bool is_leaving_ = false;
+  Dismissal dismissal_;
 };
 
 message::Hello introduce(const Options& options, const StateDirectory& state) {
-  const std::string name = options.name.empty() ? default_node_name() : options.name;
   return {.agent_version = std::string(version()),
-          .name = name,
+          .name = options.name,
           .group = options.group,
           .session = auth::random_hex(16),
           .boot = state.boot(),
-          .inventory = take_inventory(options, name)};
+          .inventory = take_inventory(options, options.name)};
 }
 
 net::DialOptions dial_options(net::Url url, const Credentials& credentials, const std::string& ca_file) {
@@ -137,6 +169,29 @@ void prepare_process() {
   std::signal(SIGCHLD, SIG_DFL);
 }
 
+Result<Dismissal> serve(const Options& options) {
+  net::EventLoop loop;
+  std::function<void()> leave;
+  const net::Subscription on_terminate = loop.on_signal(SIGTERM, [&] { leave(); });
+  const net::Subscription on_interrupt = loop.on_signal(SIGINT, [&] { loop.stop(); });
+
+  net::Url url = WEIR_TRY(net::Url::parse(options.server_url));
+  const StateDirectory state = WEIR_TRY(StateDirectory::open(options.state_dir));
+  // A cloud's node has one agent, so any other is one that its service has lost track of.
+  if (options.metadata) WEIR_TRY(kill_agent(state.path()));
+  const os::DirectoryLock lock = WEIR_TRY(os::DirectoryLock::acquire(state.path()));
+  const Credentials credentials = WEIR_TRY(establish_credentials(state, options.join_token_file));
+  const std::optional<Authority> authority = WEIR_TRY(load_authority(state));
+
+  message::Hello hello = introduce(options, state);
+  os::log_info("node {} has {}; jobs run {} cgroups", hello.name, summary(hello.inventory.shape()),
+               containment_of(state) == Containment::CgroupsIfPossible ? "in" : "without");
+
+  Agent agent(loop, options, state, dial_options(std::move(url), credentials, options.ca_file));
+  leave = [&] { agent.leave(); };
+  return agent.run({.hello = std::move(hello), .orphan_after = options.orphan_after, .authority = authority});
+}
+
 }  // namespace
 
 std::string default_node_name() {
@@ -144,26 +199,20 @@ std::string default_node_name() {
   return lower(host.substr(0, host.find('.')));
 }
 
-Result<> run(const Options& options) {
+Result<Dismissal> run(Options options) {
   prepare_process();
-  net::EventLoop loop;
-  const net::Subscription on_terminate = loop.on_signal(SIGTERM, [&] { loop.stop(); });
-  const net::Subscription on_interrupt = loop.on_signal(SIGINT, [&] { loop.stop(); });
-
-  net::Url url = WEIR_TRY(net::Url::parse(options.server_url));
-  const StateDirectory state = WEIR_TRY(StateDirectory::open(options.state_dir));
-  const os::DirectoryLock lock = WEIR_TRY(os::DirectoryLock::acquire(state.path()));
-  const Credentials credentials = WEIR_TRY(establish_credentials(state, options.join_token_file));
-  const std::optional<Authority> authority = WEIR_TRY(load_authority(state));
-
-  const bool has_cgroups = state.cgroup() && os::environment_variable("WEIR_CGROUPS") != "off";
-  message::Hello hello = introduce(options, state);
-  os::log_info("node {} has {}; jobs run {} cgroups", hello.name, summary(hello.inventory.shape()),
-               has_cgroups ? "in" : "without");
-
-  Agent agent(loop, state, has_cgroups ? Containment::CgroupsIfPossible : Containment::SubreaperOnly,
-              dial_options(std::move(url), credentials, options.ca_file));
-  return agent.run({.hello = std::move(hello), .orphan_after = options.orphan_after, .authority = authority});
+  if (options.name.empty()) options.name = default_node_name();
+  std::optional<CloudWatchLog> cloud_log;
+  if (options.metadata && !options.log_group.empty()) {
+    cloud_log.emplace(
+        *options.metadata,
+        CloudWatchLog::Stream{.group = options.log_group,
+                              .name = options.log_stream.empty() ? options.name : options.log_stream});
+  }
+  Result<Dismissal> end = serve(options);
+  // The caller reports this too, but only once the copy of the log has ended.
+  if (cloud_log && (!end || *end)) os::log_warning("ending: {}", (end ? end->value() : end.error()).message);
+  return end;
 }
 
 }  // namespace weir::agent

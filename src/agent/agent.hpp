@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/hardware.hpp"
+#include "agent/metadata.hpp"
 
 namespace weir::agent {
 
@@ -27,22 +27,35 @@ struct Options {
   std::string ca_file;
   /// The agent ends once it has had neither a server nor a running attempt for this long.
   Timeout orphan_after;
+  /// How many GPUs to wait for `nvidia-smi` to list. With 0 it is not asked.
+  int expected_gpus = 0;
+  /// Set on a cloud's node.
+  std::optional<MetadataService> metadata;
+  /// Where in CloudWatch Logs the log also goes, if anywhere. The stream's default is the node's name.
+  std::string log_group;
+  std::string log_stream;
 };
 
 /// The short host name, in lower case.
 std::string default_node_name();
 
-/// Runs the agent in the foreground. SIGTERM and SIGINT end it with success, and leave its jobs running for
-/// the next agent on the same state directory.
-Result<> run(const Options& options);
+/// Why the node is of no more use: the server has refused it for good, or it is orphaned. It runs no job.
+using Dismissal = std::optional<Error>;
+
+/// Runs the agent in the foreground. SIGTERM and SIGINT end it without a dismissal, and leave its jobs
+/// running for the next agent on the same state directory.
+Result<Dismissal> run(Options options);
 
 /// The agent starts each attempt by running its own program with this as the first argument. `main` must then
 /// return `supervise` of the remaining arguments, before it does anything else.
 inline constexpr std::string_view kSuperviseCommand = "supervise";
 int supervise(std::span<char* const> arguments);
 
-/// Does to a node what powering it off would: kills its agent, supervisors and jobs, and returns once all are
-/// gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill.
+/// Leaves its jobs running. Succeeds if there is no agent.
+Result<> kill_agent(const std::string& state_dir);
+
+/// Does to a node what powering it off would: kills its agent, scripts, supervisors and jobs, and returns
+/// once all are gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill.
 Result<> halt(const std::string& state_dir);
 
 /// As `halt`, but jobs first get their signal and their grace, and a later agent reports when they really

@@ -7,6 +7,7 @@
 #include "agent/remains.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
+#include "os/file.hpp"
 #include "os/local_socket.hpp"
 #include "os/lock.hpp"
 #include "os/process.hpp"
@@ -15,15 +16,6 @@ namespace weir::agent {
 namespace {
 
 constexpr Duration kPatience = 30s;
-
-Result<> kill_agent(const std::string& state_dir) {
-  while (const std::optional<int> agent = WEIR_TRY(os::DirectoryLock::holder(state_dir))) {
-    if (*agent == ::getpid())
-      return fail(ErrorCode::Invalid, "a process cannot halt its own state directory");
-    WEIR_TRY(os::end_process(*agent, SIGKILL, kPatience));
-  }
-  return {};
-}
 
 /// Moves one attempt towards its end, and returns whether it is there. A supervisor is asked and not killed,
 /// since without a cgroup it alone knows all of the job's processes.
@@ -74,6 +66,15 @@ Result<> remove_cgroups(const os::Cgroup& node) {
 
 }  // namespace
 
+Result<> kill_agent(const std::string& state_dir) {
+  while (const std::optional<int> agent = WEIR_TRY(os::DirectoryLock::holder(state_dir))) {
+    if (*agent == ::getpid())
+      return fail(ErrorCode::Invalid, "a process cannot halt its own state directory");
+    WEIR_TRY(os::end_process(*agent, SIGKILL, kPatience));
+  }
+  return {};
+}
+
 Result<> shut_down(const std::string& state_dir) {
   constexpr Duration kLongestGrace = 10min;
   WEIR_TRY(kill_agent(state_dir));
@@ -95,6 +96,8 @@ Result<> halt(const std::string& state_dir) {
   if (!StateDirectory::exists(state_dir)) return {};
   const StateDirectory state = WEIR_TRY(StateDirectory::open(state_dir));
   WEIR_TRY(halt_attempts(state));
+  if (os::exists(state.scripts_path()) && !os::poll_until([&] { return kill_scripts(state); }, kPatience))
+    return fail(ErrorCode::Unavailable, "processes of a lifecycle script survive SIGKILL");
   return state.cgroup() ? remove_cgroups(*state.cgroup()) : Result<>();
 }
 

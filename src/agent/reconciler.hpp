@@ -137,6 +137,7 @@ class Reconciler {
   [[nodiscard]] Actions time_passed(Time now);
 
   bool is_welcomed() const { return link_ == Link::Welcomed; }
+  bool has_notice() const { return gone_at_.has_value(); }
   /// Whether the node is being taken back, and the server has yet to commit what that did to its attempts.
   bool is_evacuating() const { return gone_at_ && !attempts_.empty(); }
 

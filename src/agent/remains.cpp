@@ -44,4 +44,11 @@ bool kill_remains(const StateDirectory& state, AttemptId id, const Record& recor
   return remains.empty() && (!cgroup || cgroup->remove());
 }
 
+bool kill_scripts(const StateDirectory& state) {
+  const std::vector<os::Process> remains =
+      find_remains(fmt::format("{}={}", kMarkVariable, state.mark_of_scripts()), std::nullopt);
+  for (const os::Process& process : remains) os::send_signal(process, SIGKILL);
+  return remains.empty();
+}
+
 }  // namespace weir::agent

@@ -13,4 +13,7 @@ namespace weir::agent {
 /// lost its parent cannot be told from a stranger, and is left alone.
 [[nodiscard]] bool kill_remains(const StateDirectory& state, AttemptId id, const Record& record);
 
+/// The same for lifecycle scripts, and for what they have left running.
+[[nodiscard]] bool kill_scripts(const StateDirectory& state);
+
 }  // namespace weir::agent

@@ -75,8 +75,9 @@ Result<std::optional<Progress>> Runner::recover(AttemptId id) {
 void Runner::start(message::Start start) {
   const AttemptId id = start.attempt;
   const std::string account = start.account;
+  const std::optional<AccountIds> if_missing = start.new_account;
   live_[id].waiting = std::move(start);
-  accounts_.find(account, [this, id, account](const Result<os::Account>& found) {
+  accounts_.find(account, if_missing, [this, id, account](const Result<os::Account>& found) {
     const auto live = live_.find(id);
     if (live == live_.end() || !live->second.waiting || live->second.waiting->account != account) return;
     launch_as(*std::exchange(live->second.waiting, std::nullopt), found);

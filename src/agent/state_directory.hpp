@@ -8,6 +8,7 @@
 //   attempts/ID.record    what became of an attempt
 //   attempts/ID.log       its output, once it has any
 //   attempts/ID.socket    its supervisor listens here for as long as it lives
+//   lifecycle/            a rented node's scripts: see `scripts.hpp`
 //
 // Its cgroups are weir-KEY/supervisors and weir-KEY/attempt-ID, at the top of the hierarchy.
 
@@ -54,6 +55,10 @@ class StateDirectory {
 
   /// The value of `kMarkVariable` in the attempt's processes.
   std::string mark_of(AttemptId id) const;
+
+  std::string scripts_path() const { return path_ + "/lifecycle"; }
+  /// The same in lifecycle scripts, and in whatever they leave running.
+  std::string mark_of_scripts() const { return key_ + "/lifecycle"; }
 
  private:
   StateDirectory() = default;

@@ -47,13 +47,13 @@ Result<> take_failure(Call& call, const LaunchRequest& launch) {
 void add_bootstrap_routes(Routes& routes) {
   routes.push_back({.method = "GET",
                     .path = std::string(protocol::kProgramPath),
-                    .gate = Gate::Agent,
+                    .gate = Gate::Launch,
                     .summary = "Gives a rented node its agent, for the unspent token of its launch.",
                     .handle = [](Call& call) { return with_launch(call, send_program); }});
   routes.push_back(
       {.method = "POST",
        .path = std::string(protocol::kFailurePath),
-       .gate = Gate::Agent,
+       .gate = Gate::Launch,
        .summary = "Takes a rented node's reason for giving up, as plain text, with the same token.",
        .handle = [](Call& call) { return with_launch(call, take_failure); }});
 }

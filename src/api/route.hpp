@@ -12,8 +12,10 @@ enum class Gate : std::uint8_t {
   Public,
   User,
   Admin,
-  /// The handler checks a node's credential, or its launch's token, instead of a user's key.
+  /// The gateway checks a node's credential instead of a user's key.
   Agent,
+  /// The handler checks the join token of a launch.
+  Launch,
 };
 
 /// A body's type, under its name in the OpenAPI document.
@@ -65,6 +67,7 @@ void add_apply_routes(Routes& routes);
 void add_credential_routes(Routes& routes);
 void add_report_routes(Routes& routes);
 void add_bootstrap_routes(Routes& routes);
+void add_checkup_routes(Routes& routes);
 
 const Routes& all_routes();
 

@@ -10,6 +10,24 @@
 namespace weir::cli {
 namespace {
 
+/// Tells the script around a cloud's agent to end the node, which no other failure may do.
+constexpr int kDismissed = 4;
+
+Checked<> read_cloud_flags(const Arguments& arguments, agent::Options& options) {
+  const auto cloud = WEIR_TRY(arguments.get<ProviderKind>("--cloud"));
+  const auto url = WEIR_TRY(arguments.get("--metadata-url", net::Url::parse));
+  if (cloud && !is_cloud(*cloud)) return wrong_usage("--cloud: write aws, gcp or alibaba");
+  if (cloud.has_value() != url.has_value()) return wrong_usage("--cloud and --metadata-url go together");
+  if (cloud && url) options.metadata = {.cloud = *cloud, .url = *url};
+  options.log_group = arguments.text("--log-group");
+  options.log_stream = arguments.text("--log-stream");
+  if (!options.log_group.empty() && cloud != ProviderKind::Aws)
+    return wrong_usage("--log-group needs --cloud aws");
+  if (!options.log_stream.empty() && options.log_group.empty())
+    return wrong_usage("--log-stream needs --log-group");
+  return {};
+}
+
 Exit run_agent(const Arguments& arguments) {
   agent::Options options = WEIR_TRY(node_options(arguments));
   WEIR_TRY(arguments.get("--server", net::Url::parse));
@@ -19,8 +37,13 @@ Exit run_agent(const Arguments& arguments) {
   options.group = arguments.has("--group") ? arguments.text("--group") : kDefaultName;
   options.ca_file = arguments.text("--ca-file");
   options.orphan_after = WEIR_TRY(arguments.get<Timeout>("--orphan-after")).value_or(Timeout{});
-  WEIR_TRY(agent::run(options));
-  return kDone;
+  options.expected_gpus = WEIR_TRY(arguments.get("--expect-gpus", parse_count)).value_or(0);
+  if (options.simulate_gpus && options.expected_gpus > 0)
+    return wrong_usage("give --expect-gpus or --simulate-gpus, not both");
+  WEIR_TRY(read_cloud_flags(arguments, options));
+  const agent::Dismissal dismissal = WEIR_TRY(agent::run(options));
+  if (!dismissal) return kDone;
+  return std::unexpected(Problem(options.metadata ? kDismissed : kFailed, dismissal->message));
 }
 
 Command agent_command() {
@@ -31,7 +54,15 @@ Command agent_command() {
       {"--group", "NAME", "The group that the token is for. Default: default."},
       {"--ca-file", "FILE", "Trust these certificates instead of the token's pin, as behind a proxy."},
       {"--orphan-after", "DURATION",
-       "End after this long with neither a server nor a running job. Default: never."}};
+       "End after this long with neither a server nor a running job. Default: never."},
+      {"--expect-gpus", "N",
+       "Offer the GPUs that nvidia-smi lists, and ask it again until it lists this many."},
+      {"--cloud", "NAME",
+       "aws, gcp or alibaba: watch for spot notices, replace any agent on the same directory, and exit with "
+       "4 once the node is of no more use."},
+      {"--metadata-url", "URL", "That cloud's metadata service."},
+      {"--log-group", "NAME", "On AWS, also send the log to this group of CloudWatch Logs."},
+      {"--log-stream", "NAME", "The stream in it. Default: the node's name."}};
   std::ranges::copy(node_flags(), std::back_inserter(parameters));
   return {.name = "agent",
           .summary = "Run this machine's agent in the foreground",

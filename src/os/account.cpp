@@ -53,7 +53,8 @@ Result<Account> passwd_entry(const std::string& key) {
                  .gid = gid,
                  .groups = {gid},
                  .home = std::string(fields[5]),
-                 .shell = fields[6].empty() ? "/bin/sh" : std::string(fields[6])};
+                 .shell = fields[6].empty() ? "/bin/sh" : std::string(fields[6]),
+                 .comment = std::string(fields[4])};
 }
 
 }  // namespace
@@ -71,6 +72,18 @@ Result<Account> find_account(const std::string& name) {
     if (group != account.gid) account.groups.push_back(group);
   }
   return account;
+}
+
+Result<std::optional<Account>> account_with_uid(std::int64_t uid) {
+  Result<Account> account = passwd_entry(std::to_string(uid));
+  if (!account && account.error().code == ErrorCode::NotFound) return std::nullopt;
+  return WEIR_TRY(std::move(account));
+}
+
+Result<bool> has_group(const std::string& key) {
+  const Result<std::string> entry = getent("group", key);
+  if (!entry && entry.error().code != ErrorCode::NotFound) return Failure(entry.error());
+  return entry.has_value();
 }
 
 Result<std::string> current_account_name() {

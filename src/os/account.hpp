@@ -4,6 +4,7 @@
 // and its kin, so these functions run `getent`. They can block for seconds.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Account {
   std::vector<std::int64_t> groups;
   std::string home;
   std::string shell;
+  std::string comment;
 
   static void describe(auto& field) {
     field("name", &Account::name, "", Use::Required);
@@ -27,11 +29,18 @@ struct Account {
     field("groups", &Account::groups);
     field("home", &Account::home);
     field("shell", &Account::shell);
+    field("comment", &Account::comment);
   }
 };
 
 /// NotFound if there is no such account. Invalid for a name that could be taken for a uid or an option.
 Result<Account> find_account(const std::string& name);
+
+/// Without its supplementary groups.
+Result<std::optional<Account>> account_with_uid(std::int64_t uid);
+
+/// Whether there is a group with this name or number.
+Result<bool> has_group(const std::string& key);
 
 /// The account that this process runs as.
 Result<std::string> current_account_name();

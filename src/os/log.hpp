@@ -1,15 +1,19 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <utility>
 
-#include <fmt/core.h>
+#include "model/time.hpp"
 
 namespace weir::os {
 
 /// Writes the time, `level` and `text` to standard error as one line, which no text can break or forge. Safe
 /// from any thread.
 void log_line(std::string_view level, std::string_view text);
+
+/// From now on each line also goes to `copy`, which must neither block nor log. Null ends that.
+void copy_log_to(std::function<void(Time, std::string_view)> copy);
 
 template <class... Args>
 void log_info(fmt::format_string<Args...> text, Args&&... args) {

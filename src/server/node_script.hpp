@@ -107,8 +107,10 @@ give_up() {
   end_node "$1"
 }
 
+# Whatever went wrong, no job pays for it.
 end_node() {
   echo "weir: this node ends itself: $1" >&2
+  while has_jobs; do sleep 1; done
   touch "$home/ending"
   local api
   for api in "${api_urls[@]}" "${api_urls[@]}" "${api_urls[@]}"; do

@@ -47,8 +47,9 @@ Cloud cloud_of(const Site& site) {
 
 Words agent_flags(const LaunchRequest& launch) {
   Words flags{"--group=" + launch.group, "--name=" + launch.node_name,
-              fmt::format("--orphan-after={}", launch.orphan_after()),
-              fmt::format("--expect-gpus={}", launch.type().gpus.count)};
+              fmt::format("--orphan-after={}", launch.orphan_after())};
+  if (const int gpus = launch.type().gpus.count; gpus > 0)
+    flags.push_back(fmt::format("--expect-gpus={}", gpus));
   const std::optional<AwsSettings>& aws = launch.settings.aws;
   if (aws && !aws->log_group.empty()) {
     flags.push_back("--log-group=" + aws->log_group);

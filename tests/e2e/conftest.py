@@ -1,7 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "cloud_node")
 
+from cloud_node import Lab  # noqa: E402
+from fake_aws import FakeAws  # noqa: E402
 from harness import Cluster  # noqa: E402
 
 
@@ -26,3 +28,9 @@ def cluster(bare):
     """A server and the node n1, which has 8 H100s, 16 CPUs and 64Gi."""
     bare.start_agent("n1")
     return bare
+
+
+@pytest.fixture
+def lab(machine, request):
+    """A server and a fake cloud: AWS, unless the test is parametrised with another."""
+    return Lab(machine, getattr(request, "param", FakeAws))

@@ -23,7 +23,7 @@ OWN_ACCOUNT = pwd.getpwuid(os.geteuid()).pw_name
 # Seconds. Only a failing test ever waits this long.
 PATIENCE = 60
 
-# Nothing listens here, so whatever would call a cloud that the test has not set up is refused on this machine.
+# Nothing listens here, so a call to a cloud that the test has not set up never leaves this machine.
 NOWHERE = "127.0.0.1:1"
 NO_CLOUDS = {
     "AWS_ENDPOINT_URL": f"http://{NOWHERE}",
@@ -31,7 +31,6 @@ NO_CLOUDS = {
     "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{NOWHERE}",
     "GCE_METADATA_HOST": NOWHERE,
     "ALIBABA_CLOUD_ECS_METADATA_DISABLED": "true",
-    "ALIBABA_CLOUD_ECS_METADATA_ENDPOINT": f"http://{NOWHERE}",
     # For the calls that no other variable redirects. Weir's own connections never use a proxy.
     "https_proxy": f"http://{NOWHERE}",
     "http_proxy": f"http://{NOWHERE}",
@@ -141,6 +140,7 @@ class Cluster:
         self.url = "http://127.0.0.1:0"
         self._processes = []
         self._gates = []
+        self._adopted = []
 
     def weir(self, *words, code=0, stdin=b"", env=None, prefix=()):
         """Runs a command and checks its exit code. Its output is decoded so that no byte is lost."""
@@ -271,14 +271,20 @@ class Cluster:
         self._gates.append(Gate(self.root / f"gate-{len(self._gates)}"))
         return self._gates[-1]
 
+    def adopt(self, closable):
+        """Closes it after the test's processes have ended."""
+        self._adopted.append(closable)
+        return closable
+
     def process_ids(self):
-        """Of every process that runs under `root` or inherited a path there."""
+        """Of every process that runs under `root` or was given a path there."""
         mark = os.fsencode(f"{self.root}/")
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 directory = os.readlink(bytes(process / "cwd"))
-                if directory.startswith(mark) or mark in (process / "environ").read_bytes():
+                given = (process / "environ").read_bytes() + (process / "cmdline").read_bytes()
+                if directory.startswith(mark) or mark in given:
                     found.append(int(process.name))
         return found
 
@@ -288,19 +294,26 @@ class Cluster:
             process.end()
         for flags in list(self.root.rglob("up.json")):
             self.weir("down", "--force", "--state-dir", flags.parent)
-        for attempts in list(self.root.rglob("attempts")):
-            self.weir("halt", "--state-dir", attempts.parent)
         try:
-            wait_until(lambda: not self.process_ids())
+            wait_until(self._halt_nodes)
         finally:
             for pid in self.process_ids():
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             for gate in self._gates:
                 gate.open()
+            for closable in self._adopted:
+                closable.close()
 
     def logs_of_processes(self):
         return "".join(f"--- {each.popen.args}\n{each.output()[-2000:]}" for each in self._processes)
+
+    def _halt_nodes(self):
+        """Whether nothing is left. An agent that a server launched as it ended takes a second look."""
+        for attempts in list(self.root.rglob("attempts")):
+            if (attempts.parent / "lock").exists():
+                self.weir("halt", "--state-dir", attempts.parent)
+        return not self.process_ids()
 
     def _environment(self, changes):
         return {name: value for name, value in (self.env | (changes or {})).items() if value is not None}

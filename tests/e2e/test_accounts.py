@@ -5,7 +5,7 @@ import pwd
 import shlex
 from pathlib import Path
 
-from harness import in_namespace, needs_root
+from harness import in_namespace, needs_root, resource
 
 
 @needs_root
@@ -42,3 +42,20 @@ def test_a_job_fails_on_a_node_that_lacks_its_account(cluster):
     ada = cluster.add_user("ada", account="no-such-account", default="editor")
     assert "no-such-account" in cluster.weir("run", "--", "touch", "ran", env=ada, code=1).stderr
     assert not (cluster.work / "ran").exists()
+
+
+def test_a_users_numbers_are_those_of_the_account_on_the_server_unless_they_are_given(bare):
+    def numbers(user):
+        spec = bare.json("get", "user", user)["spec"]
+        return spec.get("uid"), spec.get("gid")
+
+    daemon = pwd.getpwnam("daemon")
+    bare.apply(
+        resource("User", "ada", unixAccount="daemon"),
+        resource("User", "grace", unixAccount="daemon", uid=4242),
+        resource("User", "alan", unixAccount="no-such-account"),
+    )
+    assert numbers("admin") == (os.geteuid(), pwd.getpwuid(os.geteuid()).pw_gid)
+    assert numbers("ada") == (daemon.pw_uid, daemon.pw_gid)
+    assert numbers("grace") == (4242, daemon.pw_gid)
+    assert numbers("alan") == (None, None)

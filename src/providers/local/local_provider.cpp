@@ -127,7 +127,7 @@ class Machine {
   /// None of the server's environment, but for what configures an agent on this machine.
   static Environment agent_environment() {
     Environment environment;
-    for (const char* name : {"PATH", "WEIR_CGROUPS", "SSL_CERT_FILE"}) {
+    for (const char* name : {"PATH", "WEIR_CGROUPS", "SSL_CERT_FILE", "AWS_ENDPOINT_URL"}) {
       if (const auto value = os::environment_variable(name)) environment[name] = *value;
     }
     return environment;

@@ -10,10 +10,11 @@ int main(int count, char** words) {
   const std::string_view role = count > 1 ? arguments[1] : "";
   if (role == weir::agent::kSuperviseCommand) return weir::agent::supervise(arguments.subspan(2));
   if (role == "agent") {
-    const weir::Result<> ran = weir::agent::run(
+    const weir::Result<weir::agent::Dismissal> ran = weir::agent::run(
         {.state_dir = arguments[2], .server_url = arguments[3], .join_token_file = arguments[4]});
-    if (!ran) weir::os::log_warning("{}", ran.error().message);
-    return ran ? 0 : 1;
+    const weir::agent::Dismissal problem = ran ? *ran : ran.error();
+    if (problem) weir::os::log_warning("{}", problem->message);
+    return problem ? 1 : 0;
   }
   testing::InitGoogleMock(&count, words);
   return RUN_ALL_TESTS();

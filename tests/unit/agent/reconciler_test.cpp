@@ -102,6 +102,54 @@ TEST_F(Reconciling, AnAttemptGoesFromStartToForget) {
   EXPECT_EQ(connect(), "hello");
 }
 
+TEST_F(Reconciling, ANoticeStopsEveryAttemptWithoutAServerAndIsToldBeforeTheirEnds) {
+  restart_with({{{1}, running()}, {{2}, finished()}, {{3}, running()}});
+  EXPECT_EQ(show(agent_.noticed(now_ + 2min, now_)), "stop 1, stop 3");
+  EXPECT_EQ(observe(1, finished()), "");
+  now_ += 30s;
+  EXPECT_EQ(welcome({{{1}}, {{2}}, {{3}}}), "notice 1m30s, ended 1, ended 2, started 3");
+  now_ += 30s;
+  EXPECT_EQ(welcome({{{1}}, {{2}}, {{3}}}), "notice 1m, ended 1, ended 2, started 3");
+}
+
+TEST_F(Reconciling, WhatOutlastsANoticeIsKilledInTimeToBeReported) {
+  welcome();
+  start(1);
+  EXPECT_EQ(show(agent_.noticed(now_ + 2min, now_)), "notice 2m, stop 1");
+  EXPECT_EQ(show(agent_.noticed(now_ + 5min, now_)), "");
+  EXPECT_EQ(agent_.deadline(), now_ + 115s);
+  EXPECT_EQ(show(agent_.time_passed(now_ + 114s)), "");
+  EXPECT_EQ(show(agent_.time_passed(now_ + 115s)), "kill 1");
+  EXPECT_EQ(agent_.deadline(), std::nullopt);
+
+  observe(1, finished());
+  EXPECT_TRUE(agent_.is_evacuating());
+  forget(1);
+  EXPECT_FALSE(agent_.is_evacuating());
+}
+
+TEST_F(Reconciling, AStartThatCrossesANoticeEndsAsStoppedWithoutRunning) {
+  welcome();
+  EXPECT_EQ(show(agent_.noticed(now_ + 2min, now_)), "notice 2m");
+  const Actions actions = agent_.received(message::Start{.attempt = {1}}, now_);
+  ASSERT_EQ(show(actions), "ended 1");
+  EXPECT_EQ(sent<message::Ended>(actions[0]).outcome.ending, Ending::Stopped);
+  EXPECT_EQ(sent<message::Ended>(actions[0]).started_ago, std::nullopt);
+}
+
+TEST_F(Reconciling, AStageIsNotReportedUntilTheServerKnowsOfTheGpusThatItBrought) {
+  const Inventory with_driver{.gpus = simulated_devices("n1", {.model = "l4", .count = 1})};
+  welcome();
+  EXPECT_EQ(receive(message::Prepare{}), "prepare nodeBootstrapped");
+  EXPECT_EQ(show(agent_.recounted(with_driver, now_)), "hang up");
+  EXPECT_EQ(show(agent_.prepared({})), "");
+  EXPECT_EQ(sent<message::Hello>(agent_.connected(now_).at(0)).inventory, with_driver);
+
+  welcome();
+  EXPECT_EQ(show(agent_.recounted(with_driver, now_)), "");
+  EXPECT_EQ(show(agent_.prepared({})), "prepared nodeBootstrapped");
+}
+
 TEST_F(Reconciling, HelloListsEveryAttemptAndTheProtocol) {
   restart_with({{{1}, finished()}, {{2}, running()}, {{3}, {}}});
   EXPECT_EQ(connect(), "hello 1 2 3");
