@@ -15,6 +15,8 @@ Commands queue_commands();
 Commands resource_commands();
 Commands report_commands();
 Commands node_commands();
+Commands cloud_commands();
+Commands doctor_commands();
 Commands access_commands();
 Commands pack_commands();
 Commands replay_commands();

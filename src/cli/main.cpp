@@ -25,10 +25,10 @@ struct Section {
 std::vector<Section> sections() {
   return {{"Jobs", {submit_commands, queue_commands, job_commands}},
           {"Resources", {resource_commands, report_commands, node_commands}},
-          {"Renting", {money_commands}},
+          {"Renting", {money_commands, cloud_commands}},
           {"Simulator", {pack_commands, replay_commands}},
           {"Access", {access_commands}},
-          {"Running Weir", {up_commands, process_commands}}};
+          {"Running Weir", {up_commands, doctor_commands, process_commands}}};
 }
 
 /// The list of those commands whose names start with `prefix`.

@@ -9,6 +9,7 @@ import pytest
 from harness import resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
+FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
 EVERYONE = {"outsider", "viewer", "editor", "admin"}
 MEMBERS = {"viewer", "editor", "admin"}
 EDITORS = {"editor", "admin"}
@@ -63,6 +64,8 @@ def rules(editors_key, join_token):
         "POST /keys": Rule(EDITORS, body=resource("Key", user="editor")),
         "GET /keys/{name}": Rule(EDITORS, editors_key),
         "DELETE /keys/{name}": Rule(EDITORS, editors_key),
+        "GET /doctor": Rule(EVERYONE),
+        "GET /cloud/audit": Rule(ADMIN),
         "GET /jointokens": Rule(ADMIN),
         "POST /jointokens": Rule(ADMIN, body=resource("JoinToken", nodeGroup="default")),
         "GET /jointokens/{name}": Rule(ADMIN, join_token),
@@ -132,8 +135,8 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
     assert {
         route for route, (*_, operation) in api.routes.items() if operation.get("security") == []
     } == PUBLIC
-    for route, (*_, operation) in api.routes.items():
-        other_kind = cluster.env["WEIR_TOKEN"] if "101" in operation["responses"] else node
+    for route in api.routes:
+        other_kind = cluster.env["WEIR_TOKEN"] if route in FOR_NODES else node
         statuses = {api.status_of(route, {"WEIR_TOKEN": token}) for token in [*bad, other_kind]}
         assert statuses == {200 if route in PUBLIC else 401}, route
     assert cluster.http("GET", "no/such/route", env={"WEIR_TOKEN": None}).status == 401
@@ -147,7 +150,8 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     key = cluster.weir("key", "create", "--user", "editor").stdout
     table = rules(id_of(key), cluster.join_token("default").stem)
     api = Api(cluster)
-    assert set(table) == {route for route, (*_, each) in api.routes.items() if "101" not in each["responses"]}
+    # A trial rents a node, so the doctor's tests check who may ask for one.
+    assert set(table) == set(api.routes) - FOR_NODES - {"POST /nodegroups/{name}/trial"}
 
     for route, rule in table.items():
         status = api.status_of(route, people[role], rule.name, rule.body)
