@@ -40,6 +40,7 @@ bench: all
 	cmake --build $(BUILD) --target bench_scale
 	$(PYTHON) bench/packing.py
 	$(PYTHON) bench/replay.py
+	$(PYTHON) bench/renting.py
 	$(BUILD)/bench_scale
 	$(BUILD)/bench_scale --guarantees
 	$(PYTHON) bench/throughput.py

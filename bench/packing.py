@@ -18,9 +18,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from queues import PROGRAMS
+from queues import DATA_SETS, PROGRAMS
 
-OPENB = Path(os.environ.get("WEIR_DATA", Path(__file__).resolve().parents[2] / "shared/data")) / "openb"
+OPENB = DATA_SETS / "openb"
 LISTS = ["default", "cpu250", "gpushare100", "gpuspec33", "multigpu50"]
 FITTINGS = ["tight", "best", "fgd"]
 WHOLE_GPU = 1000

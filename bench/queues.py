@@ -16,6 +16,7 @@ PATIENCE_SECONDS = 600
 POLL_SECONDS = 0.5
 SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
 PROGRAMS = Path(os.environ.get("WEIR_BIN_DIR", Path(__file__).parents[1] / "build/release")).resolve()
+DATA_SETS = Path(os.environ.get("WEIR_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 
 
 class Queue(Protocol):

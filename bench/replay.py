@@ -18,9 +18,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from queues import PROGRAMS
+from queues import DATA_SETS, PROGRAMS
 
-DATA = Path(os.environ.get("WEIR_DATA", Path(__file__).parents[2] / "shared/data")) / "helios-venus"
+DATA = DATA_SETS / "helios-venus"
 GPUS_PER_NODE = 8
 NODE = {"name": "v100x8", "cpus": 48, "memory": "376Gi", "gpus": {"model": "v100", "count": GPUS_PER_NODE}}
 

@@ -119,7 +119,8 @@ Result<Arguments::Values> parse_words(const Command& command, std::vector<std::s
 }
 
 Exit run(const Command& command, std::vector<std::string> words) {
-  const auto separator = command.takes_command ? std::ranges::find(words, "--") : words.end();
+  const auto separator =
+      command.takes_command || command.allows_command ? std::ranges::find(words, "--") : words.end();
   std::vector<std::string> tail(separator == words.end() ? separator : separator + 1, words.end());
   words.erase(separator, words.end());
   if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {

@@ -91,6 +91,8 @@ struct Command {
   std::vector<std::string_view> examples;
   /// Whether `-- COMMAND...` must follow the flags.
   bool takes_command = false;
+  /// Whether it may.
+  bool allows_command = false;
   Exit (*run)(const Arguments&) = nullptr;
 };
 

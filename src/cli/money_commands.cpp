@@ -83,10 +83,12 @@ Commands money_commands() {
   quote_flags.push_back(kOutputFlag);
   return {{.name = "quote",
            .summary = "Say when a job would start if it waited, and what starting now would cost",
-           .details = "It takes the flags of submit, and submits nothing. Prices leave out storage, "
+           .details = "It takes the flags of submit, with or without a command, and submits nothing. Prices "
+                      "leave out storage, "
                       "transfer, tax and discounts.",
            .parameters = std::move(quote_flags),
            .examples = {"weir quote --gpus h100:8 --time 12h"},
+           .allows_command = true,
            .run = quote},
           {.name = "suspend",
            .summary = "Have a rented group launch nothing, and give its nodes back as their jobs end",

@@ -164,7 +164,7 @@ void reapply_all(State& state) {
   state.admission.by_workspace.clear();
   for (const auto& [id, job] : state.jobs) {
     if (job.has_current_attempt()) {
-      watch_slices(state, job, state.now);
+      watch_slices(state, job, state.renewals.find(id).value_or(state.now));
     } else if (current_terms(state, id)) {
       set_terms(state, id, apply_to_rent(state, job));
       // The wait of a job that ran after others is known only from its timer.

@@ -47,6 +47,18 @@ Money accrued(const State& state, const LiveNode& node, const std::string& works
   return amount;
 }
 
+/// Whether jobs with time limits have reserved all of its nodes beyond its next slice.
+bool rides_free(const State& state, const Job& job) {
+  return std::ranges::all_of(job.attempts.back().ranks, [&](const Rank& rank) {
+    const auto outlasts_it = [&](const auto& attempt) {
+      const Job& other = state.jobs.at(attempt.second);
+      return other.spec().workspace == job.spec().workspace && other.spec().limit() &&
+             funded_until(state, other, other.rank(attempt.first)) >= funded_until(state, job, rank);
+    };
+    return rank.ended_at || std::ranges::any_of(state.nodes.at(rank.node).attempts, outlasts_it);
+  });
+}
+
 bool is_fresh(const LiveNode& node) {
   const Node& stored = node.stored;
   return !stored.released_because && stored.idle_since == stored.ready_at;
@@ -139,6 +151,7 @@ void renew_slices(State& state) {
     for (Job* job : jobs) {
       const Account account = account_of_workspace(state, workspace);
       if (account.left_after({}) >= Money()) break;
+      if (rides_free(state, *job)) continue;
       recall(
           state, *job, Cause::Budget,
           fmt::format("workspace {} cannot pay for another hour within its budget of {} {} a {}", workspace,

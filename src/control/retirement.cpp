@@ -50,7 +50,7 @@ bool is_outdated(const State& state, const LiveNode& node) {
   return launch.settings != group.launch_settings() ||
          std::ranges::count(group.purchase, launch.offer.purchase) == 0 ||
          type == group.instance_types.end() || type->shape() != launch.type().shape() ||
-         type->currency != launch.type().currency;
+         type->currency != launch.type().currency || type->accelerator != launch.type().accelerator;
 }
 
 void pick_surplus(State& state) {

@@ -101,6 +101,8 @@ Result<> check_purchase(const NodeGroupSpec& spec) {
     return fail_at(
         "spec.purchase",
         "to use the capacityReservationIds, list reservation, interruptibleReservation or capacityBlock");
+  WEIR_TRY(check_price(spec.max_price_per_hour, "spec.maxPricePerHour"));
+  if (spec.spot) WEIR_TRY(check_price(spec.spot->max_price, "spec.spot.maxPrice"));
   if (spec.spot && !seen.contains(Purchase::Spot))
     return fail_at("spec.spot", "list spot under purchase too");
   if (spec.spot && spec.spot->allocation_strategy && spec.provider != ProviderKind::Aws)

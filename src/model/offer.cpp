@@ -6,6 +6,9 @@
 namespace weir {
 namespace {
 
+/// A quote above this is a fault, and sums of it could overflow.
+constexpr Money kAbsurdPrice{1'000'000'000'000};
+
 std::optional<Money> declared_price(const InstanceType& type, Purchase purchase) {
   if (purchase == Purchase::Spot) return type.spot_price_per_hour;
   return is_reserved(purchase) && type.reserved_price_per_hour ? type.reserved_price_per_hour
@@ -60,7 +63,8 @@ void set_price(Offer& offer, Time now) {
   InstanceType& type = offer.type;
   type.price_per_hour = declared_price(type, offer.purchase);
   if (type.price_per_hour) return;
-  if (offer.quoted && offer.quoted->currency == type.currency && offer.quoted->amount > Money()) {
+  if (offer.quoted && offer.quoted->currency == type.currency && offer.quoted->amount > Money() &&
+      offer.quoted->amount < kAbsurdPrice) {
     type.price_per_hour = offer.quoted->amount;
     offer.source = PriceSource::Provider;
     offer.priced_at = now;

@@ -46,7 +46,9 @@ def test_work_and_overhead_add_up_to_the_nodes_cost_exactly(bare):
     assert total(by_user, expense="idle") > 0
     for status in bare.statuses("jobs").values():
         assert total(by_user, name=status["user"]) == Decimal(status["cost"]["amount"]) > 0
-    assert total(bare.json("cost", env=users["ada"])["totals"]) == total(by_user, expense="work")
+    assert total(bare.json("cost", env=users["ada"])["totals"]) == total(
+        bare.json("cost")["items"], name="vision"
+    )
     assert bare.json("cost", env=bare.add_user("outsider", default="viewer"))["items"] == []
     assert bare.json("cost", "--month", "2001-01")["items"] == []
     months = {node[moment][:7] for moment in ("createdAt", "goneAt")}

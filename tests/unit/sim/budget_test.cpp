@@ -165,6 +165,17 @@ TEST_F(Budgets, ABudgetThatIsSetLaterCountsWhatWasSpentAndStopsWhatItCannotPayFo
               testing::Contains(HasSubstr("overruns its budget of 20.00")));
 }
 
+TEST_F(Budgets, AJobIsNotStoppedWhileAnotherHasReservedItsNodeAnyway) {
+  rent({.instance_types = {type_with("eight", 8, "10")}});
+  set_budget("200");
+  submit_for(10h);
+  const JobId id = submit(1, {.runs_for = 5h});
+  ASSERT_TRUE(reaches(id, JobState::Running));
+  set_budget("1");
+  ASSERT_TRUE(reaches(id, JobState::Succeeded, 6h));
+  EXPECT_THAT(causes_of(id), ElementsAre(Cause::Completed));
+}
+
 TEST_F(Budgets, TheMoreUrgentJobGetsTheMoney) {
   world.cloud.habits.refusals = {{"one", Refusal::NoCapacity}};
   rent({.instance_types = {type_with("one", 1, "40")}});
