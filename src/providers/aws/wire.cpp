@@ -1,6 +1,6 @@
 #include "providers/aws/wire.hpp"
 
-#include "providers/aws/sigv4.hpp"
+#include "auth/sigv4.hpp"
 #include "providers/cloud/credential_sources.hpp"
 #include "providers/cloud/http.hpp"
 
@@ -49,6 +49,14 @@ constexpr Service kEc2{"ec2", "ec2", "AWS_ENDPOINT_URL_EC2", "2016-11-15"};
 constexpr Service kSts{"sts", "sts", "AWS_ENDPOINT_URL_STS", "2011-06-15"};
 constexpr Service kPricing{"pricing", "api.pricing", "AWS_ENDPOINT_URL_PRICING", "2017-10-15"};
 
+void sign(Post& post, const AccessKey& key, const auth::sigv4::Scope& scope) {
+  post.headers["host"] = post.endpoint.authority();
+  post.headers["x-amz-date"] = auth::sigv4::timestamp(scope.time);
+  put(post.headers, "x-amz-security-token", key.session_token);
+  post.headers.emplace("authorization", auth::sigv4::authorization({key.id, key.secret}, scope,
+                                                                   post.header_names(), post.digest()));
+}
+
 Outcome<HttpReply> post_to(const Service& service, const Site& site, const AccessKey& key, Post post,
                            Deadline deadline) {
   const std::string own_url = fmt::format("https://{}.{}.amazonaws.com{}", service.host_prefix, site.region,
@@ -56,8 +64,7 @@ Outcome<HttpReply> post_to(const Service& service, const Site& site, const Acces
   post.endpoint = WEIR_TRY(parse_endpoint(
       first_of({site.endpoint, variable(service.endpoint_variable), variable("AWS_ENDPOINT_URL"), own_url})));
   if (!key.id.empty())
-    post = signed_with(std::move(post), key, {.region = site.region, .service = service.signing_name},
-                       os::now());
+    sign(post, key, {.time = os::now(), .region = site.region, .service = service.signing_name});
   return send({.method = "POST",
                .url = post.url(),
                .headers = post.headers,
