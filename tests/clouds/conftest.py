@@ -1,11 +1,14 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from driver import Driver
-from fake_alibaba import FakeAlibaba
-from fake_aws import FakeAws
-from fake_cloud import NO_METADATA
-from fake_gcp import FakeGcp
+
+pytest.register_assert_rewrite("harness", "driver")
+
+from driver import Driver  # noqa: E402
+from fake_alibaba import FakeAlibaba  # noqa: E402
+from fake_aws import FakeAws  # noqa: E402
+from fake_cloud import NO_METADATA  # noqa: E402
+from fake_gcp import FakeGcp  # noqa: E402
 
 FAKES = {fake.PROVIDER: fake for fake in (FakeAws, FakeGcp, FakeAlibaba)}
 
