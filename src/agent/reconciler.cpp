@@ -16,6 +16,10 @@ Duration since(Time then, Time now) {
   return std::max(now - then, 0ms);
 }
 
+Duration until(Time then, Time now) {
+  return std::max(then - now, 0ms);
+}
+
 }  // namespace
 
 std::int64_t Reconciler::Attempt::log_unsent() const {
@@ -83,7 +87,7 @@ Actions Reconciler::observed(AttemptId id, const Progress& progress, Time now) {
 Actions Reconciler::noticed(Time gone_at, Time now) {
   if (gone_at_) return {};
   gone_at_ = gone_at;
-  kill_at_ = gone_at - std::min(kTimeToReport, since(now, gone_at) / 2);
+  kill_at_ = gone_at - std::min(kTimeToReport, until(gone_at, now) / 2);
   Actions actions;
   report_notice(now, actions);
   for (const auto& [id, attempt] : attempts_) {
@@ -225,7 +229,7 @@ Actions Reconciler::hang_up(std::string reason, Time now) {
 }
 
 void Reconciler::report_notice(Time now, Actions& actions) const {
-  if (gone_at_ && is_welcomed()) actions.emplace_back(action::Send{message::Notice{since(now, *gone_at_)}});
+  if (gone_at_ && is_welcomed()) actions.emplace_back(action::Send{message::Notice{until(*gone_at_, now)}});
 }
 
 void Reconciler::report(AttemptId id, Attempt& attempt, Time now, Actions& actions) {
