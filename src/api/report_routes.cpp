@@ -67,23 +67,24 @@ Result<> reply_with_cost(Call& call, const store::LedgerQuery& query, std::span<
   return call.reply(report);
 }
 
+/// The open rows and the ledger's mark are of one moment, so nothing is counted twice or not at all.
+Result<> take_open_rows(Call& call, store::LedgerQuery query, const control::State& state,
+                        store::Store& store) {
+  query.mark = WEIR_TRY(store.ledger_mark());
+  return call.offload([query, open_rows = control::open_ledger_rows(state), now = state.now](Call& call) {
+    return reply_with_cost(call, query, open_rows, now);
+  });
+}
+
 Result<> cost(Call& call) {
   const auto month = call.request.query.find("month");
   store::LedgerQuery query{.scope = scope_of(call.caller)};
   if (month) query.period = WEIR_TRY(parse_month(*month));
   query.by = WEIR_TRY(call.parameter<CostGrouping>("by")).value_or(CostGrouping::Workspace);
 
-  // The open rows and the ledger's mark are of one moment, so nothing is counted twice or not at all.
-  call.services.owner.read([query, asking = call.shared_from_this()](Result<const control::State*> state,
-                                                                     store::Store& store) mutable {
-    asking->conclude([&]() -> Result<> {
-      if (!state) return Failure(state.error());
-      std::vector<LedgerRow> open_rows = control::open_ledger_rows(**state);
-      query.mark = WEIR_TRY(store.ledger_mark());
-      return asking->offload([query, open_rows = std::move(open_rows), now = (*state)->now](Call& call) {
-        return reply_with_cost(call, query, open_rows, now);
-      });
-    }());
+  call.services.owner.read([query, asking = call.shared_from_this()](
+                               const Result<const control::State*>& state, store::Store& store) {
+    asking->conclude(state ? take_open_rows(*asking, query, **state, store) : Failure(state.error()));
   });
   return {};
 }

@@ -72,19 +72,21 @@ Table tabulate(const Findings& findings) {
 Exit doctor(const Arguments& arguments) {
   const Format format = WEIR_TRY(format_of(arguments));
   Findings findings;
+  int exit_code = kFailed;
   if (arguments.has("--launch")) {
     Client client = WEIR_TRY(Client::create());
     findings = WEIR_TRY(try_launch(client, arguments.text("--launch")));
   } else if (const Checked<> examined = examine(findings); !examined) {
     findings.push_back(
         {.subject = "server", .check = "connection", .message = examined.error().error.message});
+    exit_code = examined.error().exit_code;
   }
   const manifest::Value list =
       WEIR_TRY(manifest::read_json("findings", manifest::to_json(ListOf<Finding>{.items = findings})));
   WEIR_TRY(show(format, list, [&] { return tabulate(findings); }));
   const auto failures = std::ranges::count(findings, false, &Finding::ok);
   if (failures == 0) return kDone;
-  return fail(ErrorCode::Conflict, "{} failed", counted(failures, "check"));
+  return std::unexpected(Problem(exit_code, counted(failures, "check") + " failed"));
 }
 
 }  // namespace
@@ -96,7 +98,7 @@ Commands doctor_commands() {
        .details =
            "It checks the connection, the certificate and the clock. For an admin it also checks each "
            "rented group's serverUrl, agent, credentials and rights, without renting anything. It exits "
-           "with 1 if a check fails.",
+           "with 1 if a check fails, or 3 if the server is not reached.",
        .parameters = {{"--launch", "GROUP",
                        "Instead, rent one node of this group, follow it until it is ready, and give it back. "
                        "This costs money."},

@@ -10,7 +10,9 @@ OfferResource present(const Offer& offer, const std::string& group) {
   std::vector<std::string> name{group.empty() ? to_text(offer.site.provider) : group, type.name,
                                 to_text(offer.purchase), offer.zone.empty() ? offer.site.region : offer.zone};
   std::erase(name, "");
-  OfferResource resource{.metadata = {.name = join(name, "/")},
+  OfferResource resource{.metadata = {.name = join(name, "/"),
+                                      .uid = fmt::format("offer-{}", join(name, "/")),
+                                      .resource_version = "1"},
                          .spec = {.node_group = group,
                                   .provider = offer.site.provider,
                                   .instance_type = type.name,
@@ -23,8 +25,6 @@ OfferResource present(const Offer& offer, const std::string& group) {
                                   .architecture = type.architecture,
                                   .price_per_hour = type.price_per_hour,
                                   .currency = type.currency}};
-  resource.metadata.uid = "offer-" + resource.metadata.name;
-  resource.metadata.resource_version = "1";
   if (type.price_per_hour) resource.status = {.price_source = offer.source, .priced_at = offer.priced_at};
   return resource;
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jsonschema
 import pytest
-from harness import resource, wait_until
+from harness import rented_pool, resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
 FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
@@ -65,6 +65,10 @@ def rules(editors_key, join_token):
         "GET /keys/{name}": Rule(EDITORS, editors_key),
         "DELETE /keys/{name}": Rule(EDITORS, editors_key),
         "GET /doctor": Rule(EVERYONE),
+        "GET /offers": Rule(EVERYONE),
+        "POST /quote": Rule(EDITORS, body=job),
+        **{f"POST /cloud/{action}": Rule(ADMIN) for action in ("stop", "resume", "refresh")},
+        "POST /nodegroups/{name}/suspend": Rule(ADMIN, "rented"),
         "GET /cloud/audit": Rule(ADMIN),
         "GET /jointokens": Rule(ADMIN),
         "POST /jointokens": Rule(ADMIN, body=resource("JoinToken", nodeGroup="default")),
@@ -147,6 +151,7 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     cluster.start_job(cluster.gate().wait, "--gpus", "1", env=people["editor"])
     cluster.submit("true", "--gpus", "8", env=people["editor"])
     cluster.start_agent("spare", gpus="t4:1").end()
+    cluster.apply(rented_pool()[0])
     key = cluster.weir("key", "create", "--user", "editor").stdout
     table = rules(id_of(key), cluster.join_token("default").stem)
     api = Api(cluster)

@@ -39,9 +39,9 @@ def test_a_server_that_is_away_or_not_trusted_is_a_finding(bare):
         "WEIR_URL": bare.url.replace("http:", "https:"),
         "WEIR_TOKEN": bare.env["WEIR_TOKEN"].rpartition(".")[0],
     }
-    assert "certificate" in findings(bare, env=unpinned, code=1)["server", "connection"]["message"]
+    assert "certificate" in findings(bare, env=unpinned, code=3)["server", "connection"]["message"]
     bare.server.end()
-    assert "connection refused" in findings(bare, code=1)["server", "connection"]["message"]
+    assert "connection refused" in findings(bare, code=3)["server", "connection"]["message"]
 
 
 def test_a_trial_follows_one_node_from_its_launch_until_it_is_gone(lab):
