@@ -7,11 +7,23 @@
 #include "agent/agent.hpp"
 #include "manifest/codec.hpp"
 #include "model/text.hpp"
+#include "os/environment.hpp"
 #include "os/host.hpp"
 #include "os/local_socket.hpp"
 
 namespace weir::agent {
 namespace {
+
+/// What the container image that the agent runs in has set, such as the paths of its Python and CUDA.
+const Environment& image_environment() {
+  static const Environment kVariables = [] {
+    Environment variables = os::environment_variable("WEIR_IN_IMAGE") ? os::environment() : Environment();
+    std::erase_if(variables,
+                  [](const auto& each) { return each.first.starts_with("WEIR_") || each.first == "PWD"; });
+    return variables;
+  }();
+  return kVariables;
+}
 
 Result<Order> order_for(const StateDirectory& state, message::Start start, const os::Account& account) {
   const bool is_root = ::geteuid() == 0;
@@ -25,6 +37,7 @@ Result<Order> order_for(const StateDirectory& state, message::Start start, const
   Environment& environment = start.environment;
   environment.try_emplace("HOME", account.home);
   environment.try_emplace("SHELL", account.shell);
+  environment.insert(image_environment().begin(), image_environment().end());
   environment.try_emplace("PATH", os::kDefaultPath);
   environment["USER"] = account.name;
   environment["LOGNAME"] = account.name;

@@ -13,6 +13,9 @@ constexpr Duration kToolTimeout = 1min;
 constexpr std::int64_t kFirstOrdinaryUid = 1000;
 /// Accounts whose number does not matter get one from here on, where they are unlikely to be in the way.
 constexpr std::int64_t kFirstSpareUid = 59'000;
+constexpr std::int64_t kFirstSpareGid = 58'000;
+/// The group `users`, which carries no rights.
+constexpr std::int64_t kUsersGid = 100;
 constexpr std::string_view kOurComment = "Weir user";
 
 Result<> run_tool(const std::vector<std::string>& command) {
@@ -42,9 +45,33 @@ Result<> vacate(std::int64_t uid) {
   return {};
 }
 
+/// Whether an earlier account was given the group, which then has that account's name or one like
+/// `weir-2000`.
+bool is_ours(const std::string& group) {
+  const Result<os::Account> namesake = os::find_account(group);
+  return group.starts_with("weir-") || (namesake && namesake->comment == kOurComment);
+}
+
+/// An image's groups carry rights: on Compute Engine, 1000 or 1001 is that of those who may use sudo.
+Result<> vacate_group(std::int64_t gid, const std::string& holder) {
+  if (gid < kFirstOrdinaryUid) {
+    return fail(ErrorCode::Conflict,
+                "its gid {} belongs to the system's group {} here; give the user another spec.gid", gid,
+                in_quotes(holder));
+  }
+  std::int64_t spare = kFirstSpareGid;
+  while (WEIR_TRY(os::find_group(std::to_string(spare)))) ++spare;
+  WEIR_TRY(run_tool({"groupmod", "--gid", std::to_string(spare), "--", holder}));
+  os::log_info("the image's group {} had the gid {}, and now has {}", holder, gid, spare);
+  return {};
+}
+
 Result<> provide_group(std::int64_t gid, const std::string& name) {
-  if (WEIR_TRY(os::has_group(std::to_string(gid)))) return {};
-  const bool is_name_taken = WEIR_TRY(os::has_group(name));
+  if (const auto holder = WEIR_TRY(os::find_group(std::to_string(gid)))) {
+    if (gid == kUsersGid || is_ours(*holder)) return {};
+    WEIR_TRY(vacate_group(gid, *holder));
+  }
+  const bool is_name_taken = WEIR_TRY(os::find_group(name)).has_value();
   return run_tool(
       {"groupadd", "--gid", std::to_string(gid), "--", is_name_taken ? fmt::format("weir-{}", gid) : name});
 }

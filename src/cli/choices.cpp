@@ -22,7 +22,7 @@ std::string rent_in_prose(const std::optional<RentChoice>& rent, std::optional<T
   if (!rent) return "Rent: not possible now\n" + wrapped(printable(note), 2);
   const std::string hourly = in_cents(rent->cost_per_hour) + " an hour";
   std::string text =
-      fmt::format("Rent: start {}, for {}\n", from_now(now + rent->starts_in, now),
+      fmt::format("Rent: could start {}, for {}\n", from_now(now + rent->starts_in, now),
                   rent->cost ? fmt::format("up to {} ({})", in_cents(*rent->cost), hourly) : hourly);
   std::string nodes = summary(*rent);
   if (rent->overhead.amount > Money())

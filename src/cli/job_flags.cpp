@@ -60,7 +60,8 @@ constexpr std::array kFlags{
     JobFlag{{"--name", "TEXT", "A name for people."}, "spec.displayName"},
     JobFlag{{"--env", "K=V", "Sets a variable, on top of your environment. May be repeated.", Count::Any},
             "spec.env"},
-    JobFlag{{"--directory", "DIR", "Where to run. Default: here."}, "spec.directory"},
+    JobFlag{{"--directory", "DIR", "Where to run, or '~' for the account's home on the node. Default: here."},
+            "spec.directory"},
     JobFlag{{"--retries", "N", "How many times to run it again if it fails. Default 0."}, "spec.retries"},
     JobFlag{{"--array", "RANGE", "One job for each index, such as 0-199, or 0-199%16 for 16 at a time."},
             "spec.array"},
@@ -218,8 +219,8 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
   spec.grace = WEIR_TRY(arguments.get<Duration>("--grace"));
   spec.retries = WEIR_TRY(arguments.get("--retries", parse_count)).value_or(spec.retries);
   spec.array = WEIR_TRY(arguments.get<ArrayRange>("--array"));
-  spec.directory =
-      WEIR_TRY(os::absolute_path(arguments.has("--directory") ? arguments.text("--directory") : "."));
+  if (const std::string directory = arguments.text("--directory"); directory != "~")
+    spec.directory = WEIR_TRY(os::absolute_path(arguments.has("--directory") ? directory : "."));
   spec.umask = own_umask();
   spec.env = WEIR_TRY(explicit_variables(arguments));
   WEIR_TRY(check_utf8(arguments, spec));

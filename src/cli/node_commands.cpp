@@ -32,7 +32,7 @@ Exit resume(const Arguments& arguments) {
   WEIR_TRY(
       WEIR_TRY(Client::create())
           .send({.method = "POST", .path = path_of("nodegroups", arguments.text("--group")) + "/resume"}));
-  WEIR_TRY(print_line(fmt::format("group {} may rent again", arguments.text("--group"))));
+  WEIR_TRY(print_line(fmt::format("group {} is resumed", arguments.text("--group"))));
   return kDone;
 }
 

@@ -154,6 +154,8 @@ Exit get(const Arguments& arguments) {
   if (arguments.has("--all") && !kind.all_parameter.empty())
     request.query.add(std::string(kind.all_parameter), std::string(kind.all_value));
   const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
+  if (are_offers && list.children.front().children.empty())
+    notify("no offer matches; `weir get offers --all` lists them all");
   return show(format, list, [&] { return kind.tabulate(list.children.front().children, format); });
 }
 

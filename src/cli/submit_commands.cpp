@@ -19,7 +19,10 @@ Checked<JobResource> submit_job(Client& client, const JobSpec& spec) {
 Exit submit(const Arguments& arguments) {
   const JobSpec spec = WEIR_TRY(job_from(arguments));
   Client client = WEIR_TRY(Client::create());
-  WEIR_TRY(print_line(WEIR_TRY(submit_job(client, spec)).metadata.name));
+  const JobResource job = WEIR_TRY(submit_job(client, spec));
+  WEIR_TRY(print_line(job.metadata.name));
+  if (job.status.reason == to_text(WaitReason::Budget) || job.status.reason == to_text(WaitReason::MaxCost))
+    notify(fmt::format("job {} cannot rent: {}", job.metadata.name, job.status.message));
   return kDone;
 }
 

@@ -80,11 +80,15 @@ std::string print_guarantees(std::span<const PoolUse> pools) {
   return join(parts, ", ");
 }
 
-/// "120.50 USD of 5000.00 a month".
+/// "120.50 USD of 5000.00 a month, and 80.00 USD reserved".
 std::string print_budget(const std::optional<Budget>& budget, const std::optional<BudgetStatus>& status) {
   if (!budget || !status) return "";
-  return fmt::format("{} of {} a {}", in_cents({.amount = status->spent, .currency = budget->currency}),
-                     budget->amount, budget->period);
+  const auto text_of = [&](Money amount) {
+    return in_cents({.amount = amount, .currency = budget->currency});
+  };
+  return fmt::format(
+      "{} of {} a {}{}", text_of(status->spent), budget->amount, budget->period,
+      status->reserved > Money() ? fmt::format(", and {} reserved", text_of(status->reserved)) : "");
 }
 
 /// A job without a name goes by the start of its command.

@@ -117,18 +117,25 @@ const Applicants* find_applicants(const State& state, const Job& job) {
 /// Why jobs with these rentables may use none, when `money_left` is all that their workspace has for them.
 std::optional<Wait> why_not(const State& state, const JobSpec& spec, std::span<const Rentable> rentables,
                             std::optional<Money> money_left) {
-  const auto cheapest = std::ranges::find(rentables, Bar::None, &Rentable::bar);
+  const auto cheapest =
+      std::ranges::find_if(rentables, [&](const Rentable& each) { return is_worth_reserving(state, each); });
   if (cheapest == rentables.end() || !money_left) return why_none_allowed(state, spec, rentables);
   const Budget& budget = *budget_of(state, spec.workspace);
-  return Wait{
-      .reason = WaitReason::Budget,
-      .message = fmt::format(
-          "renting would reserve {0} {1}, boot and idle time included, and workspace {2} has {3} left "
-          "of its budget of {4} until {5}",
-          in_cents({.amount = cheapest->total(), .currency = budget.currency}),
-          spec.limit() ? "up to its time limit" : "for the first hour", spec.workspace,
-          in_cents({.amount = std::max(*money_left, Money()), .currency = budget.currency}), budget.amount,
-          period_around(state.now, budget.period).to)};
+  const auto text_of = [&](Money amount) {
+    return in_cents({.amount = amount, .currency = budget.currency});
+  };
+  const std::string lack =
+      cheapest->total() > budget.amount
+          ? fmt::format("the whole budget of workspace {} is {} a {}", spec.workspace, budget.amount,
+                        budget.period)
+          : fmt::format(
+                "after what is spent and reserved, workspace {} has {} left of its budget of {} until {}",
+                spec.workspace, text_of(std::max(*money_left, Money())), budget.amount,
+                period_around(state.now, budget.period).to);
+  return Wait{.reason = WaitReason::Budget,
+              .message = fmt::format("renting would reserve {} {}, boot and idle time included, and {}",
+                                     text_of(cheapest->total()),
+                                     spec.limit() ? "up to its time limit" : "for the first hour", lack)};
 }
 
 }  // namespace
@@ -245,7 +252,7 @@ BudgetStatus budget_status(const State& state, const std::string& workspace) {
   const Money spent = account.spent + account.fresh_spent;
   return {.spent = spent,
           .reserved = account.budget->amount - spent - account.left_after(holds),
-          .left = account.left_after(holds),
+          .left = std::max(account.left_after(holds), Money()),
           .currency = account.budget->currency,
           .renews_at = period_around(state.now, account.budget->period).to};
 }

@@ -75,7 +75,7 @@ class Allotter {
   const Rentable* admit(const Applicants& applicants, std::size_t jobs, Allotment& allotment) const {
     const Rentable* chosen = nullptr;
     for (const Rentable& each : applicants.rentables) {
-      if (each.bar != Bar::None) continue;
+      if (!is_worth_reserving(state_, each)) continue;
       if (affordable(holds_for(each, 1), jobs) == 0) break;
       const bool can_launch = is_open(state_, each);
       if (chosen == nullptr || can_launch) chosen = &each;

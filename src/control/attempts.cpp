@@ -57,7 +57,7 @@ bool runs_again(const Job& job, Cause cause) {
   };
   const auto is_unexplained = [](const Attempt& attempt) {
     return attempt.cause == Cause::Interrupted &&
-           !(attempt.recall && attempt.recall->cause == Cause::Interrupted);
+           (!attempt.recall || attempt.recall->cause != Cause::Interrupted);
   };
   switch (cause) {
     case Cause::Completed:

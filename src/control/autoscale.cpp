@@ -58,7 +58,7 @@ class Autoscaler {
     for (const auto& [name, group] : state_.configuration.groups) {
       if (!group.spec.is_rented()) continue;
       // The group's sets do not yet show a node that was released in this round.
-      if (state_.to_review.empty()) give_back_expired(state_, group, awaited_);
+      if (state_.to_review.empty()) give_back_expired(state_, group, supplies_.at(name), awaited_);
       // Or it would rent again what was just given back to make room.
       if (state_.to_review.empty() && !made_room_.contains(name))
         keep_reserve(state_, group, supplies_.at(name), awaited_);

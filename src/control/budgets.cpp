@@ -114,13 +114,9 @@ void set_sponsor(State& state, LiveNode& node, std::string workspace) {
 
 void tend_sponsor(State& state, LiveNode& node) {
   // Closing the books of a node that is away would charge its jobs for time that they may not have run.
-  if (!node.connection) return;
+  if (!node.connection || node.attempts.empty()) return;
   const NodeGroupSpec& group = state.group_spec(node);
   const std::string& sponsor = node.stored.rental.sponsor;
-  if (node.attempts.empty()) {
-    if (!is_fresh(node) && !group.scale_down_after.value_or(Timeout{}).length) set_sponsor(state, node, "");
-    return;
-  }
   const auto workspace_of = [&](const auto& attempt) -> const std::string& {
     return state.jobs.at(attempt.second).spec().workspace;
   };

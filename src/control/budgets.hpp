@@ -4,7 +4,7 @@
 //
 // A job pays its share of its nodes. The rest of a node's price, for boot, idle time and GPUs that no job
 // holds, falls to the node's sponsor: the workspace that it was rented for and, once that has left it, the
-// next that uses it. A node that its group keeps for `minNodes` or `warm` has no sponsor.
+// next that uses it. A node that its group keeps idle, for `minNodes`, `warm` or for ever, has no sponsor.
 //
 // Any workspace may be the last on a node. So each reserves the whole price of every node that it uses, until
 // its last job there must end and the node has idled out. A job without a time limit must end, or be renewed,

@@ -7,6 +7,7 @@
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "control/recalls.hpp"
+#include "control/rentals.hpp"
 
 namespace weir::control {
 namespace {
@@ -62,6 +63,22 @@ std::optional<Money> price_elsewhere(const State& state, const LiveNode& leaving
   return std::max(price, idle_price);
 }
 
+/// A job that is moved gives up its reservation, so its workspace must be able to make a new one.
+bool can_pay_again(const State& state, const LiveNode& node) {
+  ByName<Money> needed;
+  for (const auto& [attempt, id] : node.attempts) {
+    const JobSpec& spec = state.jobs.at(id).spec();
+    if (budget_of(state, spec.workspace) == nullptr) continue;
+    const std::vector<Rentable> rentables = rentables_for(state, spec, Money());
+    const auto open = std::ranges::find_if(
+        rentables, [&](const Rentable& each) { return each.bar == Bar::None && is_open(state, each); });
+    if (open == rentables.end()) return false;
+    needed[spec.workspace] += open->total();
+  }
+  return std::ranges::all_of(
+      needed, [&](const auto& each) { return each.second <= budget_status(state, each.first).left; });
+}
+
 bool is_worth_vacating(const State& state, const LiveNode& node) {
   const NodeGroup& group = state.configuration.groups.at(node.stored.group);
   const Offer& offer = node.stored.launch.value().offer;
@@ -81,7 +98,7 @@ bool is_worth_vacating(const State& state, const LiveNode& node) {
     loss += cost_of(share_of(offer.price_per_hour(), node.stored.shape(), job.rank(attempt).claim),
                     state.now - job.attempts.back().assigned_at);
   }
-  if (cost_of(offer.price_per_hour(), rest) <= loss) return false;
+  if (cost_of(offer.price_per_hour(), rest) <= loss || !can_pay_again(state, node)) return false;
   const std::optional<Money> price = price_elsewhere(state, node, needs);
   return price && *price < offer.price_per_hour() &&
          cost_of(offer.price_per_hour() - *price, rest) >

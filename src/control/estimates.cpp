@@ -150,6 +150,16 @@ Explanation answer(Inquiry inquiry) {
   estimate.overtaken_by = inquiry.overtaken_by;
   explanation.estimated_start = estimate.start;
   explanation.estimate_note = estimate.full_note();
+  if (estimate.start && estimate.start <= explanation.rents_at) {
+    explanation.rents_at.reset();
+    explanation.rent_note =
+        fmt::format("it should start within its burstAfter; `weir update {} --burst-after 0` rents now",
+                    explanation.job.submission);
+  }
+  const bool lacks_money =
+      explanation.reason == to_text(WaitReason::Budget) || explanation.reason == to_text(WaitReason::MaxCost);
+  if (!estimate.start && lacks_money)
+    explanation.estimate_note = "it starts when there is money for it, or an owned node";
   explanation.remedies = schedule::remedies_for(*std::move(inquiry.question), estimate);
   return explanation;
 }

@@ -77,10 +77,11 @@ void note_failure(const State& state, Calls& calls, const ProviderError& error) 
   calls.next_at = state.now + backoff(++calls.failures, 1s, 1min);
 }
 
-void note_boot_failure(State& state, const std::string& group, std::string what) {
-  NodeGroup& failed = state.configuration.groups.at(group);
+void note_boot_failure(State& state, const Node& node, std::string_view reason) {
+  avoid_zone(state, node);
+  NodeGroup& failed = state.configuration.groups.at(node.group);
   BootFailures& failures = failed.boot_failures;
-  failures.last = std::move(what);
+  failures.last = fmt::format("{}: {}", node.name, reason);
   if (!is_paused(state, failed) && ++failures.in_a_row >= kBootFailuresBeforePause) {
     const Duration pause = backoff(failures.in_a_row - kBootFailuresBeforePause + 1, 10min, 6h);
     failures.paused_until = state.now + pause;

@@ -20,7 +20,7 @@ void tend_groups(State& state, Alarm& alarm);
 void note_failure(const State& state, Calls& calls, const ProviderError& error);
 
 /// A few of these in a row pause the group, for longer each time.
-void note_boot_failure(State& state, const std::string& group, std::string what);
+void note_boot_failure(State& state, const Node& node, std::string_view reason);
 void clear_boot_failures(State& state, const std::string& group);
 bool is_paused(const State& state, const NodeGroup& group);
 

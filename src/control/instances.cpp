@@ -36,7 +36,7 @@ void open_books_once(State& state, LiveNode& node, Time launched_at) {
 /// Counts a node that ends before it was ready against its group.
 void note_early_end(State& state, const LiveNode& node, std::string_view reason) {
   if (node.stored.ready_at || node.stored.released_because || node.stored.rental.is_reclaimed) return;
-  note_boot_failure(state, node.stored.group, fmt::format("{}: {}", node.stored.name, reason));
+  note_boot_failure(state, node.stored, reason);
 }
 
 void watch_boot(State& state, LiveNode& node, Alarm& alarm) {

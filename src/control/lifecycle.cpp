@@ -19,7 +19,7 @@ const Lifecycle& lifecycle_of(const Node& node) {
 }
 
 void fail_boot(State& state, LiveNode& node, std::string reason) {
-  note_boot_failure(state, node.stored.group, fmt::format("{}: {}", node.stored.name, reason));
+  note_boot_failure(state, node.stored, reason);
   release(state, node, std::move(reason));
 }
 

@@ -129,8 +129,9 @@ void note_refusal(State& state, const Node& node, const ProviderError& error) {
   const LaunchRequest& launch = node.launch.value();
   const auto is_about = [&](const Market& market) {
     const Offer& offer = market.offer;
-    if (error.refusal == Refusal::Throttled || error.refusal == Refusal::Denied) return true;
-    if (error.refusal == Refusal::Quota)
+    if (error.refusal == Refusal::Throttled) return true;
+    // A policy can forbid spot, or one type, and allow the rest.
+    if (error.refusal == Refusal::Quota || error.refusal == Refusal::Denied)
       return offer.type.name == launch.type().name && offer.purchase == launch.offer.purchase;
     return market.key == launch.offer.key() ||
            std::ranges::count(launch.alternatives, market.key, &Offer::key) > 0;
@@ -139,6 +140,19 @@ void note_refusal(State& state, const Node& node, const ProviderError& error) {
   for (const Market& market : live.markets) {
     if (is_about(market))
       cool_down(state, live, market.key, error.text(), error.refusal == Refusal::Throttled ? 2s : 30s);
+  }
+}
+
+void avoid_zone(State& state, const Node& node) {
+  LiveGroup& live = state.groups.at(node.group);
+  const std::string& zone = node.launch.value().offer.zone;
+  const auto is_elsewhere = [&](const Market& market) {
+    return market.is_on_sale && market.offer.zone != zone;
+  };
+  if (std::ranges::none_of(live.markets, is_elsewhere)) return;
+  for (const Market& market : live.markets) {
+    if (market.offer.zone == zone)
+      cool_down(state, live, market.key, "a node failed to boot in its zone", 10min);
   }
 }
 

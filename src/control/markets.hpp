@@ -21,6 +21,10 @@ void set_markets(State& state, const NodeGroup& group, std::vector<Offer> offers
 /// Holds back the node's offer for a while, and any other that the refusal is about.
 void note_refusal(State& state, const Node& node, const ProviderError& error);
 
+/// For a node that failed to boot, as in a subnet with no route: holds its zone back, if the group has
+/// another.
+void avoid_zone(State& state, const Node& node);
+
 /// Learns from a rented node that has gone at `at`.
 void note_lifetime(State& state, const Node& node, Time at);
 void note_boot_time(State& state, const Node& node);

@@ -8,6 +8,13 @@
 namespace weir::control {
 namespace {
 
+/// A job that runs again may have a checkpoint, so for it a little of its maxCost is enough.
+bool is_within_max_cost(const JobSpec& spec, const Rentable& rentable, Money spent) {
+  const Duration length = spec.limit().value_or(kSlice);
+  return !spec.max_cost || (cost_of(rentable.share_per_hour, length) <= *spec.max_cost &&
+                            cost_of(rentable.share_per_hour, length / 10) <= *spec.max_cost - spent);
+}
+
 Bar bar_on(const State& state, const JobSpec& spec, const Rentable& rentable, Money spent) {
   const Offer& offer = rentable.market->offer;
   const Budget* budget = budget_of(state, spec.workspace);
@@ -54,7 +61,11 @@ std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Mon
   }
   // A job that must not be preempted takes the risk of an interruption only if there is no other way to rent.
   const auto is_risky = [](const Rentable& each) { return is_interruptible(each.market->offer.purchase); };
-  if (!spec.preemptible && !std::ranges::all_of(rentables, is_risky)) {
+  const auto is_another_way = [&](const Rentable& each) {
+    const std::optional<Money> cap = price_cap(each.group->spec, each.market->offer.purchase);
+    return !is_risky(each) && (!cap || each.market->highest_price <= cap);
+  };
+  if (!spec.preemptible && std::ranges::any_of(rentables, is_another_way)) {
     for (Rentable& each : rentables) each.bar = is_risky(each) ? Bar::Interruption : each.bar;
   }
   std::ranges::stable_sort(rentables, {}, &Rentable::total);
@@ -65,6 +76,18 @@ bool is_open(const State& state, const Rentable& rentable) {
   const NodeGroup& group = *rentable.group;
   return headroom(state, group) >= rentable.nodes && !why_closed(state, group) &&
          !why_closed(state, group, *rentable.market);
+}
+
+bool is_worth_reserving(const State& state, const Rentable& rentable) {
+  const NodeGroup& group = *rentable.group;
+  const auto is_of_its_market = [&](NodeId id) {
+    const LiveNode& node = state.nodes.at(id);
+    return !node.retiring && !node.stored.released_because &&
+           node.stored.launch.value().offer.key() == rentable.market->key;
+  };
+  if (rentable.bar != Bar::None) return false;
+  return (!why_closed(state, group) && !why_closed(state, group, *rentable.market)) ||
+         std::ranges::any_of(state.groups.at(group.metadata.name).nodes, is_of_its_market);
 }
 
 std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
@@ -85,13 +108,16 @@ std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
         .message =
             "it is not preemptible, and has no time limit that ends before the pool's reservations do"};
   }
-  return Wait{.reason = WaitReason::MaxCost,
-              .message = fmt::format(
-                  "renting would cost it at least {} {}, which is more than is left of its maxCost of {}",
-                  in_cents({.amount = cost_of(nearest.share_per_hour, spec.limit().value_or(kSlice)),
-                            .currency = currency}),
-                  spec.limit() ? "up to its time limit" : "for the first hour, since it has no time limit",
-                  spec.max_cost.value_or(Money()))};
+  const Money most = spec.max_cost.value_or(Money());
+  const Money cost = cost_of(nearest.share_per_hour, spec.limit().value_or(kSlice));
+  const std::string why =
+      cost <= most ? fmt::format("earlier attempts have used nearly all of its maxCost of {}", most)
+                   : fmt::format("renting would cost it at least {} {}, and its maxCost is {}",
+                                 in_cents({.amount = cost, .currency = currency}),
+                                 spec.limit() ? "up to its time limit"
+                                              : "for the first hour, since it has no time limit",
+                                 most);
+  return Wait{.reason = WaitReason::MaxCost, .message = why + "; `weir update ID --max-cost` raises that"};
 }
 
 }  // namespace weir::control

@@ -19,6 +19,10 @@ std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Mon
 /// Whether its group could launch for it now.
 bool is_open(const State& state, const Rentable& rentable);
 
+/// Whether the job may use it, and its group sells it or has such nodes. A job that holds money for any other
+/// would only keep that from the jobs behind it.
+bool is_worth_reserving(const State& state, const Rentable& rentable);
+
 /// Why the job may use none of these, if that is so for any cause but its workspace's money.
 std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
                                      std::span<const Rentable> rentables);

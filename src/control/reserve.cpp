@@ -33,10 +33,37 @@ Capacity free_in(const State& state, const NodeGroup& group, const std::set<Node
   return free;
 }
 
+/// Whether other nodes would give what the group needs this one for, and clearly for less. An offer that was
+/// lately refused does not count, or Weir would keep giving a node back only to rent it again.
+bool is_too_dear(const State& state, const LiveNode& node, const Capacity& needed, scale::Supply supply) {
+  constexpr Duration kLately = 1h;
+  const Offer& bought = node.stored.launch.value().offer;
+  const ByName<Calls>& refusals = state.groups.at(node.stored.group).refusals;
+  std::erase_if(supply.offers, [&](const Offer& offer) {
+    const auto refusal = refusals.find(offer.key());
+    return refusal != refusals.end() && refusal->second.next_at > state.now - kLately;
+  });
+  ++supply.headroom;
+  Capacity given;
+  Money price;
+  for (const Offer& offer : scale::plan_reserve(needed, supply)) {
+    given += Capacity::of(offer.type.shape(), whole_gpus(offer.type.gpus.count), true);
+    price += supply.weighed_price(offer);
+  }
+  return !is_reserved(bought.purchase) && needed.beyond(given) == Capacity{} &&
+         price < bought.price_per_hour().part(4, 5);
+}
+
 }  // namespace
 
-void give_back_expired(State& state, const NodeGroup& group, const std::set<NodeId>& awaited) {
+void give_back_expired(State& state, const NodeGroup& group, const scale::Supply& supply,
+                       const std::set<NodeId>& awaited) {
   const LiveGroup& live = state.groups.at(group.metadata.name);
+  if (!group.spec.scale_down_after.value_or(Timeout{}).length) {
+    for (const NodeId id : live.idle) {
+      if (!awaited.contains(id)) set_sponsor(state, state.nodes.at(id), "");
+    }
+  }
   if (live.expired.empty()) return;
   const Capacity wanted = wanted_by(group);
   Capacity free = free_in(state, group, awaited);
@@ -51,7 +78,11 @@ void give_back_expired(State& state, const NodeGroup& group, const std::set<Node
     const Capacity without = free.beyond(free_on(state, node, awaited));
     if (spare <= 0 || wanted.beyond(without) != wanted.beyond(free)) {
       set_sponsor(state, node, "");
-      continue;
+      Capacity needed = wanted.beyond(without);
+      needed.nodes = std::max(needed.nodes, 1 - spare);
+      if (!is_too_dear(state, node, needed, supply)) continue;
+      release(state, node, "idle, and a cheaper node will do for what the group keeps");
+      return;
     }
     release(
         state, node,

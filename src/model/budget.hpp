@@ -37,7 +37,7 @@ struct BudgetStatus {
   static void describe(auto& field) {
     field("spent", &BudgetStatus::spent, "In this period so far, boot and idle time included.");
     field("reserved", &BudgetStatus::reserved, "For the jobs that run on rented nodes, or are about to.");
-    field("left", &BudgetStatus::left, "For further jobs. Less than 0 after an overrun.");
+    field("left", &BudgetStatus::left, "For further jobs. It is 0 after an overrun.");
     field("currency", &BudgetStatus::currency, "The budget's.");
     field("renewsAt", &BudgetStatus::renews_at, "When the next period starts.");
   }

@@ -56,7 +56,7 @@ std::string Offer::key() const {
   if (purchase != Purchase::OnDemand) parts.push_back(to_text(purchase));
   if (!zone.empty()) parts.push_back(zone);
   if (closes_at) parts.push_back(fmt::format("until {}", *closes_at));
-  return join(parts, ", ");
+  return join(parts, " ");
 }
 
 void set_price(Offer& offer, Time now) {

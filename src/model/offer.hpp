@@ -58,7 +58,7 @@ struct Offer {
   std::string_view region() const;
   /// Of a node that this group buys so, without the group's labels.
   Shape shape_in(std::string_view group) const;
-  /// "p5.48xlarge, spot, us-east-1a". It tells a group's offers apart, and stays as prices change.
+  /// "p5.48xlarge spot us-east-1a". It tells a group's offers apart, and stays as prices change.
   std::string key() const;
   bool operator==(const Offer&) const = default;
   static void describe(auto& field) {

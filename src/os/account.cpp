@@ -80,10 +80,11 @@ Result<std::optional<Account>> account_with_uid(std::int64_t uid) {
   return WEIR_TRY(std::move(account));
 }
 
-Result<bool> has_group(const std::string& key) {
+Result<std::optional<std::string>> find_group(const std::string& key) {
   const Result<std::string> entry = getent("group", key);
-  if (!entry && entry.error().code != ErrorCode::NotFound) return Failure(entry.error());
-  return entry.has_value();
+  if (entry) return entry->substr(0, entry->find(':'));
+  if (entry.error().code == ErrorCode::NotFound) return std::nullopt;
+  return Failure(entry.error());
 }
 
 Result<std::string> current_account_name() {

@@ -39,8 +39,8 @@ Result<Account> find_account(const std::string& name);
 /// Without its supplementary groups.
 Result<std::optional<Account>> account_with_uid(std::int64_t uid);
 
-/// Whether there is a group with this name or number.
-Result<bool> has_group(const std::string& key);
+/// The name of the group with this name or number, if there is one.
+Result<std::optional<std::string>> find_group(const std::string& key);
 
 /// The account that this process runs as.
 Result<std::string> current_account_name();

@@ -47,7 +47,7 @@ void drop_dominated(PoolNeeds& pool, std::span<const Need> needs) {
         const std::optional<Reach>& reach = needs[need].demand.reach;
         return reach && reach->covers(choice.shape) && !reach->covers(cheaper.shape);
       };
-      return cheaper.group == choice.group && cheaper.offer->type.name == choice.offer->type.name &&
+      return cheaper.group == choice.group && cheaper.offer->type.shape() == choice.offer->type.shape() &&
              std::ranges::none_of(pool.in_queue_order, needs_the_dearer);
     };
     if (std::ranges::none_of(kept, dominates)) kept.push_back(std::move(choice));

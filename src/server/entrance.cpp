@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gateway/proof.hpp"
+#include "model/gpu_models.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
@@ -40,6 +41,13 @@ std::vector<Finding> Entrance::inspect(const NodeGroupSpec& group) const {
   std::vector<Finding> findings{finding("serverUrl", check_url(group))};
   std::set<Architecture> seen;
   for (const InstanceType& type : group.instance_types) {
+    if (const auto model = find_gpu_model(type.gpus.model); model && model->vendor != "nvidia") {
+      findings.push_back(
+          {.check = "GPUs of " + type.name,
+           .message = fmt::format(
+               "{} would never be ready, since the agent finds only NVIDIA's GPUs; remove the type",
+               type.name)});
+    }
     if (seen.insert(type.architecture).second)
       findings.push_back(
           finding(fmt::format("{} agent", type.architecture), agent_program(type.architecture)));
@@ -88,7 +96,9 @@ Result<std::string> Entrance::check_url(const NodeGroupSpec& group) const {
         "the server's certificate does not cover the serverUrl {}; restart the server with --tls-name {}",
         url.print(), url.address.host);
   }
-  return fmt::format("the certificate covers {}", url.print());
+  if (!url.tls) return fmt::format("{} is on this machine, as the cloud's endpoint is", url.print());
+  return fmt::format("the certificate covers {}; only --launch shows whether nodes can reach it",
+                     url.print());
 }
 
 }  // namespace weir::server

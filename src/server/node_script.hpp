@@ -32,9 +32,9 @@ install_service() {
       echo serve
     } >"$home/run" || return
     printf '%s\n' '[Unit]' 'Description=Weir node' 'Wants=network-online.target' \
-      'After=network-online.target docker.service' 'StartLimitIntervalSec=0' \
+      'After=network-online.target docker.service nvidia-fabricmanager.service' 'StartLimitIntervalSec=0' \
       '[Service]' "ExecStart=/bin/bash $home/run" 'Environment=HOME=/root' 'Restart=on-failure' 'RestartSec=5' \
-      'KillMode=process' 'OOMPolicy=continue' 'TasksMax=infinity' 'LimitMEMLOCK=infinity' \
+      'KillMode=process' 'OOMPolicy=continue' 'TasksMax=infinity' 'LimitMEMLOCK=infinity' 'LimitNOFILE=524288' \
       '[Install]' 'WantedBy=multi-user.target' >"$root/etc/systemd/system/weir-node.service" || return
     echo "$(machine) $join_token" >"$home/identity" && sync -f "$home" || return
   fi
@@ -135,13 +135,16 @@ inline constexpr std::string_view kInContainer = R"sh(
 engine() { command -v docker || command -v podman; }
 
 prepare_agent() {
-  local engine gpus=(--gpus all)
+  local engine device gpus=(--gpus all)
   engine=$(engine) || { echo "agent.image needs docker or podman; install one in preJoin"; return 1; }
   [[ $engine != *podman ]] || gpus=(--device nvidia.com/gpu=all)
+  # Devices that are not named are lost when systemd reloads.
+  for device in /dev/nvidia*; do [[ ! -c $device ]] || gpus+=(--device "$device"); done
   ((image_has_gpus)) || gpus=()
   "$engine" rm --force weir-agent &>/dev/null
   timeout "$patience" "$engine" run --detach --name weir-agent --init --user 0 --ipc host --ulimit memlock=-1 \
-    "${gpus[@]}" "${image_flags[@]}" --volume "$home:$home" --entrypoint sleep "$image" infinity
+    "${gpus[@]}" "${image_flags[@]}" --env WEIR_IN_IMAGE=1 \
+    --volume "$home:$home" --entrypoint sleep "$image" infinity
 }
 
 run_agent() {

@@ -251,8 +251,9 @@ void Auditor::check_budgets(const control::State& state) {
                   status.spent);
     // Each part of a reservation is rounded up.
     constexpr Money kRounding{100};
-    stage_.expect(status.left + kRounding >= Money(), 2,
-                  "a start or launch has taken workspace {} past its budget, to {}", name, status.left);
+    stage_.expect(status.spent + status.reserved <= budget->amount + kRounding, 2,
+                  "a start or launch has taken workspace {} past its budget, to {}", name,
+                  status.spent + status.reserved);
   }
 }
 

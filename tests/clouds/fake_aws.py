@@ -222,6 +222,8 @@ class FakeAws(FakeCloud):
     def describe_capacity_reservations(self, params):
         ids = numbered(params, "CapacityReservationId")
         wanted = [each for each in self.reservations if each["capacityReservationId"] in ids]
+        if len(wanted) < len(ids):
+            raise ApiError(400, "InvalidCapacityReservationId.NotFound", "The reservation does not exist")
         return self.paged("capacityReservationSet", wanted, params)
 
     def describe_spot_price_history(self, params):

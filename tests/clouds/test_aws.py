@@ -188,7 +188,9 @@ def test_a_reservation_is_offered_as_described_and_launched_into(
         reservation("cr-full", endDate=stamp(end), availableInstanceCount=0, **described),
         reservation("cr-1", endDate=stamp(end), availableInstanceCount=2, **described),
     ]
-    group = group_in(cloud, {"capacityReservationIds": ["cr-old", "cr-full", "cr-1"]}, purchase=[purchase])
+    group = group_in(
+        cloud, {"capacityReservationIds": ["cr-forgotten", "cr-old", "cr-full", "cr-1"]}, purchase=[purchase]
+    )
     offer = provider.offers(group)[0]
     assert (offer["purchase"], offer["zone"], offer.get("opensAt")) == (purchase, cloud.ZONES[1], None)
     if closes_ahead is None:

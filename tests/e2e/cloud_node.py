@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import PATIENCE, in_namespace, instance_type, resource, wait_until
 from stand_ins import Metadata
 
-ACCOUNT_TOOLS = ("useradd", "usermod", "groupadd")
+ACCOUNT_TOOLS = ("useradd", "usermod", "groupadd", "groupmod")
 # Whatever would change this machine only notes that it was called. The rest of /usr/sbin is not on the PATH.
 STAND_INS = {
     "systemctl": "",

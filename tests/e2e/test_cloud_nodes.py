@@ -176,9 +176,15 @@ def test_an_image_that_was_made_from_a_node_joins_as_a_new_one(lab):
 
 
 def test_the_agent_runs_in_a_container(lab):
-    node = lab.join(agent={"image": "registry.test/cuda:12", "runtime": "nvidia", "network": "bridge"})
+    node = lab.launch(agent={"image": "registry.test/cuda:12", "runtime": "nvidia", "network": "bridge"})
+    node.stand_in("docker", '[ "$1" != exec ] || { shift 2; WEIR_IN_IMAGE=1 CUDA_HOME=/cuda exec "$@"; }')
+    node.boot()
+    variables = lab.cluster.weir("run", *ON_CLOUD, "--", "env").stdout
+    assert "CUDA_HOME=/cuda\n" in variables
+    assert "WEIR_IN_IMAGE" not in variables
     _, run, start, execute = node.calls("docker")
-    assert f"--gpus all --network=bridge --runtime=nvidia --volume {node.home}:{node.home}" in run
+    assert "--gpus all" in run
+    assert f"--network=bridge --runtime=nvidia --env WEIR_IN_IMAGE=1 --volume {node.home}:{node.home}" in run
     assert run.endswith("--entrypoint sleep registry.test/cuda:12 infinity")
     assert start == "start weir-agent"
     assert execute.startswith(f"exec weir-agent {node.home}/weir agent")
@@ -238,11 +244,11 @@ def test_a_script_comes_from_s3_and_the_log_goes_to_cloudwatch_as_the_instances_
 
 
 @needs_root
-def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid(lab):
+def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid_or_an_images_group(lab):
     node = lab.launch()
     node.keep_accounts(
         passwd="root:x:0:0::/root:/bin/sh\nsys:x:3:3::/:/bin/sh\nubuntu:x:1000:1000::/home/ubuntu:/bin/sh\n",
-        group="root:x:0:\nubuntu:x:1000:\n",
+        group="root:x:0:\nubuntu:x:1000:\ngoogle-sudoers:x:1001:\nsudo:x:27:\n",
     )
     node.boot()
 
@@ -258,6 +264,11 @@ def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid(lab):
     assert run_id("grace").startswith("uid=59001(grace) gid=59001(grace)")
     assert 'uid 1000 belongs to the account "ada"' in run_id("alan", code=1, uid=1000)
     assert 'uid 3 belongs to the account "sys"' in run_id("edsger", code=1, uid=3)
+    assert (
+        run_id("barbara", uid=1001, gid=1001) == "uid=1001(barbara) gid=1001(barbara) groups=1001(barbara)\n"
+    )
+    assert run_id("frances", uid=1002, gid=1001).startswith("uid=1002(frances) gid=1001(barbara)")
+    assert "gid 27 belongs to the system's group" in run_id("ken", code=1, uid=1003, gid=27)
 
 
 @pytest.mark.parametrize(
@@ -267,6 +278,7 @@ def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid(lab):
         ({"serverUrl": "http://weir.test:7420"}, "use https://"),
         ({"aws": {"region": "us-east-1", "imageId": "ami-1"}}, "give the group a serverUrl"),
         ({"shape": {"name": "g9g.xlarge", "architecture": "arm64"}}, "weir-arm64"),
+        ({"shape": {"gpus": {"model": "v520", "count": 1}}}, "only NVIDIA's"),
     ],
 )
 def test_a_group_whose_nodes_could_not_join_calls_no_cloud(lab, settings, advice):

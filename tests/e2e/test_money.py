@@ -51,7 +51,7 @@ def test_diff_shows_the_worst_case(bare):
 
     assert "Worst case: 220.16 USD an hour (4 nodes of p5.48xlarge at 55.04)" in diff(on_aws())
     example = bare.weir("diff", "-f", REPOSITORY / "examples/cloud/aws.yaml").stdout
-    assert "no price is known yet for p5.4xlarge, spot" in example
+    assert "no price is known yet for p5.4xlarge spot" in example
     assert "Worst case: 80.00 USD" in diff(on_aws(purchase=["spot"], spot={"maxPrice": 20}))
     bare.apply(*rented_pool())
     assert "Worst case: 47.00 USD an hour, from 14.10 USD" in diff(rented_pool(maxNodes=10)[0])
@@ -69,6 +69,10 @@ def test_a_budget_admits_one_of_two_jobs_and_then_the_other(bare):
     status = bare.status("workspace", "default")["budget"]
     assert 80 < Decimal(status["spent"]) + Decimal(status["reserved"]) < 82
     assert len(bare.statuses("nodes")) == 1
+    bare.apply(resource("Workspace", "default", budget={"amount": 1}))
+    assert "of 1.00 a month, and 80." in bare.weir("get", "workspaces").stdout
+    assert "the whole budget" in bare.weir("submit", *ELASTIC, "--", "true").stderr
+    bare.apply(budget)
     gate.open()
     bare.weir("wait", first, second)
 

@@ -1,3 +1,7 @@
+import os
+import pwd
+from pathlib import Path
+
 """What a job's process gets, and how its end is told."""
 
 import json
@@ -200,3 +204,8 @@ def test_an_idempotency_key_is_not_repeated_from_another_directory(bare):
     bare.submit("true", "--idempotency-key", "k")
     again = ("submit", "--idempotency-key", "k", "--directory", "/", "--", "sh", "-c", "true")
     assert "different request" in bare.refusal(*again)
+
+
+def test_a_tilde_is_the_accounts_home_on_the_node(cluster):
+    home = Path(pwd.getpwuid(os.geteuid()).pw_dir).resolve()
+    assert cluster.weir("run", "--directory", "~", "--", "pwd", "-P").stdout == f"{home}\n"

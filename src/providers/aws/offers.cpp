@@ -137,9 +137,18 @@ class Survey {
 
   /// Of several that would make the same offer, the one with the most room.
   Outcome<> add_reserved_offers() {
-    Action action{"DescribeCapacityReservations"};
-    put_list(action.parameters, "CapacityReservationId", aws_.capacity_reservation_ids);
-    auto reservations = WEIR_TRY(api_.describe(action, "capacityReservationSet", deadline_));
+    std::vector<Document> reservations;
+    // One by one, since EC2 fails a whole call for a reservation that has expired and been forgotten.
+    for (const std::string& id : aws_.capacity_reservation_ids) {
+      Action action{"DescribeCapacityReservations"};
+      put_list(action.parameters, "CapacityReservationId", std::vector{id});
+      const auto found = api_.describe(action, "capacityReservationSet", deadline_);
+      if (found) {
+        reservations.insert(reservations.end(), found->begin(), found->end());
+      } else if (found.error().code != "InvalidCapacityReservationId.NotFound") {
+        return Failed(found.error());
+      }
+    }
     sort_by_most(reservations, "availableInstanceCount");
     std::set<std::string> keys;
     for (const Document& reservation : reservations) {

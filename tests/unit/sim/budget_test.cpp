@@ -176,6 +176,51 @@ TEST_F(Budgets, AJobIsNotStoppedWhileAnotherHasReservedItsNodeAnyway) {
   EXPECT_THAT(causes_of(id), ElementsAre(Cause::Completed));
 }
 
+TEST_F(Budgets, ANodeThatIsKeptForEverLeavesTheBudgetOnceNoJobWaitsForIt) {
+  rent({.instance_types = {type_with("one", 1, "6")}, .scale_down_after = Timeout{}});
+  set_budget("10");
+  world.cancel(submit_for(1h)).value();
+  world.run_for(5h);
+  EXPECT_THAT(world.cloud.billed(), SizeIs(1));
+  EXPECT_LT(control::budget_status(state(), "admin").spent, money("0.11"));
+}
+
+TEST_F(Budgets, AJobThatCannotLaunchHoldsNoMoney) {
+  rent({.instance_types = {type_with("one", 1, "40")}});
+  world
+      .apply({declare("closed", NodeGroupSpec{.provider = ProviderKind::Local,
+                                              .instance_types = {type_with("one", 1, "40")}}),
+              declare("other", PoolSpec{.node_groups = {"closed"}})})
+      .value();
+  world
+      .administer([](control::Controller& controller) { return controller.suspend_group("admin", "closed"); })
+      .value();
+  set_budget("100");
+  const JobId stuck = submit_for(2h, 1, {.pool = "other"});
+  EXPECT_TRUE(reaches(submit_for(2h), JobState::Running));
+  EXPECT_THAT(wait_of(stuck).message, HasSubstr("suspended"));
+}
+
+TEST_F(Budgets, AJobIsNotMovedUnlessItCanReserveAgain) {
+  rent({.instance_types = {type_with("one", 1, "1"), type_with("eight", 8, "8")}});
+  set_budget("1000");
+  ASSERT_TRUE(reaches(submit(8), JobState::Succeeded));
+  const JobId id = submit_for(5h);
+  set_budget("1");
+  ASSERT_TRUE(reaches(id, JobState::Succeeded, 6h));
+  EXPECT_THAT(causes_of(id), ElementsAre(Cause::Completed));
+}
+
+TEST_F(Budgets, AnInterruptedJobRunsAgainOnWhatIsLeftOfItsMaxCost) {
+  rent({.instance_types = {type_with("one", 1, "10")}});
+  const JobId id = submit_for(2h, 1, {.max_cost = money("21")});
+  world.run_for(30min);
+  world.cloud.reclaim(*world.cloud.billed().back());
+  ASSERT_TRUE(reaches(id, JobState::Failed, 3h));
+  EXPECT_THAT(causes_of(id), ElementsAre(Cause::Interrupted, Cause::MaxCost));
+  EXPECT_LT(job(id).cash_spent(), money("21.01"));
+}
+
 TEST_F(Budgets, TheMoreUrgentJobGetsTheMoney) {
   world.cloud.habits.refusals = {{"one", Refusal::NoCapacity}};
   rent({.instance_types = {type_with("one", 1, "40")}});

@@ -171,6 +171,24 @@ TEST_F(Groups, ATrialNodeTakesNoJobAndGoesOnceItIsReady) {
   EXPECT_TRUE(first_node().ready_at && first_node().gone_at);
 }
 
+TEST_F(Groups, ADearNodeThatAJobLeavesIsNotKeptForTheMinimum) {
+  rent({.min_nodes = 1});
+  world.run_for(1h);
+  ASSERT_TRUE(reaches(submit(4, {.runs_for = 10min}), JobState::Succeeded));
+  world.run_for(5h);
+  EXPECT_THAT(launched_types(), ElementsAre("small", "large", "small"));
+  ASSERT_THAT(world.cloud.billed(), SizeIs(1));
+  EXPECT_EQ(world.cloud.billed().front()->request.type().name, "small");
+}
+
+TEST_F(Groups, ADearNodeStaysForTheMinimumWhileTheCheapOneIsSoldOut) {
+  world.cloud.habits.refusals = {{"small", Refusal::NoCapacity}};
+  rent({.min_nodes = 1});
+  world.run_for(150min);
+  EXPECT_THAT(launched_types(), SizeIs(testing::Le(3)));
+  EXPECT_THAT(world.cloud.billed(), SizeIs(1));
+}
+
 TEST_F(Groups, AWarmNodeSparesAJobTheBootAndIsReplaced) {
   rent({.warm = WarmReserve{.nodes = 1}});
   world.run_for(1h);

@@ -60,11 +60,28 @@ TEST_F(Markets, AShortageFallsBackWithinThePriceCapAndCostsFewCalls) {
 TEST_F(Markets, AShortageInOneZoneFallsThroughToAnotherAndAQuotaDoesNot) {
   world.cloud.habits.zones = {"a", "b"};
   world.cloud.habits.refusals = {
-      {"one, spot, a", Refusal::NoCapacity}, {"one, spot, b", Refusal::Quota}, {"one, a", Refusal::Quota}};
+      {"one spot a", Refusal::NoCapacity}, {"one spot b", Refusal::Quota}, {"one a", Refusal::Quota}};
   rent(with_spot());
   submit(1);
   world.run_for(10s);
   EXPECT_EQ(world.cloud.create_calls(), 3);
+}
+
+TEST_F(Markets, ADenialOfSpotLeavesOnDemandOpen) {
+  world.cloud.habits.refusals = {{"one spot", Refusal::Denied}};
+  rent(with_spot());
+  EXPECT_TRUE(reaches(submit(1), JobState::Running, 2min));
+}
+
+TEST_F(Markets, AZoneInWhichANodeFailedToBootIsPassedOver) {
+  world.cloud.habits.zones = {"a", "b"};
+  rent(with_spot());
+  world.stage.faults.broken_image = 100;
+  const JobId id = submit(1);
+  world.run_for(1min);
+  world.stage.faults = {};
+  ASSERT_TRUE(reaches(id, JobState::Succeeded));
+  EXPECT_THAT(launched_offers(), ElementsAre("one spot a", "one spot b"));
 }
 
 TEST_F(Markets, ALaunchThatIsAcceptedAndThenFailsShowsWhyAndFreesItsPlace) {
@@ -95,7 +112,7 @@ TEST_F(Markets, AGangStaysInOneZoneWhenThatOfItsFirstNodeSellsOut) {
   world.cloud.habits.zones = {"a", "b"};
   rent({.instance_types = {type_with("one", 1, "1")}, .scale_down_after = Timeout{1h}});
   ASSERT_TRUE(reaches(submit(1), JobState::Succeeded));
-  world.cloud.habits.refusals = {{"one, a", Refusal::NoCapacity}};
+  world.cloud.habits.refusals = {{"one a", Refusal::NoCapacity}};
   const JobId gang = submit(1, {.runs_for = 1h}, {.nodes = 3});
   ASSERT_TRUE(reaches(gang, JobState::Running));
   for (const Rank& rank : job(gang).attempts.back().ranks) EXPECT_EQ(node_status(rank.node_name).zone, "b");
@@ -146,14 +163,21 @@ TEST_F(Markets, SpotThatIsOftenInterruptedLosesToOnDemandAlsoAfterARestartUntilT
   ASSERT_TRUE(reaches(submit(1), JobState::Succeeded));
   world.run_for(72h);
   ASSERT_TRUE(reaches(submit(1), JobState::Succeeded));
-  EXPECT_THAT(launched_offers(), ElementsAre("one, spot", "one", "one", "one, spot"));
+  EXPECT_THAT(launched_offers(), ElementsAre("one spot", "one", "one", "one spot"));
 }
 
 TEST_F(Markets, AJobThatMustNotBePreemptedAvoidsSpot) {
   rent(with_spot());
   ASSERT_TRUE(reaches(submit(1), JobState::Succeeded));
   ASSERT_TRUE(reaches(submit(1, {}, {.preemptible = false}), JobState::Succeeded));
-  EXPECT_THAT(launched_offers(), ElementsAre("one, spot", "one"));
+  EXPECT_THAT(launched_offers(), ElementsAre("one spot", "one"));
+}
+
+TEST_F(Markets, AJobThatMustNotBePreemptedTakesSpotIfTheGroupAllowsNothingElse) {
+  NodeGroupSpec spec = with_spot();
+  spec.max_price_per_hour = money("2");
+  rent(spec);
+  EXPECT_TRUE(reaches(submit(1, {}, {.preemptible = false}), JobState::Succeeded));
 }
 
 TEST_F(Markets, AnOfferWithoutAPriceIsNeverBought) {
@@ -166,11 +190,11 @@ TEST_F(Markets, AnOfferWithoutAPriceIsNeverBought) {
 }
 
 TEST_F(Markets, ASpotNodeIsChargedAsItsProvidersPriceMovesAndAMissingQuoteChangesNothing) {
-  world.cloud.habits.prices = {{"p5.4xlarge, spot", money("2")}};
+  world.cloud.habits.prices = {{"p5.4xlarge spot", money("2")}};
   rent(on_aws({.instance_types = {{.name = "p5.4xlarge"}}, .purchase = {Purchase::Spot}}));
   const JobId id = submit(1, {.runs_for = 3h});
   world.run_for(30min);
-  world.cloud.habits.prices = {{"p5.4xlarge, spot", money("4")}};
+  world.cloud.habits.prices = {{"p5.4xlarge spot", money("4")}};
   world.run_for(1h);
   world.cloud.habits.prices = {};
   ASSERT_TRUE(reaches(id, JobState::Succeeded, 3h));

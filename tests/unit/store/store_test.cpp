@@ -53,7 +53,9 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   const NodeGroup group{
       metadata,
       {.provider = ProviderKind::Local, .lost_after = {}, .max_nodes = 0, .boot_timeout = Timeout{}},
-      {2, "no GPU", Time(9s)}};
+      {2, "no GPU", Time(9s)},
+      Phase::Suspended,
+      {90s, {{"small spot", {1000, 1h, Time(8s)}}}}};
   const Pool pool{metadata,
                   {.node_groups = {"a"}, .scheduler = {.grace_period = 0s}, .auxiliary_places_per_node = 0}};
   const User user{metadata, {true, "ada", {{"a", Role::Editor}}}};
@@ -72,7 +74,10 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   EXPECT_EQ(loaded.epoch, 2);
   EXPECT_THAT(loaded.counters, FieldsAre(1, 2, 3, 5, Time(6ms)));
   const auto same = FieldsAre("a", "about", metadata.labels, "uid-1", "3");
-  EXPECT_THAT(loaded.groups, ElementsAre(FieldsAre(same, group.spec, FieldsAre(2, "no GPU", Time(9s)))));
+  EXPECT_THAT(loaded.groups,
+              ElementsAre(FieldsAre(
+                  same, group.spec, FieldsAre(2, "no GPU", Time(9s)), Phase::Suspended,
+                  FieldsAre(90s, ElementsAre(testing::Pair("small spot", FieldsAre(1000, 1h, Time(8s))))))));
   EXPECT_THAT(loaded.pools, ElementsAre(FieldsAre(same, pool.spec)));
   EXPECT_THAT(loaded.workspaces, ElementsAre(FieldsAre(same, WorkspaceSpec{"p"})));
   EXPECT_THAT(loaded.users, ElementsAre(FieldsAre(same, user.spec)));
@@ -156,7 +161,7 @@ TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
       R"("endedAt":"1970-01-01T00:00:03.000Z","exitCode":143,"cost":{"amount":"0.000001","currency":"EUR"},)"
       R"("chargedUntil":"1970-01-01T00:00:04.000Z"}],"account":"ada","masterAddress":"192.0.2.1",)"
       R"("logLimit":"1Mi","grace":"30s","assignedAt":"1970-01-01T00:00:01.000Z","passed":["6"],)"
-      R"("preemption":{"by":"6","ground":"reservation"},"endedAt":"1970-01-01T00:00:03.000Z",)"
+      R"("preemption":{"by":"6","ground":"reservation"},"basis":"internal","endedAt":"1970-01-01T00:00:03.000Z",)"
       R"("cause":"timeLimit","exitCode":143,"message":"late"}],)"
       R"("cancelledBy":"bob","conclusion":{"at":"1970-01-01T00:00:05.000Z","cause":"cancelled",)"
       R"("message":"by bob"}})";
@@ -175,7 +180,13 @@ TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
 }
 
 TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
-  const InstanceType type{"small", whole_cpus(4), gibibytes(16), {"l4", 1}, Money(980'000)};
+  const InstanceType type{"small", whole_cpus(4), gibibytes(16), {"l4", 1}, Money(980'000), "USD"};
+  const Offer offer{.type = type,
+                    .purchase = Purchase::Spot,
+                    .zone = "z",
+                    .site = {ProviderKind::Aws, "r", "123", "lab", "https://e"},
+                    .details = {{"subnet", "s"}},
+                    .source = PriceSource::Provider};
   const Node node{
       .id = {5},
       .name = "cloud-5",
@@ -183,7 +194,9 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
       .spec = {true, "fan"},
       .version = 2,
       .created_at = Time(1s),
-      .launch = LaunchRequest{ProviderKind::Local, "token", "cloud-5", "cloud", type, {6h}},
+      .launch =
+          LaunchRequest{"token", "cloud-5", "cloud", Time(1s), offer, {}, {.orphan_after = Timeout{6h}}},
+      .rental = {.sponsor = "vision", .is_reclaimed = true},
       .instance = KnownInstance{"i-1", "z", "192.0.2.1"},
       .registration =
           Registration{"hash", {whole_cpus(4), gibibytes(15), {{0, "GPU-a", "l4", true}}}, "b", "0.1.0"},
@@ -198,13 +211,17 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
       .cost = {Money(9)}};
   const std::string pinned =
       R"({"id":"5","name":"cloud-5","group":"cloud","spec":{"drained":true,"drainReason":"fan"},"version":2,)"
-      R"("createdAt":"1970-01-01T00:00:01.000Z","launch":{"provider":"local","token":"token",)"
-      R"("nodeName":"cloud-5","group":"cloud","type":{"name":"small","cpus":4,"memory":"16Gi",)"
-      R"("gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD","architecture":"amd64"},)"
-      R"("orphanAfter":"6h"},)"
+      R"("createdAt":"1970-01-01T00:00:01.000Z","launch":{"token":"token","nodeName":"cloud-5",)"
+      R"("group":"cloud","askedAt":"1970-01-01T00:00:01.000Z","offer":{"type":{"name":"small","cpus":4,)"
+      R"("memory":"16Gi","gpus":{"model":"l4","count":1},"pricePerHour":"0.98","currency":"USD",)"
+      R"("architecture":"amd64"},"purchase":"spot","zone":"z","site":{"provider":"aws","region":"r",)"
+      R"("account":"123","credentials":"lab","endpoint":"https://e"},"details":{"subnet":"s"},)"
+      R"("source":"provider"},"settings":{"orphanAfter":"6h"}},)"
+      R"("rental":{"sponsor":"vision","isTrial":false,"isVacated":false,"isReclaimed":true},)"
       R"("instance":{"id":"i-1","zone":"z","publicIp":"192.0.2.1"},"registration":{"credentialHash":"hash",)"
       R"("inventory":{"cpus":4,"memory":"15Gi","gpus":[{"index":0,"uuid":"GPU-a","model":"l4",)"
-      R"("simulated":true}],"architecture":"amd64"},"boot":"b","agentVersion":"0.1.0"},"privateIp":"192.0.2.2",)"
+      R"("simulated":true}],"architecture":"amd64"},"boot":"b","agentVersion":"0.1.0"},"preparation":{},)"
+      R"("privateIp":"192.0.2.2",)"
       R"("instanceType":"small","readyAt":"1970-01-01T00:00:02.000Z","idleSince":"1970-01-01T00:00:03.000Z",)"
       R"("lost":true,"releasedBecause":"idle","goneAt":"1970-01-01T00:00:04.000Z","books":{)"
       R"("pricePerHour":{"amount":"0.98","currency":"USD"},"gpus":1,"cpus":4,)"
