@@ -24,7 +24,7 @@ struct Purpose {
 NodeId launch(State& state, const NodeGroup& group, const Offer& offer, const Purpose& purpose);
 
 /// Launches the group's cheapest node, only to see whether it joins. A pause is no obstacle.
-Result<NodeId> launch_trial(State& state, std::string_view actor, std::string_view group);
+Result<NodeId> launch_trial(State& state, std::string_view actor, std::string_view name);
 
 /// Makes whichever call to the provider is due, and enforces the boot timeout.
 void tend_instance(State& state, LiveNode& node, Alarm& alarm);

@@ -19,9 +19,7 @@ Bar bar_on(const State& state, const JobSpec& spec, const Rentable& rentable, Mo
   const Offer& offer = rentable.market->offer;
   const Budget* budget = budget_of(state, spec.workspace);
   if (budget != nullptr && budget->currency != offer.type.currency) return Bar::Currency;
-  if (spec.max_cost &&
-      cost_of(rentable.share_per_hour, spec.limit().value_or(kSlice)) > *spec.max_cost - spent)
-    return Bar::MaxCost;
+  if (!is_within_max_cost(spec, rentable, spent)) return Bar::MaxCost;
   if (spec.preemptible || !offer.closes_at) return Bar::None;
   const Time ends_at = state.now + boot_time(*rentable.group) + horizon_of(state, spec);
   return spec.limit() && ends_at < *offer.closes_at ? Bar::None : Bar::Interruption;
