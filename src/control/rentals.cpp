@@ -46,13 +46,14 @@ std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Mon
       if (!spread || !market.highest_price || spread->all_nodes() > group.spec.max_nodes) continue;
       const Money price = *market.highest_price;
       const Money all = price.part(spread->all_nodes(), 1);
+      // Both parts have the time to wind down: the job may start elsewhere, and leave its new nodes unused.
       Rentable& rentable = rentables.emplace_back(
           Rentable{.group = &group,
                    .market = &market,
                    .nodes = spread->all_nodes(),
                    .share_per_hour = share_of(price, market.shape, spread->each).part(spread->nodes, 1) +
                                      share_of(price, market.shape, spread->rest.value_or(Claim{})),
-                   .work = cost_of(all, horizon_of(state, spec)),
+                   .work = cost_of(all, horizon_of(state, spec) + wind_down_time(group)),
                    .overhead = cost_of(all, boot_time(group) + wind_down_time(group))});
       rentable.bar = bar_on(state, spec, rentable, spent);
     }
