@@ -78,10 +78,10 @@ TEST_F(Budgets, FiftySubmissionsInOneRoundLaunchNoMoreThanTheBudgetPaysFor) {
   world
       .administer([](control::Controller& controller) -> Result<> {
         for (int count = 0; count < 50; ++count) {
-          JobSpec spec{.command = Script{.runs_for = 119min}.as_command(),
-                       .workspace = "admin",
-                       .gpus = {.count = kWholeGpu},
-                       .time_limit = Timeout{2h}};
+          const JobSpec spec{.command = Script{.runs_for = 119min}.as_command(),
+                             .workspace = "admin",
+                             .gpus = {.count = kWholeGpu},
+                             .time_limit = Timeout{2h}};
           WEIR_TRY(controller.submit(World::kUser, {.spec = spec}));
         }
         return {};
