@@ -1,12 +1,11 @@
-import os
-import pwd
-from pathlib import Path
-
 """What a job's process gets, and how its end is told."""
 
 import json
+import os
+import pwd
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from harness import resource
