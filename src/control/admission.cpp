@@ -40,6 +40,12 @@ std::optional<Time> bursts_at(const State& state, const Job& job) {
   return (job.spec().after_ok.empty() ? job.submission->submitted_at : state.now) + *after;
 }
 
+/// They are made when first needed, since most jobs never are barred.
+const std::shared_ptr<const schedule::Terms>& owned_terms(LiveSubmission& submission) {
+  if (!submission.owned_terms) submission.owned_terms = with_reach(*submission.terms, Reach{});
+  return submission.owned_terms;
+}
+
 bool set_terms(State& state, JobId job, const std::shared_ptr<const schedule::Terms>& terms) {
   if (current_terms(state, job)->request == terms->request) return false;
   state.scheduler.amend(job, terms);
@@ -48,25 +54,25 @@ bool set_terms(State& state, JobId job, const std::shared_ptr<const schedule::Te
 
 /// For a job that may burst now.
 std::shared_ptr<const schedule::Terms> enrol(State& state, const Job& job) {
-  const LiveSubmission& submission = state.submissions.at(job.id.submission);
+  LiveSubmission& submission = state.submissions.at(job.id.submission);
   if (!has_conditions(state, job.spec())) return submission.terms;
   Applications& applications = state.admission.by_workspace[job.spec().workspace];
   Applicants& applicants = applications.in_order[key_of(job)];
   applicants.submission = job.submission;
   applicants.barred.insert(job.id);
   applications.unreviewed.insert(key_of(job));
-  return submission.owned_terms;
+  return owned_terms(submission);
 }
 
 /// Gives the first `count` jobs the reach, and the others none.
 bool grant(State& state, Applicants& applicants, std::size_t count, const std::optional<Reach>& reach) {
-  const LiveSubmission& submission = state.submissions.at(applicants.submission->id);
+  LiveSubmission& submission = state.submissions.at(applicants.submission->id);
   std::set<JobId>& admitted = applicants.admitted;
   std::set<JobId>& barred = applicants.barred;
   bool has_changed = false;
   while (admitted.size() > count) {
     const JobId job = *barred.insert(admitted.extract(std::prev(admitted.end()))).position;
-    has_changed |= set_terms(state, job, submission.owned_terms);
+    has_changed |= set_terms(state, job, owned_terms(submission));
   }
   if (count > 0 && (!applicants.terms || applicants.terms->request.each.reach != reach)) {
     applicants.terms = with_reach(*submission.terms, reach);
@@ -141,12 +147,12 @@ std::optional<Wait> why_not(const State& state, const JobSpec& spec, std::span<c
 }  // namespace
 
 std::shared_ptr<const schedule::Terms> apply_to_rent(State& state, const Job& job) {
-  const LiveSubmission& submission = state.submissions.at(job.id.submission);
+  LiveSubmission& submission = state.submissions.at(job.id.submission);
   if (!can_rent(state, job.spec())) return submission.terms;
   const std::optional<Time> at = bursts_at(state, job);
   if (at && *at <= state.now) return enrol(state, job);
   state.admission.bursts.set(job.id, at);
-  return submission.owned_terms;
+  return owned_terms(submission);
 }
 
 void withdraw_application(State& state, const Job& job) {

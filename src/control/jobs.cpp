@@ -11,7 +11,7 @@ namespace {
 
 void set_terms(LiveSubmission& live, const Submission& submission) {
   live.terms = terms_of(submission);
-  live.owned_terms = with_reach(*live.terms, Reach{});
+  live.owned_terms.reset();
 }
 
 /// Takes up a job that is new or comes from the store, without yet telling the scheduler.
