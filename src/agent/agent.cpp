@@ -37,7 +37,8 @@ class Agent {
                 [this](AttemptId id, const Progress& progress) {
                   perform(reconciler_->observed(id, progress, steady_now()));
                 }),
-        uplink_(loop, std::move(dial),
+        relay_(loop, state),
+        uplink_(loop, std::move(dial), relay_,
                 {.on_open = [this] { perform(reconciler_->connected(steady_now())); },
                  .on_message = [this](message::FromServer message) { on_message(std::move(message)); },
                  .on_close = [this] { on_close(); }}),
@@ -101,6 +102,8 @@ class Agent {
   void perform(const action::Stop& stop) { runner_.request(stop.attempt, Request::Stop); }
   void perform(const action::Forget& forget) { runner_.forget(forget.attempt); }
   void perform(action::Prepare& prepare) { housekeeper_.prepare(std::move(prepare.order)); }
+  void perform(const action::Extend& extend) { relay_.pass_on(extend.order); }
+  void perform(const action::Announce& announce) { relay_.pass_on(announce.order); }
   void perform(const action::HangUp& hang_up) { uplink_.hang_up(hang_up.reason); }
 
   void perform(const action::SendLog& range) {
@@ -136,6 +139,7 @@ class Agent {
   const StateDirectory& state_;
   std::optional<Reconciler> reconciler_;
   Runner runner_;
+  Relay relay_;
   Uplink uplink_;
   Housekeeper housekeeper_;
   net::Subscription deadline_;

@@ -106,6 +106,10 @@ Actions Reconciler::prepared(message::Prepared report) const {
   return is_welcomed() ? Actions{action::Send{std::move(report)}} : Actions{};
 }
 
+Actions Reconciler::sampled(message::Samples samples) const {
+  return is_welcomed() ? Actions{action::Send{std::move(samples)}} : Actions{};
+}
+
 std::optional<Time> Reconciler::deadline() const {
   return running_ > 0 ? kill_at_ : orphaned_at();
 }
@@ -221,6 +225,14 @@ Actions Reconciler::handle(const message::Forget& forget, Time now) {
 
 Actions Reconciler::handle(message::Prepare prepare, Time /*now*/) {
   return {action::Prepare{std::move(prepare)}};
+}
+
+Actions Reconciler::handle(message::Extend extend, Time /*now*/) {
+  return {action::Extend{extend}};
+}
+
+Actions Reconciler::handle(message::Announce announce, Time /*now*/) {
+  return {action::Announce{std::move(announce)}};
 }
 
 Actions Reconciler::hang_up(std::string reason, Time now) {

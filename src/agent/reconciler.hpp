@@ -79,6 +79,14 @@ struct Prepare {
   message::Prepare order;
 };
 
+/// Pass these on to the attempt's supervisor.
+struct Extend {
+  message::Extend order;
+};
+struct Announce {
+  message::Announce order;
+};
+
 /// Store this durably, for the next run of the agent.
 struct StoreAuthority {
   Authority authority;
@@ -96,9 +104,9 @@ struct Exit {
 
 }  // namespace action
 
-using Action =
-    std::variant<action::Send, action::SendLog, action::Launch, action::Stop, action::Kill, action::Forget,
-                 action::Prepare, action::StoreAuthority, action::HangUp, action::Exit>;
+using Action = std::variant<action::Send, action::SendLog, action::Launch, action::Stop, action::Kill,
+                            action::Forget, action::Prepare, action::Extend, action::Announce,
+                            action::StoreAuthority, action::HangUp, action::Exit>;
 using Actions = std::vector<Action>;
 
 class Reconciler {
@@ -131,6 +139,7 @@ class Reconciler {
   /// The node's inventory has been taken again. Only a Hello carries one, so a change needs a new connection.
   [[nodiscard]] Actions recounted(Inventory inventory, Time now);
   [[nodiscard]] Actions prepared(message::Prepared report) const;
+  [[nodiscard]] Actions sampled(message::Samples samples) const;
 
   /// When `time_passed` next has something to do. Any other call can change it.
   std::optional<Time> deadline() const;
@@ -168,6 +177,8 @@ class Reconciler {
   Actions handle(const message::LogStored& stored, Time now);
   Actions handle(const message::Forget& forget, Time now);
   static Actions handle(message::Prepare prepare, Time now);
+  static Actions handle(message::Extend extend, Time now);
+  static Actions handle(message::Announce announce, Time now);
 
   Actions hang_up(std::string reason, Time now);
   std::optional<Time> orphaned_at() const;

@@ -25,8 +25,8 @@ message::Refused refusal_from(const net::ClientError& error) {
 
 }  // namespace
 
-Uplink::Uplink(net::EventLoop& loop, net::DialOptions options, Handlers handlers)
-    : loop_(loop), options_(std::move(options)), handlers_(std::move(handlers)) {}
+Uplink::Uplink(net::EventLoop& loop, net::DialOptions options, Relay& relay, Handlers handlers)
+    : loop_(loop), options_(std::move(options)), relay_(relay), handlers_(std::move(handlers)) {}
 
 void Uplink::dial() {
   pending_ = net::dial_websocket(loop_, options_, [this](auto dialled) { on_dialled(std::move(dialled)); });

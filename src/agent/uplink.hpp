@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 
+#include "agent/relay.hpp"
 #include "model/messages.hpp"
 #include "net/websocket_dial.hpp"
 
@@ -22,7 +23,7 @@ class Uplink {
     std::function<void()> on_close;
   };
 
-  Uplink(net::EventLoop& loop, net::DialOptions options, Handlers handlers);
+  Uplink(net::EventLoop& loop, net::DialOptions options, Relay& relay, Handlers handlers);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
 
@@ -41,6 +42,7 @@ class Uplink {
 
   net::EventLoop& loop_;
   net::DialOptions options_;
+  Relay& relay_;
   Handlers handlers_;
   std::unique_ptr<net::WebSocket> socket_;
   /// The pause, the dial or the wait to be confirmed.

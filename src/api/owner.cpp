@@ -128,8 +128,7 @@ Result<> Owner::commit() {
   auto [changes, effects] = controller_.value().settle();
   if (!changes.empty()) WEIR_TRY(store_->commit(changes));
   if (!changes.users.empty() || !changes.credentials.empty()) publish_directory();
-  if (!changes.empty() || !effects.agents.empty() || !effects.providers.empty())
-    links_.committed(changes, std::move(effects));
+  if (!changes.empty() || !effects.empty()) links_.committed(changes, std::move(effects));
   return {};
 }
 

@@ -60,6 +60,10 @@ inline std::string native(std::string_view path) {
 void add_job_routes(Routes& routes);
 void add_queue_routes(Routes& routes);
 void add_log_routes(Routes& routes);
+void add_session_routes(Routes& routes);
+void add_file_routes(Routes& routes);
+void add_secret_routes(Routes& routes);
+void add_endpoint_routes(Routes& routes);
 void add_node_routes(Routes& routes);
 void add_configuration_routes(Routes& routes);
 void add_money_routes(Routes& routes);

@@ -77,6 +77,7 @@ const Routes& all_routes() {
   static const Routes kRoutes = [] {
     Routes routes;
     for (const auto add : {add_job_routes, add_money_routes, add_queue_routes, add_log_routes,
+                           add_session_routes, add_file_routes, add_secret_routes, add_endpoint_routes,
                            add_node_routes, add_configuration_routes, add_apply_routes, add_credential_routes,
                            add_report_routes, add_bootstrap_routes, add_checkup_routes}) {
       add(routes);

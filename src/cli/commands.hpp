@@ -10,6 +10,10 @@ using Commands = std::vector<Command>;
 
 Commands submit_commands();
 Commands job_commands();
+Commands lease_commands();
+Commands session_commands();
+Commands file_commands();
+Commands secret_commands();
 Commands money_commands();
 Commands queue_commands();
 Commands resource_commands();

@@ -1,9 +1,12 @@
 #include <unistd.h>
 
 #include "agent/agent.hpp"
+#include "agent/occupy.hpp"
+#include "agent/porter.hpp"
 #include "cli/commands.hpp"
 #include "cli/programs.hpp"
 #include "cli/terminal.hpp"
+#include "model/messages.hpp"
 #include "model/text.hpp"
 #include "model/version.hpp"
 #include "os/fd.hpp"
@@ -23,11 +26,12 @@ struct Section {
 };
 
 std::vector<Section> sections() {
-  return {{"Jobs", {submit_commands, queue_commands, job_commands}},
+  return {{"Jobs", {submit_commands, queue_commands, job_commands, file_commands}},
+          {"Leases", {lease_commands, session_commands}},
           {"Resources", {resource_commands, report_commands, node_commands}},
           {"Renting", {money_commands, cloud_commands}},
           {"Simulator", {pack_commands, replay_commands}},
-          {"Access", {access_commands}},
+          {"Access", {access_commands, secret_commands}},
           {"Running Weir", {up_commands, doctor_commands, process_commands}}};
 }
 
@@ -105,6 +109,8 @@ int main(int argc, char** argv) {
   const std::span arguments = std::span(argv, argc).subspan(1);
   const std::string_view first = arguments.empty() ? "" : arguments.front();
   if (first == weir::agent::kSuperviseCommand) return weir::agent::supervise(arguments.subspan(1));
+  if (first == weir::message::kOccupyCommand) return weir::agent::occupy(arguments.subspan(1));
+  if (first == weir::agent::kPorterCommand) return weir::agent::carry_files(arguments.subspan(1));
   if (first == "server") return weir::cli::exec_server(arguments);
   return weir::cli::dispatch({arguments.begin(), arguments.end()});
 }

@@ -2,8 +2,10 @@
 
 #include "control/attempts.hpp"
 #include "control/instances.hpp"
+#include "control/leases.hpp"
 #include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
+#include "control/starts.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -134,6 +136,7 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   for (const auto& [attempt, id] : held) {
     if (state.jobs.at(id).state == JobState::Stopping)
       state.tell(effect::Stop{.connection = node.latest_connection, .message = {.attempt = attempt}});
+    resend_extension(state, state.jobs.at(id), attempt);
   }
   for (const auto& [attempt, id] : missing) {
     Job& job = state.jobs.at(id);

@@ -34,14 +34,14 @@ class Alarm {
 template <class Key>
 class Timers {
  public:
-  void set(Key key, std::optional<Time> time) {
+  void set(const Key& key, std::optional<Time> time) {
     if (const auto old = times_.extract(key)) in_order_.erase({old.mapped(), key});
     if (!time) return;
     times_.emplace(key, *time);
     in_order_.emplace(*time, key);
   }
 
-  std::optional<Time> find(Key key) const {
+  std::optional<Time> find(const Key& key) const {
     const auto found = times_.find(key);
     return found == times_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -52,7 +52,7 @@ class Timers {
 
   std::optional<Key> pop_due(Time now) {
     if (in_order_.empty() || in_order_.begin()->first > now) return std::nullopt;
-    const Key key = in_order_.begin()->second;
+    Key key = in_order_.begin()->second;
     set(key, std::nullopt);
     return key;
   }

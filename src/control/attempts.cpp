@@ -4,8 +4,12 @@
 #include "control/books.hpp"
 #include "control/budgets.hpp"
 #include "control/jobs.hpp"
+#include "control/leases.hpp"
+#include "control/nodes.hpp"
 #include "control/recalls.hpp"
 #include "control/rentals.hpp"
+#include "control/services.hpp"
+#include "control/starts.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
 
@@ -15,35 +19,6 @@ namespace {
 /// A job that takes its node down with it must not rent nodes for ever.
 constexpr int kMostInterruptions = 5;
 constexpr std::size_t kLongestMessage = 1024;
-/// Gangs meet on these ports, which lie below those that Linux and Kubernetes hand out.
-constexpr int kFirstPort = 20'000;
-constexpr int kPorts = 10'000;
-
-std::string comma_separated(std::span<const int> numbers) {
-  std::vector<std::string> texts;
-  for (const int number : numbers) texts.push_back(std::to_string(number));
-  return join(texts, ",");
-}
-
-Environment environment_of(const Job& job, const Rank& rank) {
-  const Attempt& attempt = job.attempts.back();
-  Environment environment = job.spec().env;
-  environment["CUDA_VISIBLE_DEVICES"] = comma_separated(rank.gpus);
-  environment["WEIR_JOB_ID"] = to_text(job.id);
-  environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
-  environment["WEIR_NODE"] = rank.node_name;
-  if (!job.spec().directory.empty()) environment.try_emplace("PWD", job.spec().directory);
-  if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
-  if (is_share(rank.claim.gpus)) environment["WEIR_GPU_SHARE"] = to_text(rank.claim.gpus);
-  if (job.spec().nodes || job.spec().total_gpus) {
-    const std::int64_t first = attempt.ranks.front().id.value;
-    environment["NODE_RANK"] = std::to_string(rank.id.value - first);
-    environment["NNODES"] = std::to_string(attempt.ranks.size());
-    environment.try_emplace("MASTER_ADDR", attempt.master_address);
-    environment.try_emplace("MASTER_PORT", std::to_string(kFirstPort + (first % kPorts)));
-  }
-  return environment;
-}
 
 std::string whereabouts(const Attempt& attempt) {
   if (attempt.ranks.size() > 1) return join_some(attempt.node_names());
@@ -59,20 +34,29 @@ bool runs_again(const Job& job, Cause cause) {
     return attempt.cause == Cause::Interrupted &&
            (!attempt.recall || attempt.recall->cause != Cause::Interrupted);
   };
+  // Its service makes another, as it is then declared.
+  if (job.submission->replica) return false;
   switch (cause) {
     case Cause::Completed:
     case Cause::Cancelled:
     case Cause::DependencyFailed:
     case Cause::MaxCost:
+    case Cause::Idle:
+    case Cause::LeaseExpired:
+    case Cause::OutputsLost:
+    case Cause::Released:
+    case Cause::Unhealthy:
     case Cause::TimeLimit: return false;
+    case Cause::NodeFault:
     case Cause::Budget:
     case Cause::Preempted: return true;
     case Cause::Interrupted: return std::ranges::count_if(job.attempts, is_unexplained) <= kMostInterruptions;
     case Cause::NonZeroExit:
+    case Cause::OutOfMemory:
     case Cause::StartFailed:
     case Cause::NodeLost:
       return std::ssize(job.attempts) - ended_by(Cause::Interrupted) - ended_by(Cause::Preempted) -
-                 ended_by(Cause::Budget) <=
+                 ended_by(Cause::Budget) - ended_by(Cause::NodeFault) <=
              job.spec().retries;
   }
   std::unreachable();
@@ -88,6 +72,16 @@ Job* job_of(State& state, const LiveNode& node, AttemptId attempt) {
 /// possible.
 Time time_of(const State& state, Duration ago, Time earliest) {
   return std::clamp(state.now - ago, earliest, state.now);
+}
+
+std::vector<Limit> unenforced_on(const Node& node, const Claim& claim) {
+  std::vector<Limit> limits = node.registration.value().inventory.unenforced;
+  std::erase_if(limits, [&](Limit limit) {
+    return (limit == Limit::Memory && claim.memory == Bytes()) ||
+           (limit == Limit::Cpus && claim.cpus == Cpus());
+  });
+  if (is_share(claim.gpus)) limits.push_back(Limit::GpuShare);
+  return limits;
 }
 
 RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time at) {
@@ -108,6 +102,9 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
               .exit_code = outcome.exit_code,
               .message =
                   fmt::format("stopped for its time limit of {}", job.spec().time_limit.value_or(Timeout{}))};
+    case Ending::OutOfMemory:
+      return end(Cause::OutOfMemory, "killed for using more memory than it asked for");
+    case Ending::NodeFault: return end(Cause::NodeFault, "its node could not start it");
     case Ending::StartFailed: return end(Cause::StartFailed, "its command could not be started");
     case Ending::Stopped:
       if (const auto& preemption = job.attempts.back().preemption)
@@ -183,10 +180,12 @@ void end_attempt(State& state, Job& job) {
     attempt.message =
         fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
   }
+  settle_lease(state, job);
   const Cause cause = *attempt.cause;
   state.renewals.set(job.id, std::nullopt);
-  const bool ran_its_course =
-      cause == Cause::Completed || cause == Cause::NonZeroExit || cause == Cause::TimeLimit;
+  const bool ran_its_course = cause == Cause::Completed || cause == Cause::NonZeroExit ||
+                              cause == Cause::TimeLimit || cause == Cause::LeaseExpired ||
+                              cause == Cause::Released;
   const Usage& usage = state.scheduler.release(job.id, ran_its_course);
   state.journal.changes.usages[usage.name()] = usage;
   if (runs_again(job, cause)) {
@@ -211,8 +210,8 @@ void start_attempt(State& state, const schedule::Start& start) {
                                         .assigned_at = state.now,
                                         .passed = start.passed,
                                         .basis = state.nodes.at(start.seats.front().node).stored.basis()});
-  if (job.spec().nodes || job.spec().total_gpus)
-    attempt.master_address = state.nodes.at(start.seats.front().node).stored.private_ip;
+  if (job.spec().is_gang())
+    attempt.master_address = address_of(state, state.nodes.at(start.seats.front().node));
   for (const schedule::Seat& seat : start.seats) {
     LiveNode& node = state.nodes.at(seat.node);
     const auto& books = node.stored.books;
@@ -222,7 +221,8 @@ void start_attempt(State& state, const schedule::Start& start) {
                              .gpus = seat.gpus,
                              .claim = seat.claim,
                              .cost = books ? Cost{.currency = books->price_per_hour.currency} : Cost{},
-                             .charged_until = state.now});
+                             .charged_until = state.now,
+                             .unenforced = unenforced_on(node.stored, seat.claim)});
     node.attempts.emplace(attempt.ranks.back().id, job.id);
     node.used += seat.claim;
     std::exchange(node.stored.idle_since, std::nullopt) ? state.save(node) : state.touch(node);
@@ -236,38 +236,11 @@ void start_attempt(State& state, const schedule::Start& start) {
   for (const Rank& rank : attempt.ranks) send_start(state, job, rank);
 }
 
-void send_start(State& state, const Job& job, const Rank& rank) {
-  const JobSpec& spec = job.spec();
-  const Attempt& attempt = job.attempts.back();
-
-  const std::optional<Duration> warn_after =
-      attempt.recall ? std::max(attempt.recall->at - state.now, 1ms) : time_until_warning(job);
-
-  const bool is_on_cloud = is_cloud(state.group_spec(state.nodes.at(rank.node)).provider);
-  const UserSpec& user = state.configuration.users.at(job.submission->user).spec;
-  std::optional<AccountIds> new_account;
-  if (is_on_cloud) new_account = {.uid = user.uid, .gid = user.gid};
-  // Only static and local nodes are the team's own machines, which may see the submitter's environment.
-  state.tell(effect::Start{.connection = state.nodes.at(rank.node).connection.value(),
-                           .job = job.id,
-                           .message = {.attempt = rank.id,
-                                       .command = spec.command,
-                                       .account = attempt.account,
-                                       .directory = spec.directory,
-                                       .umask = spec.umask.value_or(Umask{}),
-                                       .environment = environment_of(job, rank),
-                                       .signal = spec.signal,
-                                       .grace = attempt.grace,
-                                       .warn_after = warn_after,
-                                       .log_limit = attempt.log_limit,
-                                       .new_account = new_account},
-                           .sealed_environment = is_on_cloud ? "" : job.submission->sealed_environment});
-}
-
 void stop_attempt(State& state, Job& job) {
   if (std::exchange(job.state, JobState::Stopping) == JobState::Stopping) return;
   Attempt& attempt = job.attempts.back();
   state.scheduler.expect_gone(job.id, state.now + attempt.grace);
+  review_service_of(state, job);
   for (Rank& rank : attempt.ranks) {
     if (rank.ended_at) continue;
     expect_end(state, job, rank, state.now);
@@ -281,6 +254,17 @@ void preempt(State& state, const schedule::Stop& stop) {
   job.attempts.back().preemption = stop.preemption;
   state.record(job, "preempted", summary(stop.preemption));
   stop_attempt(state, job);
+}
+
+void announce(State& state, Job& job, std::string text) {
+  for (const Rank& rank : job.attempts.back().ranks) {
+    if (rank.ended_at) continue;
+    if (const auto connection = state.nodes.at(rank.node).connection)
+      state.tell(effect::Announce{.connection = *connection, .message = {.attempt = rank.id, .text = text}});
+  }
+  state.record(job, "warned", text);
+  job.attempts.back().warning = std::move(text);
+  state.save(job);
 }
 
 std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& rank) {
@@ -339,6 +323,8 @@ void observe(State& state, const observation::AttemptStarted& started) {
   if (const auto limit = job->spec().limit()) expect_end(state, *job, rank, at + *limit);
   note_progress(*job);
   state.save(*job);
+  watch_lease(state, *job);
+  review_service_of(state, *job);
 }
 
 void observe(State& state, const observation::AttemptEnded& ended) {

@@ -11,13 +11,13 @@ namespace weir::control {
 
 void start_attempt(State& state, const schedule::Start& start);
 
-/// Tells the rank's node, which must be connected, to start it.
-void send_start(State& state, const Job& job, const Rank& rank);
-
 /// Warns every rank of the job's current attempt. Each is killed a grace later.
 void stop_attempt(State& state, Job& job);
 
 void preempt(State& state, const schedule::Stop& stop);
+
+/// Tells whoever uses the job's current attempt of what is coming: in its log, terminals, status and events.
+void announce(State& state, Job& job, std::string text);
 
 /// When a rank of the job's current attempt counts as one whose processes cannot be killed, as with a hung
 /// driver.

@@ -4,6 +4,7 @@
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/services.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -103,6 +104,10 @@ class Planner {
   }
 
   Result<> check(const Workspace& workspace) const {
+    for (const std::string& name : workspace.spec.templates)
+      WEIR_TRY(find_named(next_.templates, name, "spec.templates"));
+    if (!workspace.spec.default_template.empty())
+      WEIR_TRY(find_named(next_.templates, workspace.spec.default_template, "spec.defaultTemplate"));
     if (!workspace.spec.default_pool.empty())
       WEIR_TRY(find_named(next_.pools, workspace.spec.default_pool, "spec.defaultPool"));
     if (!workspace.spec.default_auxiliary_pool.empty())
@@ -125,15 +130,42 @@ class Planner {
     return {};
   }
 
+  Result<> check(const Template& settings) const {
+    if (!settings.spec.pool.empty()) WEIR_TRY(find_named(next_.pools, settings.spec.pool, "spec.pool"));
+    return {};
+  }
+
+  Result<> check(const Declared<ServiceSpec>& service) const {
+    const std::string& name = service.metadata.name;
+    const auto was = state_.configuration.services.find(name);
+    if (was == state_.configuration.services.end() && state_.services.contains(name))
+      return fail_at("metadata.name",
+                     "the replicas of an earlier service {} are still stopping; wait for them", name);
+    if (was != state_.configuration.services.end() && was->second.spec.workspace != service.spec.workspace)
+      return fail_at("spec.workspace", "this cannot be changed from {}; make a new service",
+                     was->second.spec.workspace);
+    const User& owner = *WEIR_TRY(find_named(next_.users, service.spec.user, "spec.user"));
+    if (!owner.spec.admin && owner.spec.role_in(service.spec.workspace) != Role::Editor)
+      return fail_at("spec.user", "{} is not an editor of the workspace {}", service.spec.user,
+                     service.spec.workspace);
+    if (!service.spec.node_group.empty())
+      WEIR_TRY(find_named(next_.groups, service.spec.node_group, "spec.nodeGroup"));
+    return {};
+  }
+
   static Result<> check(const Declared<NodeSpec>& /*node*/) { return {}; }
 
-  /// Jobs come last, when the rest is known to be sound.
-  Result<> resolve_job(Step& step) const {
+  /// Jobs and replicas come last, when the rest is known to be sound.
+  Result<> resolve_job(Step& step) {
+    if (const auto* service = std::get_if<Declared<ServiceSpec>>(&step.after);
+        service != nullptr && step.action != ApplyAction::Unchanged && service->spec.replicas > 0)
+      WEIR_TRY(replica_request(state_, next_, next_.services.at(service->metadata.name)));
     auto* request = std::get_if<JobRequest>(&step.after);
     if (request == nullptr) return {};
     WEIR_TRY(resolve(state_, next_, actor_, *request));
     if (request->earlier) step.action = ApplyAction::Unchanged;
-    return {};
+    const std::string& workspace = request->spec.workspace;
+    return request->earlier ? Result<>() : check_room(state_, next_, workspace, ++new_requests_[workspace]);
   }
 
  private:
@@ -166,6 +198,7 @@ class Planner {
   std::string_view actor_;
   Configuration next_;
   std::size_t new_jobs_ = 0;
+  ByName<int> new_requests_;
   std::set<std::pair<std::string_view, std::string>> seen_;
 };
 
@@ -176,6 +209,13 @@ void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
   auto& resource = entry->second;
   const std::string revision = std::to_string(++state.counters.revision);
   const std::string uid = is_new ? fmt::format("{}-{}", lower(Spec::kKind), revision) : resource.metadata.uid;
+  if constexpr (std::same_as<Spec, ServiceSpec>) {
+    const ServiceSpec& was = resource.spec;
+    if (was.each() != wanted.spec.each() || was.user != wanted.spec.user ||
+        health_path(was) != health_path(wanted.spec))
+      resource = {.revision = resource.revision + 1, .cost = resource.cost};
+    review_soon(state, name);
+  }
   resource.metadata = wanted.metadata;
   resource.spec = wanted.spec;
   if constexpr (std::same_as<Spec, NodeGroupSpec>) {
@@ -191,6 +231,7 @@ void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
                 .action = is_new ? "created" : "updated",
                 .kind = std::string(Spec::kKind),
                 .name = name,
+                .workspace = workspace_of(wanted.spec),
                 .message = "version " + revision});
   if constexpr (std::same_as<Spec, NodeGroupSpec>) take_up(state, resource);
   if constexpr (std::same_as<Spec, UserSpec>) fail_jobs_without_account(state, name);

@@ -8,8 +8,8 @@
 namespace weir::control {
 
 /// One resource of an apply, already checked by itself.
-using Declaration =
-    std::variant<Declared<NodeGroupSpec>, Pool, Workspace, User, Declared<NodeSpec>, JobRequest>;
+using Declaration = std::variant<Declared<NodeGroupSpec>, Pool, Workspace, User, Declared<NodeSpec>, Template,
+                                 Declared<ServiceSpec>, JobRequest>;
 
 struct Step {
   ApplyAction action;
@@ -27,6 +27,13 @@ struct Rejection {
 };
 
 using Steps = std::expected<std::vector<Step>, Rejection>;
+
+/// Whose members see the events about a resource, besides admins.
+template <class Spec>
+std::string workspace_of(const Spec& spec) {
+  if constexpr (std::same_as<Spec, ServiceSpec>) return spec.workspace;
+  return {};
+}
 
 /// What applying would do, a step for each declaration. They may refer to each other in any order.
 Steps plan_apply(const State& state, std::string_view actor, std::vector<Declaration> declarations);

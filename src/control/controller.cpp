@@ -8,12 +8,16 @@
 #include "control/credentials.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
+#include "control/idleness.hpp"
 #include "control/instances.hpp"
+#include "control/leases.hpp"
 #include "control/lifecycle.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "control/retirement.hpp"
+#include "control/secrets.hpp"
+#include "control/services.hpp"
 #include "control/sweeps.hpp"
 #include "control/waiting.hpp"
 
@@ -49,7 +53,10 @@ Controller::Controller(Snapshot stored, Time now)
              .configuration = {.groups = by_name(std::move(stored.groups)),
                                .pools = by_name(std::move(stored.pools)),
                                .workspaces = by_name(std::move(stored.workspaces)),
-                               .users = by_name(std::move(stored.users))}} {
+                               .users = by_name(std::move(stored.users)),
+                               .templates = by_name(std::move(stored.templates)),
+                               .services = by_name(std::move(stored.services))}} {
+  for (const Secret& secret : stored.secrets) state_.secrets.emplace(secret.key(), secret);
   for (const Credential& credential : stored.credentials)
     state_.credentials.emplace(credential.secret_hash, credential);
   for (Spending& spending : stored.spendings) state_.spendings.emplace(spending.workspace, spending);
@@ -73,6 +80,7 @@ Controller::Controller(Snapshot stored, Time now)
     if (node.stored.ready_at) show_to_scheduler(state_, node);
   }
   restore(state_, std::move(stored.jobs));
+  for (const auto& [name, service] : state_.configuration.services) review_soon(state_, name);
 }
 
 void Controller::advance(Time now) {
@@ -111,6 +119,22 @@ Result<> Controller::hold(std::string_view actor, JobId id, std::string_view rea
 
 Result<> Controller::unhold(std::string_view actor, JobId id) {
   return control::unhold(state_, actor, id);
+}
+
+Result<> Controller::extend(std::string_view actor, JobId id, Duration by) {
+  return control::extend(state_, actor, id, by);
+}
+
+Result<> Controller::release(std::string_view actor, JobId id) {
+  return release_lease(state_, actor, id);
+}
+
+Result<bool> Controller::put_secret(std::string_view actor, Secret secret) {
+  return control::put_secret(state_, actor, std::move(secret));
+}
+
+Result<> Controller::delete_secret(std::string_view actor, const Secret& secret) {
+  return control::delete_secret(state_, actor, secret.key());
 }
 
 Result<> Controller::remove(std::string_view actor, Deletable kind, std::string_view name) {
@@ -181,9 +205,16 @@ void Controller::run_pass() {
   state_.next_pass_at = alarm.next();
 }
 
+void Controller::review() {
+  review_nodes(state_);
+  remind_leases(state_);
+  review_services(state_);
+  review_nodes(state_);
+}
+
 Output Controller::settle() {
   tend_waiting(state_);
-  for (review_nodes(state_); state_.wants_pass; review_nodes(state_)) run_pass();
+  for (review(); state_.wants_pass; review()) run_pass();
 
   Journal journal = std::exchange(state_.journal, {});
   for (const NodeId node : journal.nodes) journal.changes.nodes.push_back(state_.nodes.at(node).stored);
@@ -197,6 +228,8 @@ std::optional<Time> Controller::next_deadline() const {
   Alarm alarm(Time::min());
   alarm.ring_at(state_.node_timers.next());
   alarm.ring_at(state_.backoffs.next());
+  alarm.ring_at(state_.reminders.next());
+  alarm.ring_at(state_.service_timers.next());
   alarm.ring_at(state_.next_pass_at);
   return alarm.next();
 }

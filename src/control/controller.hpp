@@ -30,6 +30,11 @@ class Controller {
   Result<> update(std::string_view actor, JobId id, const JobUpdate& update);
   Result<> hold(std::string_view actor, JobId id, std::string_view reason);
   Result<> unhold(std::string_view actor, JobId id);
+  Result<> extend(std::string_view actor, JobId id, Duration by);
+  Result<> release(std::string_view actor, JobId id);
+  /// Says whether it is new.
+  Result<bool> put_secret(std::string_view actor, Secret secret);
+  Result<> delete_secret(std::string_view actor, const Secret& secret);
   Result<> remove(std::string_view actor, Deletable kind, std::string_view name);
   /// Drains or resumes.
   Result<> set_node_spec(std::string_view actor, std::string_view name, NodeSpec spec);
@@ -59,6 +64,7 @@ class Controller {
   const State& state() const { return state_; }
 
  private:
+  void review();
   void run_pass();
 
   State state_;

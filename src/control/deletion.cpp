@@ -1,10 +1,13 @@
 #include "control/deletion.hpp"
 
+#include "control/configuration.hpp"
 #include "control/credentials.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/secrets.hpp"
+#include "control/services.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -23,8 +26,15 @@ Names jobs_where(const State& state, auto depends) {
   return names;
 }
 
+void add_services(const State& state, auto field, std::string_view value, Names& names) {
+  for (const auto& [name, service] : state.configuration.services) {
+    if (service.spec.*field == value) names.push_back("Service " + name);
+  }
+}
+
 Names dependents_of(const State& state, const NodeGroup& group) {
   Names names;
+  add_services(state, &ServiceSpec::node_group, group.metadata.name, names);
   for (const std::string& pool : pools_over(state, group.metadata.name)) names.push_back("Pool " + pool);
   for (const NodeId id : state.groups.at(group.metadata.name).nodes) {
     const LiveNode& node = state.nodes.at(id);
@@ -41,6 +51,10 @@ Names dependents_of(const State& state, const Pool& pool) {
         std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0)
       names.push_back("Workspace " + name);
   }
+  for (const auto& [name, settings] : state.configuration.templates) {
+    if (settings.spec.pool == pool.metadata.name) names.push_back("Template " + name);
+  }
+  add_services(state, &ServiceSpec::pool, pool.metadata.name, names);
   return names;
 }
 
@@ -50,11 +64,25 @@ Names dependents_of(const State& state, const Workspace& workspace) {
   for (const auto& [name, user] : state.configuration.users) {
     if (user.spec.role_in(workspace.metadata.name)) names.push_back("User " + name);
   }
+  add_services(state, &ServiceSpec::workspace, workspace.metadata.name, names);
   return names;
 }
 
 Names dependents_of(const State& state, const User& user) {
-  return jobs_where(state, [&](const Submission& job) { return job.user == user.metadata.name; });
+  Names names = jobs_where(state, [&](const Submission& job) { return job.user == user.metadata.name; });
+  add_services(state, &ServiceSpec::user, user.metadata.name, names);
+  return names;
+}
+
+/// Jobs do not depend on it, since they took its values when they were submitted.
+Names dependents_of(const State& state, const Template& settings) {
+  Names names = workspaces_with(state, settings.metadata.name);
+  for (std::string& name : names) name.insert(0, "Workspace ");
+  return names;
+}
+
+Names dependents_of(const State& /*state*/, const Service& /*service*/) {
+  return {};
 }
 
 template <class T>
@@ -70,10 +98,14 @@ Result<> remove(State& state, std::string_view actor, ByName<T>& resources, Upda
                 const std::string& name) {
   constexpr std::string_view kKind = decltype(T::spec)::kKind;
   WEIR_TRY(check_unused(state, resources, name));
-  resources.erase(name);
+  std::string workspace = workspace_of(resources.extract(name).mapped().spec);
   updates[name] = std::nullopt;
   configure_scheduler(state);
-  state.record({.actor = std::string(actor), .action = "deleted", .kind = std::string(kKind), .name = name});
+  state.record({.actor = std::string(actor),
+                .action = "deleted",
+                .kind = std::string(kKind),
+                .name = name,
+                .workspace = std::move(workspace)});
   return {};
 }
 
@@ -87,6 +119,16 @@ std::vector<std::string> pools_over(const State& state, std::string_view group) 
   return names;
 }
 
+std::vector<std::string> workspaces_with(const State& state, std::string_view settings) {
+  Names names;
+  for (const auto& [name, workspace] : state.configuration.workspaces) {
+    if (workspace.spec.default_template == settings ||
+        std::ranges::count(workspace.spec.templates, settings) > 0)
+      names.push_back(name);
+  }
+  return names;
+}
+
 Result<> delete_resource(State& state, std::string_view actor, Deletable kind, std::string_view name) {
   Configuration& configuration = state.configuration;
   Changes& changes = state.journal.changes;
@@ -94,7 +136,15 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
   switch (kind) {
     case Deletable::Node: return delete_node(state, actor, name);
     case Deletable::Pool: return remove(state, actor, configuration.pools, changes.pools, key);
-    case Deletable::Workspace: return remove(state, actor, configuration.workspaces, changes.workspaces, key);
+    case Deletable::Template: return remove(state, actor, configuration.templates, changes.templates, key);
+    case Deletable::Service:
+      WEIR_TRY(remove(state, actor, configuration.services, changes.services, key));
+      cancel_replicas(state, actor, key);
+      return {};
+    case Deletable::Workspace:
+      WEIR_TRY(remove(state, actor, configuration.workspaces, changes.workspaces, key));
+      delete_secrets_of(state, &Secret::workspace, name);
+      return {};
     case Deletable::NodeGroup:
       WEIR_TRY(check_unused(state, configuration.groups, key));
       if (NodeGroup& group = configuration.groups.at(key); group.spec.is_rented()) {
@@ -110,6 +160,7 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
         return fail(ErrorCode::Conflict, "you cannot delete yourself; have another admin do it");
       WEIR_TRY(remove(state, actor, configuration.users, changes.users, key));
       revoke_all(state, actor, CredentialKind::Key, name);
+      delete_secrets_of(state, &Secret::user, name);
       return {};
   }
   std::unreachable();

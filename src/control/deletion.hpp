@@ -4,9 +4,9 @@
 
 namespace weir::control {
 
-enum class Deletable : std::uint8_t { NodeGroup, Pool, Workspace, User, Node };
+enum class Deletable : std::uint8_t { NodeGroup, Pool, Workspace, User, Node, Template, Service };
 constexpr auto names(Deletable /*tag*/) {
-  return words("NodeGroup", "Pool", "Workspace", "User", "Node");
+  return words("NodeGroup", "Pool", "Workspace", "User", "Node", "Template", "Service");
 }
 
 /// Refuses, and names them, if other resources or unfinished jobs depend on the resource. A user's keys and a
@@ -15,5 +15,8 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
 
 /// The pools that list the group.
 std::vector<std::string> pools_over(const State& state, std::string_view group);
+
+/// The workspaces that list the template, or have it as their default.
+std::vector<std::string> workspaces_with(const State& state, std::string_view settings);
 
 }  // namespace weir::control

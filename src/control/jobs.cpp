@@ -3,6 +3,8 @@
 #include "control/admission.hpp"
 #include "control/attempts.hpp"
 #include "control/budgets.hpp"
+#include "control/leases.hpp"
+#include "control/services.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
 
@@ -20,6 +22,11 @@ const Job& admit(State& state, Job job) {
   LiveSubmission& submission = state.submissions[id.submission];
   if (submission.unfinished++ == 0) {
     set_terms(submission, *job.submission);
+    if (const auto& replica = job.submission->replica) {
+      state.services[replica->service].replicas[id];
+    } else {
+      ++state.requests[job.spec().workspace];
+    }
     for (const JobId dependency : job.spec().after_ok)
       state.dependents.emplace(dependency.submission, id.submission);
   }
@@ -55,6 +62,7 @@ void restore_attempt(State& state, const Job& job) {
     state.scheduler.promote(attempt.preemption->by);
   state.scheduler.restore(std::move(tenancy));
   watch_slices(state, job, state.now);
+  watch_lease(state, job);
   // Its nodes may hear of it only when they have reconnected.
   if (job.state == JobState::Stopping) state.scheduler.expect_gone(job.id, state.now + attempt.grace);
 }
@@ -73,7 +81,8 @@ std::string summary(const JobSpec& before, const JobSpec& after) {
 }
 
 JobState final_state(Cause cause) {
-  if (cause == Cause::Completed) return JobState::Succeeded;
+  if (cause == Cause::Completed || cause == Cause::LeaseExpired || cause == Cause::Released)
+    return JobState::Succeeded;
   return cause == Cause::Cancelled || cause == Cause::DependencyFailed ? JobState::Cancelled
                                                                        : JobState::Failed;
 }
@@ -90,7 +99,8 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
                  .description = std::move(request.metadata.description),
                  .labels = std::move(request.metadata.labels),
                  .origins = std::move(request.origins),
-                 .sealed_environment = std::move(request.sealed_environment)});
+                 .sealed_environment = std::move(request.sealed_environment),
+                 .replica = std::move(request.replica)});
   state.journal.changes.submissions.push_back(submission);
   state.forecasts.note_news(submission->id);
 
@@ -123,6 +133,8 @@ void restore(State& state, std::vector<Job> jobs) {
 Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate& update) {
   const auto jobs = jobs_under(state, id);
   if (jobs.empty()) return fail(ErrorCode::Conflict, "job {} has finished, and cannot be changed", id);
+  if (const auto& replica = jobs.front().second.submission->replica)
+    return fail(ErrorCode::Invalid, "job {} is a replica; change the service {}", id, replica->service);
   if (id.index)
     return fail(ErrorCode::Invalid, "the elements of an array change together; name the array, {}",
                 id.submission);
@@ -137,7 +149,15 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
 
   ++changed.version;
   const auto submission = std::make_shared<const Submission>(std::move(changed));
-  LiveSubmission& live = state.submissions.at(id.submission);
+  replace_submission(state, submission);
+  state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec),
+               std::string(actor));
+  return {};
+}
+
+void replace_submission(State& state, const std::shared_ptr<const Submission>& submission) {
+  const auto jobs = jobs_under(state, {.submission = submission->id});
+  LiveSubmission& live = state.submissions.at(submission->id);
   set_terms(live, *submission);
   for (auto& [each, job] : jobs) withdraw_application(state, job);
   for (auto& [each, job] : jobs) {
@@ -146,11 +166,8 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
     state.scheduler.amend(each, is_offered ? apply_to_rent(state, job) : live.terms);
   }
   state.journal.changes.submissions.push_back(submission);
-  state.record(Job{.id = id, .submission = submission}, "updated", summary(before->spec, submission->spec),
-               std::string(actor));
-  state.forecasts.note_news(id.submission);
+  state.forecasts.note_news(submission->id);
   state.wants_pass = true;
-  return {};
 }
 
 void cancel(State& state, std::string_view actor, JobId id) {
@@ -206,6 +223,11 @@ void conclude(State& state, Job& job, Conclusion conclusion) {
   const bool has_succeeded = job.state == JobState::Succeeded;
   if (--state.submissions.at(id.submission).unfinished == 0) {
     state.submissions.erase(id.submission);
+    if (job.submission->replica) {
+      note_replica_end(state, job);
+    } else {
+      --state.requests.at(job.spec().workspace);
+    }
     for (const JobId dependency : job.spec().after_ok)
       state.dependents.erase({dependency.submission, id.submission});
     state.journal.changes.finished_submissions.push_back(id.submission);

@@ -15,6 +15,9 @@ void restore(State& state, std::vector<Job> jobs);
 /// Changes a job that has not finished, or all of an array.
 Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate& update);
 
+/// Gives the unfinished jobs of a submission its new version.
+void replace_submission(State& state, const std::shared_ptr<const Submission>& submission);
+
 /// Cancels a job, or all of an array. Jobs that have finished, or are cancelled already, are left alone.
 void cancel(State& state, std::string_view actor, JobId id);
 

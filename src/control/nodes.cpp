@@ -174,6 +174,10 @@ std::vector<int> device_indexes(const Node& node) {
   return devices;
 }
 
+std::string address_of(const State& /*state*/, const LiveNode& node) {
+  return node.stored.private_ip;
+}
+
 void show_to_scheduler(State& state, const LiveNode& node) {
   const Node& stored = node.stored;
   state.scheduler.put_node(stored.id, {.group = stored.group,

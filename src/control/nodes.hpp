@@ -19,6 +19,9 @@ bool is_accepting(const State& state, const LiveNode& node);
 /// The indexes of the GPUs that jobs may get, in rising order.
 std::vector<int> device_indexes(const Node& node);
 
+/// Where the other nodes of a gang reach it.
+std::string address_of(const State& state, const LiveNode& node);
+
 /// Tells the scheduler how the node is now.
 void show_to_scheduler(State& state, const LiveNode& node);
 

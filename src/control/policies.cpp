@@ -13,7 +13,7 @@ schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& p
     const NodeGroupSpec& spec = configuration.groups.at(name).spec;
     schedule::GroupPolicy& group = policy.groups.emplace_back(name, spec.is_rented());
     for (const InstanceType& type : spec.instance_types)
-      group.declared.push_back(spec.labelled(type.shape()));
+      group.declared.emplace_back(spec.labelled(type.shape())).group = name;
     group.most_nodes = spec.max_nodes;
     if (!spec.max_nodes && spec.min_nodes > 0) group.most_nodes = spec.min_nodes;
   }

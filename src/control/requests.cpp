@@ -1,8 +1,10 @@
 #include "control/requests.hpp"
 
+#include "control/defaults.hpp"
 #include "control/jobs.hpp"
 #include "control/lookup.hpp"
 #include "control/policies.hpp"
+#include "control/secrets.hpp"
 #include "model/text.hpp"
 #include "schedule/feasibility.hpp"
 
@@ -47,60 +49,62 @@ Result<> check_reapplied(const JobRequest& request) {
 
 Result<> check_repeated(JobSpec spec, const Submission& earlier) {
   // What Weir filled in or capped, or someone has changed since, does not make it another request.
-  const auto forgive = [&](const std::string& field, auto member, bool is_open) {
+  const auto forgive_in = [&](auto& record, const auto& was, const std::string& field, auto member,
+                              bool is_open) {
     const auto origin = earlier.origins.find(field);
-    if (origin != earlier.origins.end() && (is_open || origin->second.starts_with(kChangedBy)))
-      spec.*member = earlier.spec.*member;
+    if (origin == earlier.origins.end()) return;
+    const bool is_left_out = record.*member == std::decay_t<decltype(record)>{}.*member;
+    if (is_open || is_left_out || origin->second.contains(" by ")) record.*member = was.*member;
   };
-  forgive("pool", &JobSpec::pool, spec.pool.empty());
-  forgive("priority", &JobSpec::priority, !spec.priority);
-  forgive("displayName", &JobSpec::display_name, false);
-  forgive("burstAfter", &JobSpec::burst_after, false);
-  forgive("maxCost", &JobSpec::max_cost, false);
+  const auto forgive = [&](const std::string& field, auto member, bool is_open = false) {
+    forgive_in(spec, earlier.spec, field, member, is_open);
+  };
+  auto forgive_gpus = [&](std::string_view name, auto member, auto&&...) {
+    forgive_in(spec.gpus, earlier.spec.gpus, fmt::format("gpus.{}", name), member, false);
+  };
+  auto forgive_any = [&](std::string_view name, auto member, auto&&...) {
+    forgive(std::string(name), member);
+  };
   forgive("timeLimit", &JobSpec::time_limit, !spec.limit());
   forgive("grace", &JobSpec::grace, spec.grace > earlier.spec.grace);
+  GpuRequest::describe(forgive_gpus);
+  JobSpec::describe(forgive_any);
 
-  if (spec == earlier.spec) return {};
+  if (complete(spec) && spec == earlier.spec) return {};
   return fail(ErrorCode::Conflict,
               "the idempotency key {} already made job {}, from a different request; use a new key",
               in_quotes(spec.idempotency_key), earlier.id);
 }
 
-/// The pool for a job that names none, and where that came from.
-Result<std::pair<std::string, std::string>> default_pool(const Configuration& configuration,
-                                                         const Workspace& workspace, bool is_auxiliary) {
-  const std::string& name = workspace.metadata.name;
-  if (is_auxiliary && !workspace.spec.default_auxiliary_pool.empty())
-    return std::pair(workspace.spec.default_auxiliary_pool,
-                     fmt::format("the defaultAuxiliaryPool of workspace {}", name));
-  if (!workspace.spec.default_pool.empty())
-    return std::pair(workspace.spec.default_pool, fmt::format("the defaultPool of workspace {}", name));
-  for (const auto& [pool_name, pool] : configuration.pools) {
-    if (std::ranges::count(pool.spec.default_for, is_auxiliary ? JobClass::Auxiliary : JobClass::Gpu) > 0)
-      return std::pair(pool_name, fmt::format("the defaultFor of pool {}", pool_name));
-  }
-  if (configuration.pools.contains(kDefaultName))
-    return std::pair(std::string(kDefaultName), std::string("the pool called default"));
-  return fail_at("spec.pool", "name a pool: the workspace {} has no defaultPool, and none is called default",
-                 name);
+Result<> check_priority_cap(const Configuration& configuration, const JobSpec& spec) {
+  const std::optional<int>& most = configuration.workspaces.at(spec.workspace).spec.max_priority;
+  if (!most || spec.priority <= most) return {};
+  return fail_at("spec.priority", "workspace {} has a maxPriority of {}", spec.workspace, *most);
 }
 
-/// Fills in the time limit, and caps the grace.
-void adapt_times(JobSpec& spec, std::map<std::string, std::string>& origins, const Pool& pool) {
-  const auto from = [&](std::string_view field) {
-    return fmt::format("the {} of pool {}", field, pool.metadata.name);
-  };
-  if (!spec.time_limit && pool.spec.default_time_limit.length) {
-    spec.time_limit = pool.spec.default_time_limit;
-    origins["timeLimit"] = from("defaultTimeLimit");
-  } else if (!spec.limit() && pool.spec.max_time_limit.length) {
-    spec.time_limit = pool.spec.max_time_limit;
-    origins["timeLimit"] = from("maxTimeLimit");
+/// What the pool's operator allows, whatever its nodes are.
+Result<> check_allowed(const JobSpec& spec, const Pool& pool) {
+  const std::string& name = pool.metadata.name;
+  if (!spec.node_group.empty() && std::ranges::count(pool.spec.node_groups, spec.node_group) == 0) {
+    return fail_at("spec.nodeGroup", "pool {} has no group {}, only {}", name, in_quotes(spec.node_group),
+                   join_some(pool.spec.node_groups));
   }
-  if (spec.grace > pool.spec.scheduler.grace_period) {
-    spec.grace = pool.spec.scheduler.grace_period;
-    origins["grace"] = from("gracePeriod");
+  for (const Mount& mount : spec.mounts) {
+    if (pool.spec.container && allows(*pool.spec.container, mount)) continue;
+    return fail_at(
+        "spec.mounts",
+        "pool {} does not allow {}; an admin lists what may be mounted in its container.allowedMounts", name,
+        mount);
   }
+  return {};
+}
+
+/// Says where a value came from, if the job's author did not write it.
+Failure with_origin(const Origins& origins, Error error) {
+  const auto origin = origins.find(error.field.substr(error.field.find('.') + 1));
+  if (origin != origins.end() && origin->second.starts_with("template"))
+    error.message += fmt::format(" (the value is from {})", origin->second);
+  return Failure(std::move(error));
 }
 
 Result<> check_dependency(const State& state, const JobRequest& request, JobId id) {
@@ -131,16 +135,29 @@ Result<> resolve_new(const State& state, const Configuration& configuration, std
   }
   const Workspace& workspace =
       *WEIR_TRY(find_named(configuration.workspaces, spec.workspace, "spec.workspace"));
+  if (!request.replica)
+    WEIR_TRY(apply_template(configuration, workspace, request.stated, spec, request.origins));
+  if (spec.type == JobType::Lease && spec.preemptible && !request.stated.contains("preemptible") &&
+      request.origins.try_emplace("preemptible", "the default for a lease").second)
+    spec.preemptible = false;
+  WEIR_TRY(complete(spec));
   if (spec.pool.empty())
-    std::tie(spec.pool, request.origins["pool"]) =
-        WEIR_TRY(default_pool(configuration, workspace, spec.request().is_auxiliary()));
+    std::tie(spec.pool, request.origins["pool"]) = WEIR_TRY(default_pool(configuration, workspace, spec));
   const Pool& pool = *WEIR_TRY(find_named(configuration.pools, spec.pool, "spec.pool"));
-  if (!spec.priority) {
-    spec.priority = pool.spec.default_priority;
-    request.origins["priority"] = "the defaultPriority of pool " + spec.pool;
+  adapt_priority(spec, request.origins, pool, workspace);
+  // A time limit would restart a replica for no reason, but a pool's maximum holds for all.
+  if (request.replica) spec.time_limit = Timeout{};
+  adapt_times(spec, request.origins, pool, workspace);
+  if (spec.type == JobType::Lease && !spec.limit())
+    return fail_at("spec.timeLimit", "a lease must end; `weir extend` moves that later");
+  if (request.upload_size > pool.spec.max_upload_size) {
+    return fail_at("spec.upload",
+                   "it is {}, and pool {} has a maxUploadSize of {}; add large files to .gitignore",
+                   rounded(request.upload_size), spec.pool, pool.spec.max_upload_size);
   }
-  adapt_times(spec, request.origins, pool);
   for (const JobId id : spec.after_ok) WEIR_TRY(check_dependency(state, request, id));
+  WEIR_TRY(check_secrets(state, std::string(user), spec.workspace, spec.secrets));
+  WEIR_TRY(check_priority_cap(configuration, spec));
   return check_against(state, configuration, spec, pool);
 }
 
@@ -157,15 +174,39 @@ Result<> resolve(const State& state, const Configuration& configuration, std::st
                 "at most {} jobs may be unfinished at once; wait for some, or cancel them",
                 kMostUnfinishedJobs);
   }
-  return resolve_new(state, configuration, user, request);
+  if (Result<> resolved = resolve_new(state, configuration, user, request); !resolved)
+    return with_origin(request.origins, std::move(resolved).error());
+  return request.replica ? Result<>() : check_room(state, configuration, request.spec.workspace, 1);
+}
+
+Result<> check_room(const State& state, const Configuration& configuration, const std::string& workspace,
+                    int requests) {
+  const std::optional<int>& most = configuration.workspaces.at(workspace).spec.max_requests;
+  const auto unfinished = state.requests.find(workspace);
+  if (!most || requests + (unfinished == state.requests.end() ? 0 : unfinished->second) <= *most) return {};
+  return fail(
+      ErrorCode::Conflict,
+      "workspace {} may have {} unfinished, by its maxRequests; wait for one, or cancel or release it",
+      workspace, counted(*most, "request"));
+}
+
+Result<> check_time_limit(const Configuration& configuration, const JobSpec& spec) {
+  if (const auto& longest = configuration.pools.at(spec.pool).spec.max_time_limit.length;
+      longest && spec.limit() > longest)
+    return fail_at("spec.timeLimit", "pool {} has a maxTimeLimit of {}; ask for less, or use another pool",
+                   spec.pool, *longest);
+  if (const auto& longest = configuration.workspaces.at(spec.workspace).spec.max_time_limit;
+      longest && spec.limit() > longest)
+    return fail_at("spec.timeLimit", "workspace {} has a maxTimeLimit of {}; ask for less", spec.workspace,
+                   *longest);
+  return {};
 }
 
 Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec,
                        const Pool& pool) {
   const std::string& name = pool.metadata.name;
-  if (const auto& longest = pool.spec.max_time_limit.length; longest && spec.limit() > longest)
-    return fail_at("spec.timeLimit", "pool {} has a maxTimeLimit of {}; ask for less, or use another pool",
-                   name, *longest);
+  WEIR_TRY(check_time_limit(configuration, spec));
+  WEIR_TRY(check_allowed(spec, pool));
   const Request request = spec.request();
   schedule::PoolPolicy policy = policy_of(configuration, pool);
   const auto& kinds = state.scheduler.board().cluster.kinds();
@@ -191,7 +232,8 @@ Result<Submission> updated(const State& state, std::string_view actor, Submissio
     submission.origins[field] = fmt::format("{}{}", kChangedBy, actor);
     return true;
   };
-  change("priority", spec.priority, update.priority);
+  if (change("priority", spec.priority, update.priority))
+    WEIR_TRY(check_priority_cap(state.configuration, spec));
   change("displayName", spec.display_name, update.display_name);
   change("maxCost", spec.max_cost, update.max_cost);
   if (change("burstAfter", spec.burst_after, update.burst_after) && !update.pool)
@@ -199,8 +241,12 @@ Result<Submission> updated(const State& state, std::string_view actor, Submissio
   if (change("pool", spec.pool, update.pool)) {
     const Pool& pool = *WEIR_TRY(find_named(state.configuration.pools, spec.pool, "spec.pool"));
     // A limit that was the old pool's is no request of the job's.
-    if (submission.origins.erase("timeLimit") > 0) spec.time_limit.reset();
-    adapt_times(spec, submission.origins, pool);
+    if (const auto origin = submission.origins.find("timeLimit");
+        origin != submission.origins.end() && is_default(origin->second)) {
+      submission.origins.erase(origin);
+      spec.time_limit.reset();
+    }
+    adapt_times(spec, submission.origins, pool, state.configuration.workspaces.at(spec.workspace));
     WEIR_TRY(check_against(state, state.configuration, spec, pool));
   }
   WEIR_TRY(complete(spec));

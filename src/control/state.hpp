@@ -4,6 +4,7 @@
 #include <set>
 
 #include "control/applications.hpp"
+#include "control/readings.hpp"
 #include "model/effects.hpp"
 #include "model/estimate.hpp"
 #include "model/rows.hpp"
@@ -17,6 +18,8 @@ struct Configuration {
   ByName<Pool> pools;
   ByName<Workspace> workspaces;
   ByName<User> users;
+  ByName<Template> templates;
+  ByName<Service> services;
 };
 
 /// The member of a Configuration, or of Changes, that holds resources with this spec.
@@ -26,6 +29,8 @@ auto& table_of(auto& tables) {
   if constexpr (std::same_as<Spec, PoolSpec>) return tables.pools;
   if constexpr (std::same_as<Spec, WorkspaceSpec>) return tables.workspaces;
   if constexpr (std::same_as<Spec, UserSpec>) return tables.users;
+  if constexpr (std::same_as<Spec, TemplateSpec>) return tables.templates;
+  if constexpr (std::same_as<Spec, ServiceSpec>) return tables.services;
 }
 
 /// The pacing of calls to a provider about one thing.
@@ -55,6 +60,7 @@ struct LiveNode {
   bool silent_with_group = false;
   /// Attempts that it still runs and Weir has given up. Its GPUs are not offered until they are gone.
   std::set<AttemptId> strays;
+  Readings readings;
 
   Calls calls;
   /// There is reason to ask the provider whether the instance still runs.
@@ -108,6 +114,23 @@ struct LiveSubmission {
   std::shared_ptr<const schedule::Terms> owned_terms;
 };
 
+/// What is known of a replica and not stored.
+struct LiveReplica {
+  Time next_probe_at;
+  int failed_probes = 0;
+  /// The latest, until a probe succeeds.
+  std::string failure;
+  /// Set once it is to go: it gets no new requests, and is stopped when the old ones are over, or by then.
+  std::optional<Time> drained_by;
+};
+
+struct LiveService {
+  /// Those that have not finished.
+  std::map<JobId, LiveReplica> replicas;
+  /// Why no replica can be made, if none can.
+  std::string obstacle;
+};
+
 /// The latest start estimates, and the pacing of the next.
 struct Forecasts {
   Estimates estimates;
@@ -157,6 +180,8 @@ struct State {
   Configuration configuration;
   /// By the hash of their secret.
   ByName<Credential> credentials;
+  /// By `Secret::key`.
+  ByName<Secret> secrets;
   ByName<LiveGroup> groups;
   /// As they last were. A new group of the same name takes the place.
   ByName<NodeGroup> deleted_groups;
@@ -181,6 +206,15 @@ struct State {
   Admission admission;
   /// When each job that runs on slices of a budget needs its next.
   Timers<JobId> renewals;
+  /// When each lease that runs is to be warned of its end.
+  Timers<JobId> reminders;
+  /// By workspace: its unfinished submissions, but for replicas.
+  ByName<int> requests;
+
+  /// One that was deleted stays here until its replicas have finished.
+  ByName<LiveService> services;
+  /// When each must next be reviewed.
+  Timers<std::string> service_timers;
 
   schedule::Scheduler scheduler{now};
   Forecasts forecasts;
@@ -201,6 +235,7 @@ struct State {
     journal.nodes.insert(node.stored.id);
   }
   void save(const Job& job) { journal.jobs.insert(job.id); }
+  void save(const Service& service) { journal.changes.services[service.metadata.name] = service; }
   void save(const NodeGroup& group) { journal.changes.groups[group.metadata.name] = group; }
 
   /// Stamps the event with the time, and with Weir as its actor if it has none.

@@ -60,7 +60,8 @@ std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
                         .request = spec.request(),
                         .preemptible = spec.preemptible,
                         .time_limit = spec.limit(),
-                        .grace = spec.grace};
+                        .grace = spec.grace,
+                        .may_preempt = spec.may_preempt};
   if (const auto limit = spec.array ? spec.array->limit() : std::nullopt)
     terms.array = {.array = submission.id, .limit = *limit};
   return std::make_shared<const schedule::Terms>(std::move(terms));

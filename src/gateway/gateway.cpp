@@ -181,6 +181,10 @@ void Gateway::handle(Connection& connection, message::Prepared prepared) const {
   links_.observe(observation::StagePrepared{.connection = connection.id, .report = std::move(prepared)});
 }
 
+void Gateway::handle(Connection& connection, message::Samples samples) const {
+  links_.observe(observation::GpusSampled{.connection = connection.id, .samples = std::move(samples)});
+}
+
 void Gateway::perform(std::vector<effect::ToAgent> effects) {
   for (effect::ToAgent& effect : effects) {
     std::visit(
@@ -207,31 +211,20 @@ void Gateway::carry_out(Connection& connection, effect::Refuse refusal) {
 
 void Gateway::carry_out(Connection& connection, effect::Start start) const {
   message::Start& message = start.message;
-  Result<Environment> inherited = open_environment(sealer_, start.sealed_environment);
-  if (!inherited) {
-    const Outcome failure{
-        .ending = Ending::StartFailed,
-        .message = "the server cannot decrypt its environment: " + inherited.error().message};
+  if (const Result<> opened = open_secrets(sealer_, start); !opened) {
+    const Outcome failure{.ending = Ending::StartFailed,
+                          .message = "the server cannot decrypt its environment: " + opened.error().message};
     links_.observe(observation::AttemptEnded{.connection = connection.id,
                                              .report = {.attempt = message.attempt, .outcome = failure}});
     return;
   }
-  message.environment.merge(*inherited);
   connection.logs[message.attempt] = {.grant = {.job = start.job, .limit = message.log_limit}};
   send(connection, std::move(message));
-}
-
-void Gateway::carry_out(Connection& connection, const effect::Stop& stop) {
-  send(connection, stop.message);
 }
 
 void Gateway::carry_out(Connection& connection, const effect::Forget& forget) {
   connection.logs.erase(forget.message.attempt);
   send(connection, forget.message);
-}
-
-void Gateway::carry_out(Connection& connection, effect::Prepare prepare) {
-  send(connection, std::move(prepare.message));
 }
 
 }  // namespace weir::gateway

@@ -71,13 +71,17 @@ class Gateway {
   void handle(Connection& connection, message::Ended ended);
   void handle(Connection& connection, message::Notice notice) const;
   void handle(Connection& connection, message::Prepared prepared) const;
+  void handle(Connection& connection, message::Samples samples) const;
 
   static void carry_out(Connection& connection, const effect::Welcome& welcome);
   static void carry_out(Connection& connection, effect::Refuse refusal);
   void carry_out(Connection& connection, effect::Start start) const;
-  static void carry_out(Connection& connection, const effect::Stop& stop);
   static void carry_out(Connection& connection, const effect::Forget& forget);
-  static void carry_out(Connection& connection, effect::Prepare prepare);
+  /// For an effect that is only its message.
+  template <class Effect>
+  static void carry_out(Connection& connection, Effect effect) {
+    send(connection, std::move(effect.message));
+  }
 
   net::EventLoop& loop_;
   const auth::Sealer& sealer_;

@@ -121,6 +121,14 @@ struct JobUpdate {
   }
 };
 
+struct ExtendRequest {
+  Duration by{};
+
+  static void describe(auto& field) {
+    field("by", &ExtendRequest::by, "What to add to its time limit.", Use::Required);
+  }
+};
+
 struct HoldRequest {
   std::string reason;
 

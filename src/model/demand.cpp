@@ -78,6 +78,8 @@ std::string summary(const Demand& demand) {
   std::string text = demand.is_auxiliary() ? "no GPU" : summary(demand.gpus);
   if (demand.cpus) text += fmt::format(", {} CPU{}", *demand.cpus, *demand.cpus == whole_cpus(1) ? "" : "s");
   if (demand.memory) text += fmt::format(", {} memory", rounded(*demand.memory));
+  if (!demand.instance_type.empty()) text += fmt::format(", of type {}", printable(demand.instance_type));
+  if (!demand.group.empty()) text += fmt::format(", in group {}", printable(demand.group));
   if (demand.architecture) text += fmt::format(", {}", *demand.architecture);
   for (const auto& [key, value] : demand.selector)
     text += fmt::format(", {}={}", printable(key), printable(value));
@@ -108,6 +110,8 @@ Claim& Claim::operator-=(const Claim& other) {
 
 std::optional<Claim> claim_on(const Shape& shape, const Demand& demand) {
   if (demand.reach && !demand.reach->covers(shape)) return std::nullopt;
+  if (!demand.group.empty() && demand.group != shape.group) return std::nullopt;
+  if (!demand.instance_type.empty() && demand.instance_type != shape.instance_type) return std::nullopt;
   const auto gpus = amount_of(shape.gpus, demand.gpus);
   if (!gpus) return std::nullopt;
   const std::int64_t all_gpus = whole_gpus(std::max(shape.gpus.count, 1)).units();

@@ -57,6 +57,9 @@ struct Demand {
   Labels selector;
   /// Nothing if it may use any.
   std::optional<Reach> reach;
+  /// Empty for any.
+  std::string group;
+  std::string instance_type;
 
   bool is_auxiliary() const { return gpus.count == GpuAmount() && !gpus.share; }
   auto operator<=>(const Demand&) const = default;

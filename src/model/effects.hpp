@@ -7,6 +7,7 @@
 
 #include "model/instance.hpp"
 #include "model/job.hpp"
+#include "model/messages.hpp"
 
 namespace weir {
 
@@ -38,6 +39,10 @@ struct Start {
   message::Start message;
   /// To be opened and laid under the message's environment.
   std::string sealed_environment;
+  /// By variable. To be opened and laid over it.
+  std::map<std::string, std::string> sealed_secrets;
+  /// For a batch script: its attempt's first rank, from which the key that its nodes share is derived.
+  std::optional<AttemptId> batch_leader;
 };
 
 struct Stop {
@@ -55,7 +60,29 @@ struct Prepare {
   message::Prepare message;
 };
 
-using ToAgent = std::variant<Welcome, Refuse, Start, Stop, Forget, Prepare>;
+struct Extend {
+  ConnectionId connection;
+  message::Extend message;
+};
+
+struct Announce {
+  ConnectionId connection;
+  message::Announce message;
+};
+
+using ToAgent = std::variant<Welcome, Refuse, Start, Stop, Forget, Prepare, Extend, Announce>;
+
+/// Checks a replica's health, by the way that requests reach it.
+struct Probe {
+  ConnectionId connection;
+  AttemptId attempt;
+  int port = 0;
+  /// Empty if it need only accept a connection.
+  std::string path;
+  Duration timeout{};
+  /// It checks nothing, and is answered once no request to the replica is under way, or at the timeout.
+  bool awaits_quiet = false;
+};
 
 struct FetchOffers {
   std::string group;
@@ -96,6 +123,9 @@ struct Effects {
   /// In the order in which they must be sent.
   std::vector<effect::ToAgent> agents;
   std::vector<effect::ToProvider> providers;
+  std::vector<effect::Probe> probes;
+
+  bool empty() const { return agents.empty() && providers.empty() && probes.empty(); }
 };
 
 /// What an agent showed when it dialled. Secrets are hashed, and a launch token's signature has been checked.
@@ -133,6 +163,19 @@ struct NoticeGiven {
 struct StagePrepared {
   ConnectionId connection;
   message::Prepared report;
+};
+
+struct GpusSampled {
+  ConnectionId connection;
+  message::Samples samples;
+};
+
+struct Probed {
+  ConnectionId connection;
+  AttemptId attempt;
+  /// Empty if the replica is healthy.
+  std::string failure;
+  bool awaited_quiet = false;
 };
 
 /// The last words of an instance that could not get as far as starting its agent.
@@ -185,6 +228,7 @@ using Observation =
     std::variant<observation::AgentHello, observation::AttemptStarted, observation::AttemptEnded,
                  observation::AgentDisconnected, observation::OffersFetched, observation::InstanceCreated,
                  observation::InstanceChecked, observation::InstanceRenewed, observation::InstancesListed,
-                 observation::NoticeGiven, observation::StagePrepared, observation::BootstrapFailed>;
+                 observation::NoticeGiven, observation::StagePrepared, observation::BootstrapFailed,
+                 observation::GpusSampled, observation::Probed>;
 
 }  // namespace weir

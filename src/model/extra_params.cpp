@@ -5,7 +5,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kMostParams = 256;
-constexpr std::size_t kLongestPath = 256;
+constexpr std::size_t kLongestKey = 256;
 constexpr std::size_t kLongestValue = 16'384;
 constexpr std::size_t kMostSteps = 12;
 constexpr std::string_view kGcpMetadata = "metadata.";
@@ -118,7 +118,7 @@ bool overlaps(std::span<const std::string_view> steps, std::string_view reserved
 
 Result<> check_param(const std::string& path, std::string_view value, ProviderKind provider) {
   const std::string field = "spec.extraParams." + path;
-  WEIR_TRY(check_text(path, kLongestPath, "spec.extraParams"));
+  WEIR_TRY(check_text(path, kLongestKey, "spec.extraParams"));
   WEIR_TRY(check_text(value, kLongestValue, field));
   const std::vector<std::string_view> steps = steps_of(path, provider);
   if (steps.empty() || steps.size() > kMostSteps) {

@@ -46,6 +46,9 @@ struct Shape {
   std::string market;
   std::string zone;
   std::string sponsor;
+  /// Empty where they are not known.
+  std::string group;
+  std::string instance_type;
 
   auto operator<=>(const Shape&) const = default;
 };
@@ -54,20 +57,56 @@ struct Shape {
 std::string summary(const Shape& shape);
 
 struct Device {
-  /// As CUDA_VISIBLE_DEVICES names it.
+  /// Its number on the node. That of a whole GPU is the one that its vendor's tool shows.
   int index = 0;
   std::string uuid;
   std::string model;
   bool simulated = false;
+  /// As the device reports it.
+  std::optional<Bytes> memory;
+  /// For a MIG device, the UUID of the GPU that it is a part of.
+  std::string parent;
+  /// The files under /dev that a process needs for this device, without those that all GPUs share.
+  std::vector<std::string> files;
+  /// The indexes of the devices that NVLink joins it to.
+  std::vector<int> links;
+  /// Why the agent thinks that no job should get it, if it does.
+  std::string fault;
 
   bool operator==(const Device&) const = default;
   static void describe(auto& field) {
-    field("index", &Device::index, "The device's number in CUDA_VISIBLE_DEVICES.");
-    field("uuid", &Device::uuid, "What identifies the device.");
-    field("model", &Device::model, "As the device reports it.");
-    field("simulated", &Device::simulated, "True if there is no such device: the agent only pretends.");
+    field("index", &Device::index);
+    field("uuid", &Device::uuid);
+    field("model", &Device::model);
+    field("simulated", &Device::simulated);
+    field("memory", &Device::memory);
+    field("parent", &Device::parent);
+    field("files", &Device::files);
+    field("links", &Device::links);
+    field("fault", &Device::fault);
   }
 };
+
+/// One look at a device. What its tool does not tell is left out.
+struct GpuSample {
+  std::string uuid;
+  /// In percent.
+  std::optional<int> utilization;
+  std::optional<Bytes> memory_used;
+
+  bool operator==(const GpuSample&) const = default;
+  static void describe(auto& field) {
+    field("uuid", &GpuSample::uuid);
+    field("utilization", &GpuSample::utilization);
+    field("memoryUsed", &GpuSample::memory_used);
+  }
+};
+
+/// What a job can be held to.
+enum class Limit : std::uint8_t { Memory, Cpus, Devices, GpuShare };
+constexpr auto names(Limit /*tag*/) {
+  return words("memory", "cpus", "devices", "gpuShare");
+}
 
 /// What an agent found on its node.
 struct Inventory {
@@ -75,6 +114,12 @@ struct Inventory {
   Bytes memory;
   std::vector<Device> gpus;
   Architecture architecture = Architecture::Amd64;
+  /// By network interface.
+  std::map<std::string, std::string> addresses;
+  /// What the agent cannot hold jobs to.
+  std::vector<Limit> unenforced;
+  /// Why its GPUs cannot be listed, if it has a tool for that and the tool fails.
+  std::string gpu_fault;
 
   Shape shape() const;
   bool operator==(const Inventory&) const = default;
@@ -83,6 +128,9 @@ struct Inventory {
     field("memory", &Inventory::memory);
     field("gpus", &Inventory::gpus);
     field("architecture", &Inventory::architecture);
+    field("addresses", &Inventory::addresses);
+    field("unenforced", &Inventory::unenforced);
+    field("gpuFault", &Inventory::gpu_fault);
   }
 };
 

@@ -28,10 +28,18 @@ enum class Cause : std::uint8_t {
   DependencyFailed,  ///< A job that it was to run after did not succeed.
   Budget,            ///< Its workspace could not pay for another hour. It runs again, and this uses no retry.
   MaxCost,
+  OutOfMemory,
+  Idle,          ///< Its GPUs were taken back for its idleTimeout.
+  NodeFault,     ///< Its start failed through no fault of its own. It runs again, and this uses no retry.
+  OutputsLost,   ///< Its command succeeded, but its outputs could not be stored.
+  LeaseExpired,  ///< This and the next are how a lease succeeds.
+  Released,
+  Unhealthy,  ///< A service's replica failed its health check.
 };
 constexpr auto names(Cause /*tag*/) {
   return words("completed", "nonZeroExit", "timeLimit", "cancelled", "startFailed", "nodeLost", "interrupted",
-               "preempted", "dependencyFailed", "budget", "maxCost");
+               "preempted", "dependencyFailed", "budget", "maxCost", "outOfMemory", "idle", "nodeFault",
+               "outputsLost", "leaseExpired", "released", "unhealthy");
 }
 
 enum class WaitReason : std::uint8_t {
@@ -52,16 +60,34 @@ enum class WaitReason : std::uint8_t {
   BackingOff,        ///< Its last start failed.
   Budget,            ///< A node could be rented, but its workspace cannot pay.
   MaxCost,           ///< A node could be rented, but not within its maxCost.
+  Files,             ///< A cloud's node could be rented, but the job's files would not be there.
 };
 constexpr auto names(WaitReason /*tag*/) {
   return words("resources", "priority", "arrayLimit", "noNodes", "nodesUnavailable", "infeasible",
                "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held",
-               "dependency", "backingOff", "budget", "maxCost");
+               "dependency", "backingOff", "budget", "maxCost", "files");
 }
 
 struct Wait {
   WaitReason reason;
   std::string message;
+};
+
+/// What makes a job one of a service's replicas.
+struct Replica {
+  std::string service;
+  /// Of the service, when this was made.
+  std::int64_t revision = 0;
+  /// Nothing if each attempt is given a port of its own.
+  std::optional<int> port;
+  std::string health_path;
+
+  static void describe(auto& field) {
+    field("service", &Replica::service);
+    field("revision", &Replica::revision);
+    field("port", &Replica::port);
+    field("healthPath", &Replica::health_path);
+  }
 };
 
 /// What all jobs of one request share. A change replaces it for all of them.
@@ -79,6 +105,7 @@ struct Submission {
   std::map<std::string, std::string> origins;
   /// The inherited environment, encrypted. The store keeps it apart, and erases it when the last job ends.
   std::string sealed_environment;
+  std::optional<Replica> replica;
 
   static void describe(auto& field) {
     field("id", &Submission::id);
@@ -89,6 +116,7 @@ struct Submission {
     field("description", &Submission::description);
     field("labels", &Submission::labels);
     field("origins", &Submission::origins);
+    field("replica", &Submission::replica);
   }
 };
 
@@ -108,6 +136,8 @@ struct Rank {
   /// What the ledger has for it, and up to when.
   Cost cost;
   Time charged_until;
+  /// What it has a claim to, and is not held to.
+  std::vector<Limit> unenforced;
 
   static void describe(auto& field) {
     field("id", &Rank::id);
@@ -121,6 +151,7 @@ struct Rank {
     field("exitCode", &Rank::exit_code);
     field("cost", &Rank::cost);
     field("chargedUntil", &Rank::charged_until);
+    field("unenforced", &Rank::unenforced);
   }
 };
 
@@ -144,7 +175,7 @@ struct Preemption {
 /// "preempted for job 7, which has a higher priority".
 std::string summary(const Preemption& preemption);
 
-/// Weir ends an attempt because of its nodes or of money, and not for another job.
+/// Weir ends an attempt because of its nodes, of money or of its own state, and not for another job.
 struct Recall {
   /// When it is warned.
   Time at;
@@ -177,6 +208,10 @@ struct Attempt {
   std::optional<Cause> cause;
   std::optional<int> exit_code;
   std::string message;
+  /// What its owner has been told is coming, for as long as that holds.
+  std::string warning;
+  /// For a replica: when it first passed its health check.
+  std::optional<Time> ready_at;
 
   /// When the first of its commands started.
   std::optional<Time> started_at() const;
@@ -198,6 +233,8 @@ struct Attempt {
     field("cause", &Attempt::cause);
     field("exitCode", &Attempt::exit_code);
     field("message", &Attempt::message);
+    field("warning", &Attempt::warning);
+    field("readyAt", &Attempt::ready_at);
   }
 };
 

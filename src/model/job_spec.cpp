@@ -1,6 +1,7 @@
 #include "model/job_spec.hpp"
 
 #include "model/budget.hpp"
+#include "model/paths.hpp"
 #include "model/text.hpp"
 
 namespace weir {
@@ -11,7 +12,7 @@ constexpr int kLargestGang = 10'000;
 constexpr int kLargestTotal = 100'000;
 constexpr std::size_t kMostDependencies = 1000;
 constexpr std::size_t kLongestLabel = 256;
-constexpr std::size_t kLongestPath = 4096;
+constexpr std::size_t kMostPaths = 64;
 /// Half of what Linux allows a program by default, and small enough for any escaping to fit one agent
 /// message.
 constexpr std::size_t kLargestCommand = 1 << 20;
@@ -41,9 +42,48 @@ Result<std::size_t> check_environment(const Environment& environment, const std:
   return size;
 }
 
-Result<> check_command(const JobSpec& spec) {
+Result<> check_batch(const BatchScript& batch) {
+  // It reaches the node as one variable, together with the rest of the record.
+  constexpr std::size_t kLongestScript = 100 << 10;
+  WEIR_TRY(check_text(batch.script, kLongestScript, "spec.batch.script"));
+  if (!batch.script.starts_with("#!"))
+    return fail_at("spec.batch.script", "must start with #! and the path of an interpreter, as #!/bin/bash");
+  for (const auto& [field, count] : {std::pair("tasks", batch.tasks),
+                                     {"tasksPerNode", batch.tasks_per_node},
+                                     {"cpusPerTask", batch.cpus_per_task}}) {
+    if (count && (*count < 1 || *count > kLargestTotal))
+      return fail_at(fmt::format("spec.batch.{}", field), "must be from 1 to {}", kLargestTotal);
+  }
+  WEIR_TRY(check_text(batch.output, kLongestPath, "spec.batch.output"));
+  return check_text(batch.error, kLongestPath, "spec.batch.error");
+}
+
+Result<> check_program(const JobSpec& spec) {
+  if (spec.type == JobType::Lease) {
+    if (spec.command.empty() && !spec.batch) return {};
+    return fail_at(spec.batch ? "spec.batch" : "spec.command",
+                   "a lease runs nothing by itself; use `weir exec` once it has its GPUs");
+  }
+  if (spec.batch) return check_batch(*spec.batch);
   if (spec.command.empty() || spec.command.front().empty())
     return fail_at("spec.command", "name a program to run");
+  return {};
+}
+
+Result<> check_secrets(const JobSpec& spec) {
+  WEIR_TRY(check_environment(spec.secrets, "spec.secrets"));
+  for (const auto& [variable, secret] : spec.secrets) {
+    const std::string field = "spec.secrets." + variable;
+    if (is_reserved_variable(variable)) return fail_at(field, "Weir sets this variable itself");
+    if (spec.env.contains(variable)) return fail_at(field, "env sets this variable too");
+    WEIR_TRY(check_name(secret, field));
+  }
+  return {};
+}
+
+Result<> check_command(const JobSpec& spec) {
+  WEIR_TRY(check_program(spec));
+  WEIR_TRY(check_secrets(spec));
   std::size_t size = WEIR_TRY(check_environment(spec.env, "spec.env"));
   size += WEIR_TRY(check_environment(spec.inherited_env, "spec.inheritedEnv"));
   for (const std::string& argument : spec.command) {
@@ -91,6 +131,52 @@ Result<> check_gang(const JobSpec& spec) {
   return {};
 }
 
+Result<> check_container(const JobSpec& spec) {
+  WEIR_TRY(check_image(spec.image, "spec.image"));
+  if (spec.image.empty() && (!spec.mounts.empty() || spec.shm_size))
+    return fail_at(spec.shm_size ? "spec.shmSize" : "spec.mounts", "this is only for a job with an image");
+  if (spec.mounts.size() > kMostPaths) return fail_at("spec.mounts", "name at most {}", kMostPaths);
+  if (spec.shm_size == Bytes()) return fail_at("spec.shmSize", "must be more than 0");
+  return {};
+}
+
+Result<> complete_inner_path(std::string& path, const std::string& field) {
+  WEIR_TRY(check_text(path, kLongestPath, field));
+  const auto normal = normal_path(path);
+  if (!normal || normal->starts_with('/'))
+    return fail_at(field, "{} must be a path within the job's directory, without ..", in_quotes(path));
+  path = *normal;
+  return {};
+}
+
+Result<> complete_files(JobSpec& spec) {
+  constexpr std::size_t kDigits = 64;
+  if (!spec.upload.empty() && (spec.upload.size() != kDigits ||
+                               spec.upload.find_first_not_of("0123456789abcdef") != std::string::npos))
+    return fail_at("spec.upload", "{} is not a SHA-256 in lower-case hex", in_quotes(spec.upload));
+  if (!spec.upload.empty() && !spec.directory.empty())
+    return fail_at("spec.directory",
+                   "a job with an upload runs in a copy of that, and in no other directory");
+  if (spec.outputs.size() > kMostPaths) return fail_at("spec.outputs", "name at most {}", kMostPaths);
+  for (std::string& output : spec.outputs) WEIR_TRY(complete_inner_path(output, "spec.outputs"));
+  if (!spec.checkpoint.empty()) WEIR_TRY(complete_inner_path(spec.checkpoint, "spec.checkpoint"));
+  if (spec.checkpoint_every && spec.checkpoint.empty())
+    return fail_at("spec.checkpointEvery", "name a checkpoint directory too");
+  if (spec.checkpoint_every.value_or(1s) < 1s) return fail_at("spec.checkpointEvery", "must be at least 1s");
+  return {};
+}
+
+Result<> check_idleness(const JobSpec& spec) {
+  if (spec.idle_limit() == 0ms)
+    return fail_at("spec.idleTimeout", "must be more than 0; to turn it off, write never");
+  if (spec.enforce_idle_timeout == true && !spec.idle_limit())
+    return fail_at("spec.enforceIdleTimeout",
+                   "an idle timeout cannot be enforced without a duration; set idleTimeout");
+  if (spec.idle_limit() && spec.request().is_auxiliary())
+    return fail_at("spec.idleTimeout", "idleness is measured on GPUs, and this job has none");
+  return {};
+}
+
 }  // namespace
 
 Request JobSpec::request() const {
@@ -98,20 +184,31 @@ Request JobSpec::request() const {
                    .cpus = cpus,
                    .memory = memory,
                    .architecture = architecture,
-                   .selector = node_selector},
+                   .selector = node_selector,
+                   .group = node_group,
+                   .instance_type = instance_type},
           .nodes = nodes.value_or(1),
           .total_gpus = total_gpus.value_or(0)};
 }
 
-Result<> complete(JobSpec& spec) {
+Result<> complete_command(JobSpec& spec) {
   std::erase_if(spec.inherited_env, [](const auto& variable) { return variable.first.starts_with("WEIR_"); });
-  WEIR_TRY(check_command(spec));
+  return check_command(spec);
+}
+
+Result<> complete(JobSpec& spec) {
+  WEIR_TRY(complete_command(spec));
+  WEIR_TRY(check_container(spec));
+  WEIR_TRY(complete_files(spec));
+  WEIR_TRY(check_text(spec.instance_type, kLongestLabel, "spec.instanceType"));
+  if (spec.type == JobType::Lease && spec.array) return fail_at("spec.array", "a lease cannot be an array");
   WEIR_TRY(check_text(spec.display_name, kLongestLabel, "spec.displayName"));
   WEIR_TRY(check_text(spec.idempotency_key, kLongestLabel, "spec.idempotencyKey"));
   WEIR_TRY(check_priority(spec.priority.value_or(kDefaultPriority), "spec.priority"));
   WEIR_TRY(check_amount(spec.max_cost, "spec.maxCost"));
   WEIR_TRY(check_gang(spec));
   WEIR_TRY(check_gpus(spec));
+  WEIR_TRY(check_idleness(spec));
   WEIR_TRY(check_labels(spec.node_selector, "spec.nodeSelector"));
   if (spec.after_ok.size() > kMostDependencies)
     return fail_at("spec.afterOk", "name at most {} jobs; an array counts as one", kMostDependencies);

@@ -24,7 +24,8 @@ AttemptStatus status_of(const Attempt& attempt, int number) {
     status.ranks.push_back({.node = rank.node_name,
                             .gpus = rank.claim.gpus,
                             .gpu_indexes = rank.gpus,
-                            .exit_code = rank.exit_code});
+                            .exit_code = rank.exit_code,
+                            .not_enforced = rank.unenforced});
   }
   return status;
 }
@@ -65,7 +66,12 @@ JobStatus status_of(const JobSnapshot& snapshot) {
     if (ended_by_attempt) status.exit_code = job.attempts.back().exit_code;
   } else if (job.state == JobState::Stopping) {
     status.message = why_stopping(job);
+  } else if (job.has_current_attempt()) {
+    const Attempt& attempt = job.attempts.back();
+    status.message = attempt.warning;
+    if (const auto began = attempt.started_at()) status.expires_at = Timeout{job.spec().limit()}.from(*began);
   }
+  if (job.submission->replica) status.service = job.submission->replica->service;
   return status;
 }
 

@@ -13,12 +13,14 @@ struct RankStatus {
   GpuAmount gpus;
   std::vector<int> gpu_indexes;
   std::optional<int> exit_code;
+  std::vector<Limit> not_enforced;
 
   static void describe(auto& field) {
     field("node", &RankStatus::node, "Where it ran.");
     field("gpus", &RankStatus::gpus, "How many it held there, or the share of one.");
     field("gpuIndexes", &RankStatus::gpu_indexes, "The devices that it held.");
     field("exitCode", &RankStatus::exit_code, "Of its command on this node.");
+    field("notEnforced", &RankStatus::not_enforced, "What is counted for it there, but nothing holds it to.");
   }
 };
 
@@ -91,11 +93,13 @@ struct JobStatus {
   Cost cost;
   std::vector<AttemptStatus> attempts;
   std::optional<ArrayStatus> array;
+  std::optional<Time> expires_at;
+  std::optional<std::string> service;
 
   static void describe(auto& field) {
     field("state", &JobStatus::state, "An array has succeeded only if all of its elements have.");
     field("reason", &JobStatus::reason, "One word for why a queued job waits, or why a finished one ended.");
-    field("message", &JobStatus::message, "The reason in a sentence.");
+    field("message", &JobStatus::message, "The reason in a sentence, or a warning to a job that runs.");
     field("exitCode", &JobStatus::exit_code, "That of the attempt that finished the job, if it had one.");
     field("user", &JobStatus::user, "Who submitted it.");
     field("submittedAt", &JobStatus::submitted_at, "When it was accepted.");
@@ -112,6 +116,8 @@ struct JobStatus {
     field("cost", &JobStatus::cost, "Of all its attempts so far, internal rates included.");
     field("attempts", &JobStatus::attempts, "Its runs, oldest first.");
     field("array", &JobStatus::array, "Set on an array as a whole, whose elements are jobs of their own.");
+    field("expiresAt", &JobStatus::expires_at, "While it runs: when its time limit is reached.");
+    field("service", &JobStatus::service, "The service that it is a replica of.");
   }
 };
 

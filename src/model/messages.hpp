@@ -11,32 +11,11 @@
 #include <vector>
 
 #include "model/bootstrap.hpp"
+#include "model/container.hpp"
 #include "model/ids.hpp"
+#include "model/process.hpp"
 
 namespace weir {
-
-using Environment = std::map<std::string, std::string>;
-
-/// The permissions that a job's new files do not get.
-struct Umask {
-  unsigned bits = 022;
-
-  bool operator==(const Umask&) const = default;
-};
-
-template <>
-struct TextForm<Umask> {
-  static constexpr std::string_view kName = "octal";
-  static constexpr std::string_view kExample = "0077";
-  static Result<Umask> parse(std::string_view text);
-  static std::string print(Umask umask) { return fmt::format("{:04o}", umask.bits); }
-};
-
-/// The signals that can warn a job. They go by name, since their numbers differ between architectures.
-enum class Signal : std::uint8_t { Term, Int, Hup, Quit, Usr1, Usr2 };
-constexpr auto names(Signal /*tag*/) {
-  return words("TERM", "INT", "HUP", "QUIT", "USR1", "USR2");
-}
 
 /// How an attempt ended, as its node saw it. In every case all of its processes are gone.
 enum class Ending : std::uint8_t {
@@ -46,9 +25,12 @@ enum class Ending : std::uint8_t {
   StartFailed,  ///< Its command never ran.
   Lost,         ///< Its supervisor died, so there is no exit status.
   Rebooted,     ///< The node restarted under it.
+  OutOfMemory,  ///< It failed, and the kernel had killed one of its processes for its memory limit.
+  NodeFault,    ///< Its command never ran, and the fault is the node's.
 };
 constexpr auto names(Ending /*tag*/) {
-  return words("exited", "timeLimit", "stopped", "startFailed", "lost", "rebooted");
+  return words("exited", "timeLimit", "stopped", "startFailed", "lost", "rebooted", "outOfMemory",
+               "nodeFault");
 }
 
 struct Outcome {
@@ -58,12 +40,15 @@ struct Outcome {
   std::optional<int> exit_code;
   /// More about the ending, if there is more to say.
   std::string message;
+  /// Why its outputs or its last checkpoint could not be stored, if they could not.
+  std::string files_error;
 
   bool operator==(const Outcome&) const = default;
   static void describe(auto& field) {
     field("ending", &Outcome::ending);
     field("exitCode", &Outcome::exit_code);
     field("message", &Outcome::message);
+    field("filesError", &Outcome::files_error);
   }
 };
 
@@ -166,6 +151,19 @@ struct Prepared {
   }
 };
 
+/// The latest look at the node's real GPUs. It is sent once, and only while there is a connection.
+struct Samples {
+  static constexpr std::string_view kType = "samples";
+  std::vector<GpuSample> gpus;
+  /// When the next can be expected. A longer gap is missing data.
+  Duration interval{};
+
+  static void describe(auto& field) {
+    field("gpus", &Samples::gpus);
+    field("interval", &Samples::interval);
+  }
+};
+
 /// An attempt that goes on from an earlier connection.
 struct Resumed {
   AttemptId attempt;
@@ -207,6 +205,44 @@ struct Refused {
   }
 };
 
+struct Container {
+  std::string image;
+  /// The job's own. The node checks them against the settings again, since only it can follow links.
+  std::vector<Mount> mounts;
+  std::optional<Bytes> shm_size;
+  ContainerSettings settings;
+
+  static void describe(auto& field) {
+    field("image", &Container::image);
+    field("mounts", &Container::mounts);
+    field("shmSize", &Container::shm_size);
+    field("settings", &Container::settings);
+  }
+};
+
+/// What an attempt gets from the server, and gives back before its end is reported.
+struct Files {
+  /// As the job's spec has them.
+  std::string upload;
+  std::vector<std::string> outputs;
+  std::string checkpoint;
+  Duration checkpoint_every{};
+  /// For the outputs together, and for each checkpoint.
+  Bytes size_limit;
+
+  static void describe(auto& field) {
+    field("upload", &Files::upload);
+    field("outputs", &Files::outputs);
+    field("checkpoint", &Files::checkpoint);
+    field("checkpointEvery", &Files::checkpoint_every);
+    field("sizeLimit", &Files::size_limit);
+  }
+};
+
+/// The first words of the commands that `Start::is_builtin` marks.
+inline constexpr std::string_view kOccupyCommand = "occupy";
+inline constexpr std::string_view kBatchCommand = "batch";
+
 /// Starts come in rising order of attempt on each connection, so an agent ignores one that is not above the
 /// last.
 struct Start {
@@ -230,6 +266,18 @@ struct Start {
   Bytes log_limit;
   /// Set on a cloud's node, which creates the account if it lacks it.
   std::optional<AccountIds> new_account;
+  /// The command is the arguments of the agent's own program, as for a lease, which runs nothing else.
+  bool is_builtin = false;
+  /// What to hold it to. Zero for no limit.
+  Cpus cpus;
+  Bytes memory;
+  /// Its devices, and the files of the node's others.
+  std::vector<Device> gpus;
+  std::vector<std::string> closed_files;
+  /// It gets the node's InfiniBand devices, and may lock any amount of memory.
+  bool is_gang = false;
+  std::optional<Container> container;
+  std::optional<Files> files;
 
   static void describe(auto& field) {
     field("attempt", &Start::attempt);
@@ -243,6 +291,14 @@ struct Start {
     field("warnAfter", &Start::warn_after);
     field("logLimit", &Start::log_limit);
     field("newAccount", &Start::new_account);
+    field("builtin", &Start::is_builtin);
+    field("cpus", &Start::cpus);
+    field("memory", &Start::memory);
+    field("gpus", &Start::gpus);
+    field("closedFiles", &Start::closed_files);
+    field("gang", &Start::is_gang);
+    field("container", &Start::container);
+    field("files", &Start::files);
   }
 };
 
@@ -252,6 +308,31 @@ struct Stop {
   AttemptId attempt;
 
   static void describe(auto& field) { field("attempt", &Stop::attempt); }
+};
+
+/// Takes the place of the Start's `warn_after`, unless that is later or the attempt has begun to end. It
+/// comes again on each connection.
+struct Extend {
+  static constexpr std::string_view kType = "extend";
+  AttemptId attempt;
+  Duration warn_after{};
+
+  static void describe(auto& field) {
+    field("attempt", &Extend::attempt);
+    field("warnAfter", &Extend::warn_after);
+  }
+};
+
+/// A line for the attempt's log, and for every terminal that is attached to it.
+struct Announce {
+  static constexpr std::string_view kType = "announce";
+  AttemptId attempt;
+  std::string text;
+
+  static void describe(auto& field) {
+    field("attempt", &Announce::attempt);
+    field("text", &Announce::text);
+  }
 };
 
 /// The attempt's log is written up to `offset`. Agents keep only a bounded amount unacknowledged.
@@ -292,8 +373,8 @@ struct Prepare {
   }
 };
 
-using FromAgent = std::variant<Hello, Started, LogChunk, Ended, Notice, Prepared>;
-using FromServer = std::variant<Welcome, Refused, Start, Stop, LogStored, Forget, Prepare>;
+using FromAgent = std::variant<Hello, Started, LogChunk, Ended, Notice, Prepared, Samples>;
+using FromServer = std::variant<Welcome, Refused, Start, Stop, LogStored, Forget, Prepare, Extend, Announce>;
 
 }  // namespace message
 }  // namespace weir

@@ -13,6 +13,8 @@ Shape Node::shape() const {
   Shape shape = registration ? registration->inventory.shape() : Shape{};
   if (launch) shape = launch->offer.shape_in(group);
   shape.labels = labels;
+  shape.group = group;
+  if (!launch) shape.instance_type = instance_type;
   return shape;
 }
 

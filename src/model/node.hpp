@@ -1,21 +1,35 @@
 #pragma once
 
+#include "model/ids.hpp"
 #include "model/instance.hpp"
 #include "model/ledger.hpp"
 #include "model/rental.hpp"
 
 namespace weir {
 
+struct DisabledGpu {
+  std::string uuid;
+  std::string reason;
+
+  bool operator==(const DisabledGpu&) const = default;
+  static void describe(auto& field) {
+    field("uuid", &DisabledGpu::uuid, "What identifies the device.", Use::Required);
+    field("reason", &DisabledGpu::reason, "Why, for other operators.");
+  }
+};
+
 struct NodeSpec {
   static constexpr std::string_view kKind = "Node";
 
   bool drained = false;
   std::string drain_reason;
+  std::vector<DisabledGpu> disabled_gpus;
 
   bool operator==(const NodeSpec&) const = default;
   static void describe(auto& field) {
     field("drained", &NodeSpec::drained, "A drained node finishes its jobs and gets no new ones.");
     field("drainReason", &NodeSpec::drain_reason, "Why, for other operators.");
+    field("disabledGpus", &NodeSpec::disabled_gpus, "No new job gets these. One that has one runs on.");
   }
 };
 
@@ -71,6 +85,10 @@ struct Node {
   Preparation preparation;
   std::string private_ip;
   std::string instance_type;
+  /// The GPUs that it once reported and no longer does, until an operator accepts that.
+  std::vector<Device> missing_gpus;
+  /// The latest submissions whose starts have failed here, with no start that worked in between.
+  std::vector<SubmissionId> failed_starts;
 
   /// When it first could take a job.
   std::optional<Time> ready_at;
@@ -104,6 +122,8 @@ struct Node {
     field("preparation", &Node::preparation);
     field("privateIp", &Node::private_ip);
     field("instanceType", &Node::instance_type);
+    field("missingGpus", &Node::missing_gpus);
+    field("failedStarts", &Node::failed_starts);
     field("readyAt", &Node::ready_at);
     field("idleSince", &Node::idle_since);
     field("lost", &Node::lost);

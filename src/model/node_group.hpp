@@ -42,7 +42,10 @@ struct InstanceType {
   /// A manifest may give the name alone.
   static constexpr auto kShorthand = &InstanceType::name;
 
-  Shape shape() const { return {.gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture}; }
+  Shape shape() const {
+    return {
+        .gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture, .instance_type = name};
+  }
   std::optional<Cost> price() const {
     return price_per_hour ? std::optional(Cost{.amount = *price_per_hour, .currency = currency})
                           : std::nullopt;
@@ -150,6 +153,8 @@ struct NodeGroupSpec : LaunchSettings {
   std::vector<Purchase> purchase;
   std::optional<Money> max_price_per_hour;
   std::optional<WarmReserve> warm;
+  std::string interface;
+  std::vector<std::string> shared_paths;
 
   const LaunchSettings& launch_settings() const { return *this; }
   /// `shape` as a node of this group has it. Its own labels go before the group's.
@@ -186,6 +191,12 @@ struct NodeGroupSpec : LaunchSettings {
           "How long a rented node has to join with all of its GPUs before it is terminated. Default 15m.");
     field("lostAfter", &NodeGroupSpec::lost_after,
           "How long a node may be silent, while the server is up, before it loses its jobs.");
+    field("interface", &NodeGroupSpec::interface,
+          "The network interface, such as ib0, on which the nodes of a gang meet. Default: the node's "
+          "privateIp.");
+    field("sharedPaths", &NodeGroupSpec::shared_paths,
+          "Directories that a cloud's nodes see as the submitter does. A job that runs under one may use "
+          "them without an upload or an image.");
     LaunchSettings::describe(field);
   }
 };

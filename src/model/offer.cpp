@@ -48,6 +48,7 @@ Shape Offer::shape_in(std::string_view group) const {
   Shape shape = type.shape();
   shape.market = fmt::format("{}: {}", group, key());
   shape.zone = zone;
+  shape.group = group;
   return shape;
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/pool.hpp"
 #include "model/text.hpp"
 
 namespace weir {
@@ -29,6 +30,12 @@ Quota WorkspaceSpec::quota_in(std::string_view pool) const {
 
 Result<> complete(WorkspaceSpec& spec) {
   if (spec.max_gpus.value_or(0) < 0) return fail_at("spec.maxGpus", "must not be negative");
+  if (spec.max_priority) WEIR_TRY(check_priority(*spec.max_priority, "spec.maxPriority"));
+  if (spec.max_time_limit == 0ms) return fail_at("spec.maxTimeLimit", "must be more than 0");
+  if (spec.max_requests.value_or(0) < 0) return fail_at("spec.maxRequests", "must not be negative");
+  if (!spec.templates.empty() && !spec.default_template.empty() &&
+      std::ranges::count(spec.templates, spec.default_template) == 0)
+    return fail_at("spec.defaultTemplate", "must be one of the workspace's templates");
   if (spec.budget) {
     WEIR_TRY(check_amount(spec.budget->amount, "spec.budget.amount"));
     WEIR_TRY(check_currency(spec.budget->currency, "spec.budget.currency"));

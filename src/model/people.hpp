@@ -29,6 +29,11 @@ struct WorkspaceSpec {
   std::optional<int> max_gpus;
   std::vector<Quota> quotas;
   std::optional<Budget> budget;
+  std::vector<std::string> templates;
+  std::string default_template;
+  std::optional<int> max_priority;
+  std::optional<Duration> max_time_limit;
+  std::optional<int> max_requests;
 
   /// With no guarantee and no limit, if none is listed.
   Quota quota_in(std::string_view pool) const;
@@ -45,6 +50,13 @@ struct WorkspaceSpec {
     field("maxGpus", &WorkspaceSpec::max_gpus, "The most that its jobs may hold in all pools together.");
     field("quotas", &WorkspaceSpec::quotas, "Its guarantee and limit in each pool.");
     field("budget", &WorkspaceSpec::budget, "The most that it may spend on rented nodes.");
+    field("templates", &WorkspaceSpec::templates, "The only ones that its jobs may name. Default: any.");
+    field("defaultTemplate", &WorkspaceSpec::default_template, "For its jobs that name none.");
+    field("maxPriority", &WorkspaceSpec::max_priority, "A job that asks for more is refused.");
+    field("maxTimeLimit", &WorkspaceSpec::max_time_limit,
+          "A job that asks for longer is refused, and one that has no limit gets this.");
+    field("maxRequests", &WorkspaceSpec::max_requests,
+          "The most commands and leases that it may have unfinished. An array counts as one.");
   }
 };
 

@@ -49,6 +49,9 @@ Result<> complete(PoolSpec& spec) {
   if (spec.max_log_size < kSmallestLog)
     return fail_at("spec.maxLogSize", "must be at least {}", kSmallestLog);
   WEIR_TRY(check_priority(spec.default_priority, "spec.defaultPriority"));
+  if (spec.idle_threshold < 1 || spec.idle_threshold > 100)
+    return fail_at("spec.idleThreshold", "must be from 1 to 100");
+  if (spec.container) WEIR_TRY(check(*spec.container, "spec.container"));
   WEIR_TRY(check_time_limits(spec));
   return check(spec.scheduler);
 }

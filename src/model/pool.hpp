@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/container.hpp"
 #include "model/resource.hpp"
-#include "model/units.hpp"
 
 namespace weir {
 
@@ -76,6 +76,10 @@ struct PoolSpec {
   int auxiliary_places_per_node = 100;
   Bytes max_log_size = mebibytes(256);
   Timeout burst_after{0ms};
+  Bytes max_upload_size = mebibytes(512);
+  Bytes max_output_size = gibibytes(64);
+  int idle_threshold = 5;
+  std::optional<ContainerSettings> container;
 
   bool operator==(const PoolSpec&) const = default;
   static void describe(auto& field) {
@@ -97,6 +101,12 @@ struct PoolSpec {
           "How many jobs without a GPU one node may run at once.");
     field("maxLogSize", &PoolSpec::max_log_size,
           "The most output kept of one attempt. Of more, the start and the end are kept.");
+    field("maxUploadSize", &PoolSpec::max_upload_size, "The most that a job may bring with it.");
+    field("maxOutputSize", &PoolSpec::max_output_size,
+          "The most that one node of an attempt may store as outputs, and as a checkpoint.");
+    field("idleThreshold", &PoolSpec::idle_threshold,
+          "For a job's idleTimeout: a GPU is idle while its use is below this percentage.");
+    field("container", &PoolSpec::container, "How jobs with an image run.");
   }
 };
 

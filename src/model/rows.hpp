@@ -8,6 +8,9 @@
 #include "model/node.hpp"
 #include "model/people.hpp"
 #include "model/pool.hpp"
+#include "model/secret.hpp"
+#include "model/service.hpp"
+#include "model/template.hpp"
 
 namespace weir {
 
@@ -39,6 +42,9 @@ struct Snapshot {
   std::vector<Pool> pools;
   std::vector<Workspace> workspaces;
   std::vector<User> users;
+  std::vector<Template> templates;
+  std::vector<Service> services;
+  std::vector<Secret> secrets;
   std::vector<Credential> credentials;
   std::vector<Usage> usages;
   std::vector<Spending> spendings;
@@ -59,6 +65,9 @@ struct Changes {
   Updates<Pool> pools;
   Updates<Workspace> workspaces;
   Updates<User> users;
+  Updates<Template> templates;
+  Updates<Service> services;
+  Updates<Secret> secrets;
   Updates<Credential> credentials;
   Updates<Usage> usages;
   Updates<Spending> spendings;
@@ -72,9 +81,10 @@ struct Changes {
   std::vector<LedgerRow> ledger;
 
   bool empty() const {
-    return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && credentials.empty() &&
-           usages.empty() && spendings.empty() && !renting && nodes.empty() && submissions.empty() &&
-           jobs.empty() && finished_submissions.empty() && events.empty() && ledger.empty();
+    return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && templates.empty() &&
+           services.empty() && secrets.empty() && credentials.empty() && usages.empty() &&
+           spendings.empty() && !renting && nodes.empty() && submissions.empty() && jobs.empty() &&
+           finished_submissions.empty() && events.empty() && ledger.empty();
   }
 };
 

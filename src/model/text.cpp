@@ -86,6 +86,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string replaced(std::string_view text, std::string_view mark, std::string_view value) {
+  std::string result;
+  for (std::size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
+    result.append(text.substr(0, at)).append(value);
+    text.remove_prefix(at + mark.size());
+  }
+  return result.append(text);
+}
+
 std::string join_some(std::span<const std::string> parts) {
   constexpr std::size_t kShown = 8;
   if (parts.size() <= kShown) return join(parts, ", ");

@@ -12,6 +12,8 @@ namespace weir {
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// With each `mark`, which must not be empty, replaced by `value`.
+std::string replaced(std::string_view text, std::string_view mark, std::string_view value);
 
 template <class Range>
 std::string join(const Range& parts, std::string_view separator) {

@@ -9,8 +9,8 @@ const TeamShare* if_special(const TeamShare& team) {
 }
 
 Queue::Bids::key_type key_of(const Bid& bid) {
-  return {bid.want,    if_special(*bid.team), bid.priority, bid.preemptible,
-          bid.has_run, bid.is_restrained,     bid.senior};
+  return {bid.want,        if_special(*bid.team), bid.priority,      bid.preemptible,
+          bid.may_preempt, bid.has_run,           bid.is_restrained, bid.senior};
 }
 
 Time overdue_at(const Lane& lane) {
@@ -40,6 +40,7 @@ void Queue::push(Ticket ticket, UserShare& share, Time now) {
                   .number = ++last_bid_,
                   .priority = terms.priority,
                   .preemptible = terms.preemptible,
+                  .may_preempt = terms.may_preempt,
                   .has_run = ticket.has_run,
                   .is_restrained = restraints_.free_at(job) > now,
                   .senior = is_senior ? std::optional(job) : std::nullopt};

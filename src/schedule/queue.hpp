@@ -69,6 +69,7 @@ struct Bid {
   std::int64_t number = 0;
   int priority = 0;
   bool preemptible = true;
+  bool may_preempt = true;
   bool has_run = false;
   bool is_restrained = false;
   /// A senior job has rights, and so a bid, of its own.
@@ -159,7 +160,8 @@ class Queue {
   // Addresses only tell entries apart: no decision follows the order of these maps.
   using Lanes = std::map<std::tuple<const UserShare*, int, Standing>, Lane>;
   using Bids =
-      std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, bool, std::optional<JobId>>, Bid>;
+      std::map<std::tuple<const Want*, const TeamShare*, int, bool, bool, bool, bool, std::optional<JobId>>,
+               Bid>;
   using Wants = std::map<std::pair<const PoolShare*, Request>, Want>;
 
   Queue() = default;

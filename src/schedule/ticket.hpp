@@ -26,6 +26,8 @@ struct Terms {
   /// Set if it wants less than the pool's.
   std::optional<Duration> grace;
   std::optional<ArrayLimit> array;
+  /// Whether its priority, or a time slice, is a ground against others.
+  bool may_preempt = true;
 };
 
 struct Ticket {

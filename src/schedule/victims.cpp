@@ -113,6 +113,7 @@ std::optional<Ground> Victims::ground_against(const TeamShare& team, int priorit
   const bool is_others = &team != bid_.team && holds_owned_gpus;
   if (is_others && team.owned <= team.guarantee) return std::nullopt;
   if (is_others && bid_.is_guaranteed()) return Ground::Guarantee;
+  if (!bid_.may_preempt) return std::nullopt;
   if (priority < bid_.priority) return Ground::Priority;
   if (priority == bid_.priority && !bid_.has_run && pool_.policy.scheduler.time_slice.length)
     return Ground::TimeSlice;

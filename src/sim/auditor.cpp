@@ -104,7 +104,7 @@ void Auditor::check_history(const Job& job) {
                 job.id, job.state, open);
   const auto excused = std::ranges::count_if(job.attempts, [](const Attempt& attempt) {
     return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted ||
-                                attempt.cause == Cause::Budget);
+                                attempt.cause == Cause::Budget || attempt.cause == Cause::NodeFault);
   });
   const auto was_preempted = [](const Attempt& attempt) {
     return attempt.preemption || attempt.cause == Cause::Preempted;

@@ -109,6 +109,9 @@ void Host::receive(ConnectionId id, const protocol::Frame& frame) {
                         [&](const message::Prepared& prepared) {
                           observe(observation::StagePrepared{.connection = id, .report = prepared});
                         },
+                        [&](const message::Samples& samples) {
+                          observe(observation::GpusSampled{.connection = id, .samples = samples});
+                        },
                         [&](const message::LogChunk& chunk) {
                           std::int64_t& size = log_sizes_[chunk.attempt];
                           if (chunk.offset <= size)
@@ -123,6 +126,7 @@ void Host::receive(ConnectionId id, const protocol::Frame& frame) {
 void Host::perform(const Effects& effects) {
   for (const effect::ToAgent& effect : effects.agents) tell_agent(effect);
   for (const effect::ToProvider& effect : effects.providers) call_provider(effect);
+  for (const effect::Probe& each : effects.probes) probe(each);
 }
 
 void Host::tell_agent(const effect::ToAgent& effect) {
@@ -141,6 +145,19 @@ void Host::tell_agent(const effect::ToAgent& effect) {
   Link& link = *connection->second.link;
   link.send(Link::End::Agent, protocol::encode(std::visit(message_of, effect)));
   if (std::holds_alternative<effect::Refuse>(effect)) link.close();
+}
+
+void Host::probe(const effect::Probe& probe) {
+  if (!run_->connections.contains(probe.connection)) return;
+  stage_.timeline.after(stage_.dice.between(1ms, 50ms), run_->life, [this, probe] {
+    const auto process = stage_.processes.find(probe.attempt);
+    const bool passes =
+        probe.awaits_quiet || (process != stage_.processes.end() && process->second.is_healthy(stage_.now()));
+    observe(observation::Probed{.connection = probe.connection,
+                                .attempt = probe.attempt,
+                                .failure = passes ? "" : "it answered 503",
+                                .awaited_quiet = probe.awaits_quiet});
+  });
 }
 
 void Host::call_provider(const effect::ToProvider& effect) {

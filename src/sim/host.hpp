@@ -66,6 +66,7 @@ class Host {
   void receive(ConnectionId id, const protocol::Frame& frame);
   void perform(const Effects& effects);
   void tell_agent(const effect::ToAgent& effect);
+  void probe(const effect::Probe& probe);
   void call_provider(const effect::ToProvider& effect);
 
   Stage& stage_;

@@ -148,6 +148,8 @@ void Machine::perform(const agent::Actions& actions) {
       [this](const action::Forget& each) { attempts_.erase(each.attempt); },
       [this](const action::StoreAuthority& each) { authority_ = each.authority; },
       [this](const action::Prepare& each) { prepare(each.order); },
+      [this](const action::Extend& each) { extend(each.order); },
+      [](const action::Announce&) {},
       [this](const action::HangUp&) { hang_up(); },
       [this](const action::Exit&) { exit(); }};
   for (const agent::Action& each : actions) std::visit(perform_one, each);
@@ -188,7 +190,12 @@ void Machine::launch(const message::Start& start) {
 
   const auto rank = start.environment.find("NODE_RANK");
   const Script script =
-      Script::of(start.command).for_rank(rank == start.environment.end() ? "0" : rank->second);
+      start.is_builtin
+          ? Script{.runs_for = 365 * 24h}
+          : Script::of(start.command).for_rank(rank == start.environment.end() ? "0" : rank->second);
+  stage_.processes.at(id).healthy = {
+      .from = stage_.now() + script.healthy_from,
+      .to = Timeout{script.healthy_until}.from(stage_.now()).value_or(Time::max())};
   attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
                    .script = script,
                    .grace = start.grace};
@@ -197,8 +204,19 @@ void Machine::launch(const message::Start& start) {
   stage_.timeline.after(script.runs_for, power_, [this, id, script] {
     finish(id, {.ending = Ending::Exited, .exit_code = script.exit_code});
   });
-  if (start.warn_after)
-    stage_.timeline.after(*start.warn_after, power_, [this, id] { warn(id, Ending::TimeLimit); });
+  if (start.warn_after) extend({.attempt = id, .warn_after = *start.warn_after});
+}
+
+void Machine::extend(const message::Extend& order) {
+  const AttemptId id = order.attempt;
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return;
+  const Time at = found->second.progress.started_at.value() + order.warn_after;
+  if (found->second.limit_at >= at) return;
+  found->second.limit_at = at;
+  stage_.timeline.after(std::max(at - stage_.now(), 0ms), power_, [this, id, at] {
+    if (attempts_.contains(id) && attempts_.at(id).limit_at == at) warn(id, Ending::TimeLimit);
+  });
 }
 
 void Machine::warn(AttemptId id, Ending why) {

@@ -50,6 +50,7 @@ class Machine {
     Duration grace{};
     /// Set once it has been warned.
     std::optional<Ending> warned_for;
+    std::optional<Time> limit_at;
   };
 
   struct Agent {
@@ -69,6 +70,7 @@ class Machine {
   void prepare(const message::Prepare& order);
 
   void launch(const message::Start& start);
+  void extend(const message::Extend& order);
   void check_start(const Process& process, AttemptId id);
   void warn(AttemptId id, Ending why);
   void finish(AttemptId id, const Outcome& outcome);

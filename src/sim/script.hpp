@@ -20,6 +20,9 @@ struct Script {
   std::int64_t output = 0;
   /// If set, only this rank of a gang does as the rest says. The others run for a day, and succeed.
   std::optional<int> only_rank;
+  /// When, from its start, a replica passes its health check.
+  Duration healthy_from{};
+  std::optional<Duration> healthy_until;
 
   static void describe(auto& field) {
     field("runsFor", &Script::runs_for);
@@ -29,6 +32,8 @@ struct Script {
     field("survivesKill", &Script::survives_kill);
     field("output", &Script::output);
     field("onlyRank", &Script::only_rank);
+    field("healthyFrom", &Script::healthy_from);
+    field("healthyUntil", &Script::healthy_until);
   }
 
   Script for_rank(std::string_view rank) const;

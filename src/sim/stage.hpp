@@ -55,6 +55,9 @@ struct Process {
   GpuAmount share = kWholeGpu;
   std::int64_t log_size = 0;
   std::optional<Outcome> outcome;
+  Period healthy;
+
+  bool is_healthy(Time now) const { return !outcome && healthy.contains(now); }
 };
 
 /// What all parts of a simulation share.

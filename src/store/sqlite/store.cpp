@@ -30,6 +30,9 @@ class SqliteStore final : public Store {
     snapshot.pools = WEIR_TRY(read_resources<Pool>(PoolSpec::kKind));
     snapshot.workspaces = WEIR_TRY(read_resources<Workspace>(WorkspaceSpec::kKind));
     snapshot.users = WEIR_TRY(read_resources<User>(UserSpec::kKind));
+    snapshot.templates = WEIR_TRY(read_resources<Template>(TemplateSpec::kKind));
+    snapshot.services = WEIR_TRY(read_resources<Service>(ServiceSpec::kKind));
+    snapshot.secrets = WEIR_TRY(read_resources<Secret>(SecretSpec::kKind));
     snapshot.credentials = WEIR_TRY(read_resources<Credential>(kCredentialKind));
     snapshot.usages = WEIR_TRY(read_resources<Usage>(kUsageKind));
     snapshot.spendings = WEIR_TRY(read_resources<Spending>(kSpendingKind));
@@ -49,6 +52,9 @@ class SqliteStore final : public Store {
       WEIR_TRY(write_resources(PoolSpec::kKind, changes.pools));
       WEIR_TRY(write_resources(WorkspaceSpec::kKind, changes.workspaces));
       WEIR_TRY(write_resources(UserSpec::kKind, changes.users));
+      WEIR_TRY(write_resources(TemplateSpec::kKind, changes.templates));
+      WEIR_TRY(write_resources(ServiceSpec::kKind, changes.services));
+      WEIR_TRY(write_resources(SecretSpec::kKind, changes.secrets));
       WEIR_TRY(write_resources(kCredentialKind, changes.credentials));
       WEIR_TRY(write_resources(kUsageKind, changes.usages));
       WEIR_TRY(write_resources(kSpendingKind, changes.spendings));

@@ -42,6 +42,8 @@ std::string show(const Actions& actions) {
       [](const action::Kill& kill) { return fmt::format("kill {}", kill.attempt); },
       [](const action::Forget& forget) { return fmt::format("forget {}", forget.attempt); },
       [](const action::StoreAuthority& store) { return fmt::format("store {}", store.authority.epoch); },
+      [](const action::Extend& extend) { return fmt::format("extend {}", extend.order.attempt); },
+      [](const action::Announce& announce) { return "announce " + announce.order.text; },
       [](const action::Prepare& prepare) { return fmt::format("prepare {}", prepare.order.stage); },
       [](const action::HangUp&) { return std::string("hang up"); },
       [](const action::Exit& exit) { return "exit: " + exit.error.message; },

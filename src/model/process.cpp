@@ -1,4 +1,4 @@
-#include "model/messages.hpp"
+#include "model/process.hpp"
 
 #include <charconv>
 

@@ -1,0 +1,150 @@
+#include "control/starts.hpp"
+
+#include "control/batch.hpp"
+#include "control/nodes.hpp"
+#include "control/recalls.hpp"
+#include "control/secrets.hpp"
+#include "model/text.hpp"
+
+namespace weir::control {
+namespace {
+
+constexpr Duration kUsualCheckpointInterval = 10min;
+
+/// From those that lie below what Linux and Kubernetes hand out.
+int port_for(AttemptId rank) {
+  constexpr int kFirstPort = 20'000;
+  constexpr int kPorts = 10'000;
+  return kFirstPort + static_cast<int>(rank.value % kPorts);
+}
+
+void add_batch_variables(const State& state, const Job& job, const Rank& rank, Environment& environment) {
+  const Attempt& attempt = job.attempts.back();
+  std::vector<std::string> addresses;
+  for (const Rank& each : attempt.ranks) {
+    const auto node = state.nodes.find(each.node);
+    addresses.push_back(node == state.nodes.end() ? each.node_name : address_of(state, node->second));
+  }
+  // The last rank's port is free, since only the first's is used otherwise.
+  environment.merge(batch_variables(
+      job, rank, {.addresses = std::move(addresses), .port = port_for(attempt.ranks.back().id)}));
+}
+
+Environment environment_of(const State& state, const Job& job, const Rank& rank) {
+  const Attempt& attempt = job.attempts.back();
+  const JobSpec& spec = job.spec();
+  Environment environment = spec.env;
+  environment["CUDA_VISIBLE_DEVICES"] = comma_separated(rank.gpus);
+  environment["WEIR_JOB_ID"] = to_text(job.id);
+  environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
+  environment["WEIR_NODE"] = rank.node_name;
+  if (!spec.directory.empty()) environment.try_emplace("PWD", spec.directory);
+  if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
+  if (is_share(rank.claim.gpus)) environment["WEIR_GPU_SHARE"] = to_text(rank.claim.gpus);
+  if (spec.is_gang()) {
+    environment["NODE_RANK"] = std::to_string(rank.id.value - attempt.ranks.front().id.value);
+    environment["NNODES"] = std::to_string(attempt.ranks.size());
+    environment.try_emplace("MASTER_ADDR", attempt.master_address);
+    environment.try_emplace("MASTER_PORT", std::to_string(port_of(job)));
+  }
+  if (spec.batch) add_batch_variables(state, job, rank, environment);
+  return environment;
+}
+
+void set_command(const Job& job, message::Start& start) {
+  const JobSpec& spec = job.spec();
+  start.command = spec.command;
+  start.is_builtin = spec.batch || spec.type == JobType::Lease;
+  if (start.is_builtin)
+    start.command.emplace(start.command.begin(),
+                          spec.batch ? message::kBatchCommand : message::kOccupyCommand);
+  if (const auto& replica = job.submission->replica) {
+    const std::string port = std::to_string(port_of(job));
+    for (std::string& word : start.command) word = replaced(word, kPortMark, port);
+    for (auto& [name, value] : start.environment) value = replaced(value, kPortMark, port);
+    start.environment.try_emplace("PORT", port);
+    start.environment["WEIR_SERVICE"] = replica->service;
+  }
+}
+
+void set_devices(const Node& node, const Rank& rank, message::Start& start) {
+  std::set<std::string> closed;
+  for (const Device& gpu : node.registration.value().inventory.gpus) {
+    closed.insert(gpu.files.begin(), gpu.files.end());
+    if (std::ranges::count(rank.gpus, gpu.index) > 0) start.gpus.push_back(gpu);
+  }
+  // The MIG devices of one GPU have its file in common.
+  for (const Device& gpu : start.gpus) {
+    for (const std::string& file : gpu.files) closed.erase(file);
+  }
+  start.closed_files.assign(closed.begin(), closed.end());
+}
+
+std::optional<message::Container> container_of(const JobSpec& spec, const PoolSpec& pool) {
+  if (spec.image.empty()) return std::nullopt;
+  return message::Container{.image = spec.image,
+                            .mounts = spec.mounts,
+                            .shm_size = spec.shm_size,
+                            .settings = pool.container.value_or(ContainerSettings{})};
+}
+
+std::optional<message::Files> files_of(const JobSpec& spec, const PoolSpec& pool) {
+  if (spec.upload.empty() && spec.outputs.empty() && spec.checkpoint.empty()) return std::nullopt;
+  return message::Files{.upload = spec.upload,
+                        .outputs = spec.outputs,
+                        .checkpoint = spec.checkpoint,
+                        .checkpoint_every = spec.checkpoint_every.value_or(kUsualCheckpointInterval),
+                        .size_limit = pool.max_output_size};
+}
+
+}  // namespace
+
+void send_start(State& state, const Job& job, const Rank& rank) {
+  const JobSpec& spec = job.spec();
+  const Attempt& attempt = job.attempts.back();
+  const LiveNode& node = state.nodes.at(rank.node);
+  const PoolSpec& pool = state.configuration.pools.at(spec.pool).spec;
+  message::Start start{
+      .attempt = rank.id,
+      .account = attempt.account,
+      .directory = spec.directory,
+      .umask = spec.umask.value_or(Umask{}),
+      .environment = environment_of(state, job, rank),
+      .signal = spec.signal,
+      .grace = attempt.grace,
+      .warn_after = attempt.recall ? std::max(attempt.recall->at - state.now, 1ms) : time_until_warning(job),
+      .log_limit = attempt.log_limit,
+      .cpus = rank.claim.cpus,
+      .memory = rank.claim.memory,
+      .is_gang = spec.is_gang(),
+      .container = container_of(spec, pool),
+      .files = files_of(spec, pool)};
+  set_command(job, start);
+  set_devices(node.stored, rank, start);
+
+  const bool is_on_cloud = is_cloud(state.group_spec(node).provider);
+  const UserSpec& user = state.configuration.users.at(job.submission->user).spec;
+  if (is_on_cloud) start.new_account = {.uid = user.uid, .gid = user.gid};
+  // Only the team's own machines may see the submitter's environment, and in an image it would be wrong.
+  const bool inherits = !is_on_cloud && spec.image.empty();
+  state.tell(
+      effect::Start{.connection = node.connection.value(),
+                    .job = job.id,
+                    .message = std::move(start),
+                    .sealed_environment = inherits ? job.submission->sealed_environment : "",
+                    .sealed_secrets = sealed_secrets(state, *job.submission),
+                    .batch_leader = spec.batch ? std::optional(attempt.ranks.front().id) : std::nullopt});
+}
+
+int port_of(const Job& job) {
+  const std::optional<Replica>& replica = job.submission->replica;
+  return replica && replica->port ? *replica->port : port_for(job.attempts.back().ranks.front().id);
+}
+
+std::string comma_separated(std::span<const int> numbers) {
+  std::vector<std::string> texts;
+  for (const int number : numbers) texts.push_back(std::to_string(number));
+  return join(texts, ",");
+}
+
+}  // namespace weir::control
