@@ -15,6 +15,10 @@ Duration dead_after(Timeout lost_after) {
   return std::clamp<Duration>(lost_after.length.value_or(20s), 2s, 20s);
 }
 
+Failure node_is_away() {
+  return fail(ErrorCode::Unavailable, "the server has lost its connection to the job's node");
+}
+
 }  // namespace
 
 Gateway::Gateway(net::EventLoop& loop, const auth::Sealer& sealer, store::Blobs& blobs, Links links)
@@ -27,6 +31,7 @@ void Gateway::accept(const net::Request& request, net::Responder responder) {
     return;
   }
   links_.check_proof(*proof, [this, proof = *proof, address = request.peer.host,
+                              has_streams = request.headers.find(protocol::kStreamsHeader).has_value(),
                               responder = std::move(responder)](Result<Timeout> lost_after) mutable {
     if (!lost_after) {
       responder.respond(net::error_response(lost_after.error()));
@@ -34,14 +39,21 @@ void Gateway::accept(const net::Request& request, net::Responder responder) {
     }
     const Duration patience = dead_after(*lost_after);
     responder.accept_websocket(
-        {.largest_frame = protocol::kLargestFrame, .dead_after = patience},
-        [this, proof, address, patience](std::unique_ptr<net::WebSocket> socket) {
-          open({.socket = std::move(socket), .proof = proof, .address = address, .dead_after = patience});
+        {.largest_frame = protocol::kLargestFrame,
+         .largest_backlog = protocol::kLargestBacklog,
+         .dead_after = patience},
+        [this, proof, address, patience, has_streams](std::unique_ptr<net::WebSocket> socket) {
+          open({.socket = std::move(socket), .proof = proof, .address = address, .dead_after = patience},
+               has_streams);
         });
   });
 }
 
-void Gateway::open(Connection connection) {
+void Gateway::open(Connection connection, bool has_streams) {
+  if (has_streams) {
+    connection.streams = std::make_unique<protocol::Multiplexer>(
+        [socket = connection.socket.get()](std::string_view frame) { socket->send(frame, /*binary=*/true); });
+  }
   const ConnectionId id = connection.id = {++last_id_.value};
   connection.hello_deadline = loop_.after(kHelloTimeout, [this, id] {
     refuse(connections_.at(id), {.reason = "no hello came in time", .retry = true});
@@ -59,6 +71,15 @@ void Gateway::closed(ConnectionId id) {
   // Any longer, and it was the server that was not listening.
   const Duration silent_for = std::min(connection.socket->silence(), connection.dead_after);
   links_.observe(observation::AgentDisconnected{.connection = id, .silent_for = silent_for});
+  if (connection.streams) connection.streams->lose(node_is_away().error());
+}
+
+Result<Tunnel> Gateway::open_tunnel(ConnectionId id, const protocol::Target& target) {
+  const Connection* connection = find(id);
+  if (connection == nullptr) return node_is_away();
+  if (!connection->streams)
+    return fail(ErrorCode::Conflict, "the node's agent is too old to let anyone into a job; upgrade it");
+  return connection->streams->open(target);
 }
 
 Gateway::Connection* Gateway::find(ConnectionId id) {
@@ -103,6 +124,11 @@ LogWriter::Done<T> Gateway::after_disk(ConnectionId id, Then then) {
 void Gateway::receive(ConnectionId id, std::string payload, bool binary) {
   Connection* connection = find(id);
   if (connection == nullptr) return;
+  if (binary && connection->streams && protocol::is_stream_frame(payload)) {
+    if (const Result<> taken = connection->streams->receive(payload); !taken)
+      refuse(*connection, {.reason = taken.error().message, .retry = true});
+    return;
+  }
   auto decoded = protocol::decode_from_agent({.payload = std::move(payload), .binary = binary});
   if (!decoded) {
     refuse(*connection,

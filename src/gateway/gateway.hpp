@@ -2,6 +2,7 @@
 
 #include "auth/sealer.hpp"
 #include "gateway/log_writer.hpp"
+#include "gateway/tunnel.hpp"
 #include "model/effects.hpp"
 #include "net/http_server.hpp"
 
@@ -28,6 +29,9 @@ class Gateway {
   /// An effect for a connection that has ended is dropped: the next one starts by catching up.
   void perform(std::vector<effect::ToAgent> effects);
 
+  /// Unavailable if the connection has ended, or has too many tunnels. The caller has decided who may enter.
+  Result<Tunnel> open_tunnel(ConnectionId id, const protocol::Target& target);
+
   /// For when `control` starts again from the store, and so knows of no connection.
   void close_all();
 
@@ -51,9 +55,11 @@ class Gateway {
     /// The only logs that it may write to.
     std::map<AttemptId, Log> logs;
     std::size_t unwritten_bytes = 0;
+    /// Null for an agent that knows of none.
+    std::unique_ptr<protocol::Multiplexer> streams;
   };
 
-  void open(Connection connection);
+  void open(Connection connection, bool has_streams);
   void closed(ConnectionId id);
   /// Null if it has ended, or is about to.
   Connection* find(ConnectionId id);

@@ -1,29 +1,13 @@
 #include "protocol/wire.hpp"
 
 #include "manifest/codec.hpp"
+#include "protocol/numbers.hpp"
 
 namespace weir::protocol {
 namespace {
 
-constexpr std::size_t kNumberSize = 8;
-
-void append_number(std::string& bytes, std::int64_t number) {
-  for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift);
-}
-
-std::int64_t leading_number(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (const char byte : bytes.substr(0, kNumberSize))
-    number = number << 8 | static_cast<unsigned char>(byte);
-  return static_cast<std::int64_t>(number);
-}
-
 Frame to_frame(const message::LogChunk& chunk) {
-  Frame frame{.binary = true};
-  append_number(frame.payload, chunk.attempt.value);
-  append_number(frame.payload, chunk.offset);
-  frame.payload += chunk.data;
-  return frame;
+  return {.payload = bytes_of(chunk.attempt.value) + bytes_of(chunk.offset) + chunk.data, .binary = true};
 }
 
 template <class Message>

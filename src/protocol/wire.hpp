@@ -2,9 +2,9 @@
 
 // The agent protocol on the wire: one message in each WebSocket frame.
 //
-// A text frame is a JSON object with one key, the message's type. A binary frame is a LogChunk: its attempt
-// and offset as big-endian 64-bit numbers, then the data. Unknown fields and unknown types are skipped, so
-// adding either needs no new version.
+// A text frame is a JSON object with one key, the message's type. A binary frame belongs to a stream (see
+// `stream.hpp`), or is a LogChunk: its attempt and offset as big-endian 64-bit numbers, then the data.
+// Unknown fields and unknown types are skipped, so adding either needs no new version.
 
 #include <optional>
 #include <string>
