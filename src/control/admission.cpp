@@ -18,7 +18,11 @@ bool can_rent(const State& state, const JobSpec& spec) {
 
 /// Most jobs may use any node that their pool has, and nothing need be kept about them.
 bool has_conditions(const State& state, const JobSpec& spec) {
-  return spec.max_cost || !spec.preemptible || budget_of(state, spec.workspace) != nullptr;
+  const auto has_its_files = [&](const std::string& group) {
+    return can_files_follow(spec, state.configuration.groups.at(group).spec);
+  };
+  return spec.max_cost || !spec.preemptible || budget_of(state, spec.workspace) != nullptr ||
+         !std::ranges::all_of(state.configuration.pools.at(spec.pool).spec.node_groups, has_its_files);
 }
 
 Money spent_of_max_cost(const Job& job) {

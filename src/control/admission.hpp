@@ -4,7 +4,7 @@
 // and the autoscaler both obey, so a job that is not admitted still takes owned nodes, and makes no launch.
 //
 // A job applies once its wait, so far or estimated, exceeds its `burstAfter`, and at once if no owned node
-// could run it. It may then use the markets that its maxCost allows. If its workspace has a budget,
+// could run it. It may then use the markets that its files and maxCost allow. If its workspace has a budget,
 // `allotment.hpp` shares that out afresh before each pass.
 //
 // None of this is stored. Checking and reserving are one step, because the one thread that does it also

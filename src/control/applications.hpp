@@ -19,7 +19,7 @@ struct Market {
 };
 
 /// What keeps a job from a market, whatever its workspace has left. The first is the easiest to lift.
-enum class Bar : std::uint8_t { None, MaxCost, Interruption, Currency };
+enum class Bar : std::uint8_t { None, Files, MaxCost, Interruption, Currency };
 
 /// One way to rent for one job. It lasts until the markets or the configuration change.
 struct Rentable {

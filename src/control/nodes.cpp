@@ -69,9 +69,10 @@ void index_node(State& state, LiveNode& node, Alarm& alarm) {
 
 /// Whether it has come back without a GPU that one of its jobs holds, so that its numbers cannot be trusted.
 bool has_lost_held_gpu(const State& state, const LiveNode& node) {
-  const std::vector<int> devices = device_indexes(node.stored);
+  const std::vector<Device>& gpus = node.stored.registration.value().inventory.gpus;
+  const auto is_lost = [&](int index) { return std::ranges::count(gpus, index, &Device::index) == 0; };
   return std::ranges::any_of(node.attempts, [&](const auto& each) {
-    return !std::ranges::includes(devices, state.jobs.at(each.second).rank(each.first).gpus);
+    return std::ranges::any_of(state.jobs.at(each.second).rank(each.first).gpus, is_lost);
   });
 }
 
@@ -167,28 +168,47 @@ void review_nodes(State& state) {
 std::vector<int> device_indexes(const Node& node) {
   if (!node.registration) return {};
   const std::vector<Device>& gpus = node.registration->inventory.gpus;
-  std::vector<int> devices(gpus.size());
-  std::ranges::transform(gpus, devices.begin(), &Device::index);
+  std::vector<int> devices;
+  devices.reserve(gpus.size());
+  for (const Device& gpu : gpus) {
+    if (node.why_withheld(gpu).empty()) devices.push_back(gpu.index);
+  }
   std::ranges::sort(devices);
   if (node.launch) devices.resize(std::min<std::size_t>(devices.size(), node.launch->type().gpus.count));
   return devices;
 }
 
-std::string address_of(const State& /*state*/, const LiveNode& node) {
-  return node.stored.private_ip;
+bool lacks_interface(const State& state, const LiveNode& node) {
+  const std::string& interface = state.group_spec(node).interface;
+  const auto& registration = node.stored.registration;
+  return !interface.empty() && registration && !registration->inventory.addresses.contains(interface);
+}
+
+std::string address_of(const State& state, const LiveNode& node) {
+  const auto& addresses = node.stored.registration.value().inventory.addresses;
+  const auto found = addresses.find(state.group_spec(node).interface);
+  return found == addresses.end() ? node.stored.private_ip : found->second;
 }
 
 void show_to_scheduler(State& state, const LiveNode& node) {
   const Node& stored = node.stored;
-  state.scheduler.put_node(stored.id, {.group = stored.group,
-                                       .rented = stored.is_rented(),
-                                       .shape = state.shape_of(node),
-                                       .devices = device_indexes(stored),
-                                       .accepting = is_accepting(state, node)});
+  schedule::NodeFacts facts{.group = stored.group,
+                            .rented = stored.is_rented(),
+                            .shape = state.shape_of(node),
+                            .devices = device_indexes(stored),
+                            .accepting = is_accepting(state, node)};
+  facts.handicap = {.gpus = facts.shape.gpus.count - static_cast<int>(facts.devices.size()),
+                    .is_apart = lacks_interface(state, node)};
+  if (stored.registration) facts.links = schedule::links_of(stored.registration->inventory.gpus);
+  state.scheduler.put_node(stored.id, facts);
 }
 
 bool is_whole(const Node& node) {
-  return node.registration && std::ssize(node.registration->inventory.gpus) >= node.shape().gpus.count;
+  if (!node.registration || !node.launch) return node.registration.has_value();
+  // One that boots with a faulty GPU has failed to boot, or Weir would rent one such after another.
+  const std::size_t gpus =
+      node.ready_at ? node.registration->inventory.gpus.size() : device_indexes(node).size();
+  return std::cmp_greater_equal(gpus, node.launch->type().gpus.count);
 }
 
 bool is_accepting(const State& state, const LiveNode& node) {
@@ -284,7 +304,24 @@ void reprice(State& state, LiveNode& node) {
 
 void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spec) {
   if (node.stored.spec == spec) return;
-  state.record(node, spec.drained ? "drained" : "resumed", spec.drain_reason, std::string(actor));
+  const NodeSpec& before = node.stored.spec;
+  const auto record = [&](std::string action, std::string message) {
+    state.record(node, std::move(action), std::move(message), std::string(actor));
+  };
+  if (spec.drained != before.drained || spec.drain_reason != before.drain_reason)
+    record(spec.drained ? "drained" : "resumed", spec.drain_reason);
+  for (const DisabledGpu& gpu : spec.disabled_gpus) {
+    if (std::ranges::count(before.disabled_gpus, gpu) == 0)
+      record("disabled", gpu.reason.empty() ? gpu.uuid : fmt::format("{}: {}", gpu.uuid, gpu.reason));
+  }
+  for (const DisabledGpu& gpu : before.disabled_gpus) {
+    if (std::ranges::count(spec.disabled_gpus, gpu.uuid, &DisabledGpu::uuid) == 0)
+      record("enabled", gpu.uuid);
+  }
+  if (before.drained && !spec.drained) {
+    node.stored.failed_starts.clear();
+    node.stored.missing_gpus.clear();
+  }
   node.stored.spec = std::move(spec);
   ++node.stored.version;
   state.save(node);

@@ -16,8 +16,11 @@ void review_nodes(State& state);
 /// Whether the scheduler may put a job on it.
 bool is_accepting(const State& state, const LiveNode& node);
 
-/// The indexes of the GPUs that jobs may get, in rising order.
+/// The indexes of the GPUs that new jobs may get, in rising order.
 std::vector<int> device_indexes(const Node& node);
+
+/// Whether its group names an interface for gangs, and it has no address on that.
+bool lacks_interface(const State& state, const LiveNode& node);
 
 /// Where the other nodes of a gang reach it.
 std::string address_of(const State& state, const LiveNode& node);
@@ -44,6 +47,7 @@ void bury(State& state, LiveNode& node, Time at, std::string reason, std::string
 /// offer.
 void reprice(State& state, LiveNode& node);
 
+/// Ending a drain also lifts a quarantine, and accepts the loss of the GPUs that are missing.
 void set_spec(State& state, std::string_view actor, LiveNode& node, NodeSpec spec);
 void set_labels(State& state, std::string_view actor, LiveNode& node, Labels labels);
 

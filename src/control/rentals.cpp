@@ -4,6 +4,8 @@
 #include "control/budgets.hpp"
 #include "control/markets.hpp"
 #include "control/policies.hpp"
+#include "model/paths.hpp"
+#include "model/text.hpp"
 
 namespace weir::control {
 namespace {
@@ -18,6 +20,7 @@ bool is_within_max_cost(const JobSpec& spec, const Rentable& rentable, Money spe
 Bar bar_on(const State& state, const JobSpec& spec, const Rentable& rentable, Money spent) {
   const Offer& offer = rentable.market->offer;
   const Budget* budget = budget_of(state, spec.workspace);
+  if (!can_files_follow(spec, rentable.group->spec)) return Bar::Files;
   if (budget != nullptr && budget->currency != offer.type.currency) return Bar::Currency;
   if (!is_within_max_cost(spec, rentable, spent)) return Bar::MaxCost;
   if (spec.preemptible || !offer.closes_at) return Bar::None;
@@ -62,13 +65,20 @@ std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Mon
   const auto is_risky = [](const Rentable& each) { return is_interruptible(each.market->offer.purchase); };
   const auto is_another_way = [&](const Rentable& each) {
     const std::optional<Money> cap = price_cap(each.group->spec, each.market->offer.purchase);
-    return !is_risky(each) && (!cap || each.market->highest_price <= cap);
+    return !is_risky(each) && each.bar != Bar::Files && (!cap || each.market->highest_price <= cap);
   };
   if (!spec.preemptible && std::ranges::any_of(rentables, is_another_way)) {
     for (Rentable& each : rentables) each.bar = is_risky(each) ? Bar::Interruption : each.bar;
   }
   std::ranges::stable_sort(rentables, {}, &Rentable::total);
   return rentables;
+}
+
+bool can_files_follow(const JobSpec& spec, const NodeGroupSpec& group) {
+  const auto is_shared = [&](const std::string& path) { return is_under(spec.directory, path); };
+  // A job with an upload has no directory.
+  return !is_cloud(group.provider) || spec.directory.empty() || !spec.image.empty() ||
+         std::ranges::any_of(group.shared_paths, is_shared);
 }
 
 bool is_open(const State& state, const Rentable& rentable) {
@@ -95,6 +105,14 @@ std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
   const Rentable& nearest = *std::ranges::min_element(
       rentables, {}, [](const Rentable& each) { return std::pair(each.bar, each.share_per_hour); });
   const std::string& currency = nearest.market->offer.type.currency;
+  if (nearest.bar == Bar::Files) {
+    return Wait{
+        .reason = WaitReason::Files,
+        .message = fmt::format("its directory {} is not under the sharedPaths of the group {}, so a cloud's "
+                               "node would lack its files; submit it with --upload or --image, or with "
+                               "--directory '~' if it needs none",
+                               in_quotes(spec.directory), nearest.group->metadata.name)};
+  }
   if (nearest.bar == Bar::Currency) {
     return Wait{
         .reason = WaitReason::Budget,

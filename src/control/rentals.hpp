@@ -16,6 +16,9 @@ Duration horizon_of(const State& state, const JobSpec& spec);
 /// `spent` is what earlier attempts have used of its maxCost.
 std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Money spent);
 
+/// Whether the job would find its files on the group's nodes.
+bool can_files_follow(const JobSpec& spec, const NodeGroupSpec& group);
+
 /// Whether its group could launch for it now.
 bool is_open(const State& state, const Rentable& rentable);
 

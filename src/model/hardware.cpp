@@ -1,5 +1,7 @@
 #include "model/hardware.hpp"
 
+#include <algorithm>
+
 #include "model/text.hpp"
 
 namespace weir {
@@ -33,7 +35,9 @@ std::string summary(const Shape& shape) {
 }
 
 Shape Inventory::shape() const {
-  return {.gpus = {.model = gpus.empty() ? "" : gpus.front().model, .count = static_cast<int>(gpus.size())},
+  std::string model = gpus.empty() ? "" : gpus.front().model;
+  const auto count = static_cast<int>(std::ranges::count(gpus, model, &Device::model));
+  return {.gpus = {.model = std::move(model), .count = count},
           .cpus = cpus,
           .memory = memory,
           .architecture = architecture};

@@ -121,6 +121,7 @@ struct Inventory {
   /// Why its GPUs cannot be listed, if it has a tool for that and the tool fails.
   std::string gpu_fault;
 
+  /// A node has one model of GPU: that of the first. Devices of any other do not count.
   Shape shape() const;
   bool operator==(const Inventory&) const = default;
   static void describe(auto& field) {

@@ -157,10 +157,13 @@ struct Samples {
   std::vector<GpuSample> gpus;
   /// When the next can be expected. A longer gap is missing data.
   Duration interval{};
+  /// Set if it has changed since the Hello, or since it was last set.
+  std::optional<Inventory> inventory;
 
   static void describe(auto& field) {
     field("gpus", &Samples::gpus);
     field("interval", &Samples::interval);
+    field("inventory", &Samples::inventory);
   }
 };
 
@@ -356,7 +359,7 @@ struct Forget {
 };
 
 /// Run a stage's lifecycle scripts. It comes on each connection until it is answered, and a script that has
-/// finished is not run again. An agent that then finds other GPUs than it reported dials again, to say so.
+/// finished is not run again. An agent that then finds other GPUs than it reported says so first.
 struct Prepare {
   static constexpr std::string_view kType = "prepare";
   LifecycleStage stage = LifecycleStage::NodeBootstrapped;

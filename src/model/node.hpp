@@ -33,6 +33,10 @@ struct NodeSpec {
   }
 };
 
+/// How the reason begins when it is Weir that has drained a node.
+inline constexpr std::string_view kQuarantined = "quarantined: ";
+inline constexpr std::string_view kGpusMissing = "GPUs are missing: ";
+
 /// Checks `spec` by itself.
 Result<> complete(NodeSpec& spec);
 
@@ -87,8 +91,9 @@ struct Node {
   std::string instance_type;
   /// The GPUs that it once reported and no longer does, until an operator accepts that.
   std::vector<Device> missing_gpus;
-  /// The latest submissions whose starts have failed here, with no start that worked in between.
-  std::vector<SubmissionId> failed_starts;
+  /// Whose starts have failed here since the last that worked: each user once, and Weir for each fault that
+  /// the node has owned up to.
+  std::vector<std::string> failed_starts;
 
   /// When it first could take a job.
   std::optional<Time> ready_at;
@@ -136,6 +141,9 @@ struct Node {
   /// What a static node reported, or what a rented one was bought as. If the scheduler believed a rented node
   /// that shows a little less memory, the job that it was rented for would rent another, and another.
   Shape shape() const;
+
+  /// Why no new job gets this one of its devices. Empty if one may.
+  std::string why_withheld(const Device& gpu) const;
 };
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include "model/budget.hpp"
 #include "model/catalog.hpp"
 #include "model/gpu_models.hpp"
+#include "model/paths.hpp"
 #include "model/text.hpp"
 
 namespace weir {
@@ -181,6 +182,30 @@ Result<> check_static(const NodeGroupSpec& spec) {
   return {};
 }
 
+/// As Linux has it.
+Result<> check_interface(const std::string& name) {
+  constexpr std::size_t kLongestName = 15;
+  const auto is_allowed = [](char each) { return each > ' ' && each <= '~' && each != '/'; };
+  if (name.size() <= kLongestName && std::ranges::all_of(name, is_allowed)) return {};
+  return fail_at("spec.interface", "{} is not the name of a network interface, such as ib0", in_quotes(name));
+}
+
+Result<> complete_shared_paths(NodeGroupSpec& spec) {
+  constexpr std::size_t kMostPaths = 64;
+  const std::string field = "spec.sharedPaths";
+  if (!spec.shared_paths.empty() && !is_cloud(spec.provider))
+    return fail_at(field, "only a cloud's nodes are kept from jobs for their files; remove this");
+  if (spec.shared_paths.size() > kMostPaths) return fail_at(field, "name at most {}", kMostPaths);
+  for (std::string& path : spec.shared_paths) {
+    WEIR_TRY(check_text(path, kLongestPath, field));
+    const std::optional<std::string> normal = normal_path(path);
+    if (!normal || !normal->starts_with('/'))
+      return fail_at(field, "{} must be an absolute path, without ..", in_quotes(path));
+    path = *normal;
+  }
+  return {};
+}
+
 }  // namespace
 
 Shape NodeGroupSpec::labelled(Shape shape) const {
@@ -192,6 +217,8 @@ Result<> complete(NodeGroupSpec& spec) {
   WEIR_TRY(check_labels(spec.node_labels, "spec.nodeLabels"));
   WEIR_TRY(complete_instance_types(spec));
   WEIR_TRY(check_provider_settings(spec));
+  WEIR_TRY(check_interface(spec.interface));
+  WEIR_TRY(complete_shared_paths(spec));
   WEIR_TRY(spec.is_rented() ? complete_rented(spec) : check_static(spec));
   if (spec.min_nodes < 0 || spec.min_nodes > kMostNodes)
     return fail_at("spec.minNodes", "must be from 0 to {}", kMostNodes);

@@ -5,14 +5,21 @@
 namespace weir {
 namespace {
 
-GpuStatus status_of(const Device& gpu) {
-  GpuStatus status{.index = gpu.index, .uuid = gpu.uuid, .model = gpu.model, .simulated = gpu.simulated};
+GpuStatus status_of(const Node& node, const Device& gpu) {
+  GpuStatus status{.index = gpu.index,
+                   .uuid = gpu.uuid,
+                   .model = gpu.model,
+                   .simulated = gpu.simulated,
+                   .parent = gpu.parent,
+                   .links = gpu.links,
+                   .fault = node.why_withheld(gpu)};
   if (const auto model = find_gpu_model(gpu.model)) {
     status.vendor = model->vendor;
     status.architecture = model->architecture;
     status.memory = model->memory;
     status.tflops = model->tflops;
   }
+  if (gpu.memory) status.memory = gpu.memory;
   return status;
 }
 
@@ -46,7 +53,11 @@ NodeResource present(const Node& node) {
   }
   if (node.registration) {
     status.agent_version = node.registration->agent_version;
-    for (const Device& gpu : node.registration->inventory.gpus) status.gpus.push_back(status_of(gpu));
+    const Inventory& inventory = node.registration->inventory;
+    for (const Device& gpu : inventory.gpus) status.gpus.push_back(status_of(node, gpu));
+    for (const Device& gpu : node.missing_gpus) status.missing_gpus.push_back(gpu.uuid);
+    status.unenforced = inventory.unenforced;
+    status.addresses = inventory.addresses;
   }
   if (node.books) status.price_per_hour = node.books->price_per_hour;
   return {.metadata = {.name = node.name,

@@ -22,20 +22,30 @@ struct GpuStatus {
   std::optional<int> tflops;
   GpuAmount in_use;
   std::vector<JobId> jobs;
+  std::string parent;
+  std::vector<int> links;
+  std::optional<int> utilization;
+  std::optional<Bytes> memory_used;
+  std::string fault;
 
   static void describe(auto& field) {
-    field("index", &GpuStatus::index, "The device's number in CUDA_VISIBLE_DEVICES.");
+    field("index", &GpuStatus::index, "The device's number on its node.");
     field("uuid", &GpuStatus::uuid, "What identifies the device.");
     field("model", &GpuStatus::model, "As the device reports it.");
     field("simulated", &GpuStatus::simulated,
           "True if there is no such device, and the agent only pretends.");
     field("vendor", &GpuStatus::vendor,
-          "From the table of models, like the next three. Null if it is not there.");
+          "From the table of models, like architecture and tflops. Null if it is not there.");
     field("architecture", &GpuStatus::architecture, "Such as hopper.");
     field("memory", &GpuStatus::memory, "In all.");
     field("tflops", &GpuStatus::tflops, "Dense FP16.");
     field("inUse", &GpuStatus::in_use, "How much of it jobs hold, from 0 to 1.");
     field("jobs", &GpuStatus::jobs, "The job that holds it, or those that share it.");
+    field("parent", &GpuStatus::parent, "For a MIG device, the UUID of its GPU.");
+    field("links", &GpuStatus::links, "The devices that NVLink, or AMD's XGMI, joins it to.");
+    field("utilization", &GpuStatus::utilization, "In percent, as last measured. Null without fresh data.");
+    field("memoryUsed", &GpuStatus::memory_used, "Likewise.");
+    field("fault", &GpuStatus::fault, "Why no new job gets it. Empty if one may.");
   }
 };
 
@@ -49,6 +59,9 @@ struct NodeStatus {
   Labels labels;
   Architecture architecture = Architecture::Amd64;
   std::vector<GpuStatus> gpus;
+  std::vector<std::string> missing_gpus;
+  std::vector<Limit> unenforced;
+  std::map<std::string, std::string> addresses;
   Cpus cpus;
   Cpus cpus_in_use;
   Bytes memory;
@@ -78,6 +91,9 @@ struct NodeStatus {
     field("labels", &NodeStatus::labels, "What selectors see: its own labels, and its group's nodeLabels.");
     field("architecture", &NodeStatus::architecture, "Of its CPUs.");
     field("gpus", &NodeStatus::gpus, "The devices that its agent has reported.");
+    field("missingGpus", &NodeStatus::missing_gpus, "The UUIDs of those that it no longer reports.");
+    field("unenforced", &NodeStatus::unenforced, "What its agent cannot hold jobs to.");
+    field("addresses", &NodeStatus::addresses, "By network interface.");
     field("cpus", &NodeStatus::cpus, "In all.");
     field("cpusInUse", &NodeStatus::cpus_in_use, "Held by jobs.");
     field("memory", &NodeStatus::memory, "In all.");
@@ -97,6 +113,17 @@ struct NodeStatus {
     field("goneAt", &NodeStatus::gone_at, "When it ceased to exist.");
     field("pricePerHour", &NodeStatus::price_per_hour, "What it costs now.");
     field("cost", &NodeStatus::cost, "What it has cost so far.");
+  }
+};
+
+/// Disables or enables one of a node's GPUs.
+struct GpuSwitch {
+  std::string gpu;
+  std::string reason;
+
+  static void describe(auto& field) {
+    field("gpu", &GpuSwitch::gpu, "Its UUID or its index.", Use::Required);
+    field("reason", &GpuSwitch::reason, "Why it is disabled, for other operators.");
   }
 };
 

@@ -33,17 +33,18 @@ std::optional<Time> Tenant::expected_end(Time now) const {
   return start + *typical >= now ? start + *typical : now + (now - start);
 }
 
-KindId Cluster::kind_of(const std::string& group, bool rented, const Shape& shape) {
-  if (const auto known = kind_ids_.find(std::tie(group, rented, shape)); known != kind_ids_.end())
+KindId Cluster::kind_of(const std::string& group, bool rented, const Shape& shape, Handicap handicap) {
+  if (const auto known = kind_ids_.find(std::tie(group, rented, shape, handicap)); known != kind_ids_.end())
     return known->second;
-  kinds_.push_back({.group = group, .rented = rented, .shape = shape});
-  return kind_ids_[{group, rented, shape}] = index_.add_kind(shape);
+  kinds_.push_back({.group = group, .rented = rented, .shape = shape, .handicap = handicap});
+  return kind_ids_[{group, rented, shape, handicap}] = index_.add_kind(shape);
 }
 
 void Cluster::put(NodeId node, const NodeFacts& facts, Time now) {
-  const KindId kind = kind_of(facts.group, facts.rented, facts.shape);
+  const KindId kind = kind_of(facts.group, facts.rented, facts.shape, facts.handicap);
   const auto [entry, is_new] = hosts_.try_emplace(node.value, Host{.id = node});
   Host& host = entry->second;
+  host.links = facts.links;
   if (!is_new) {
     if (host.kind == kind && host.accepting == facts.accepting && host.devices == facts.devices) return;
     --kinds_[host.kind].nodes;

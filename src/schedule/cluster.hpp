@@ -14,21 +14,34 @@
 
 namespace weir::schedule {
 
+/// What keeps a node from some of the jobs that its shape could run.
+struct Handicap {
+  /// How many of its GPUs it does not offer.
+  int gpus = 0;
+  /// It lacks the network on which its group's gangs meet.
+  bool is_apart = false;
+
+  auto operator<=>(const Handicap&) const = default;
+};
+
 /// A node as its owner describes it.
 struct NodeFacts {
   std::string group;
   bool rented = false;
   Shape shape;
-  /// The indexes of its GPUs, in rising order.
+  /// The indexes of the GPUs that it offers, in rising order.
   std::vector<int> devices;
   /// Whether it takes new jobs. One that does not still shows that its shape exists.
   bool accepting = false;
+  Handicap handicap;
+  Links links;
 };
 
 struct Kind {
   std::string group;
   bool rented = false;
   Shape shape;
+  Handicap handicap;
   int nodes = 0;
   /// The accepting nodes, by when their last job is expected to end.
   std::set<std::pair<Time, NodeId>> accepting;
@@ -59,6 +72,7 @@ struct Host {
   NodeId id;
   KindId kind = 0;
   std::vector<int> devices;
+  Links links;
   bool accepting = false;
   Load now;
   Load later;
@@ -86,7 +100,7 @@ class Cluster {
   Cluster(Cluster&&) = default;
   Cluster& operator=(Cluster&&) = default;
 
-  KindId kind_of(const std::string& group, bool rented, const Shape& shape);
+  KindId kind_of(const std::string& group, bool rented, const Shape& shape, Handicap handicap = {});
   void put(NodeId node, const NodeFacts& facts, Time now);
   /// The node must have no lodger.
   void erase(NodeId node);
@@ -136,7 +150,7 @@ class Cluster {
   void reindex(Host& host, Time now);
 
   std::vector<Kind> kinds_;
-  std::map<std::tuple<std::string, bool, Shape>, KindId, std::less<>> kind_ids_;
+  std::map<std::tuple<std::string, bool, Shape, Handicap>, KindId, std::less<>> kind_ids_;
   NodeIndex index_;
   std::unordered_map<std::int64_t, Host> hosts_;
   std::set<NodeId> node_ids_;

@@ -21,6 +21,11 @@ bool would_do(std::span<const Layout> layouts, const std::vector<Kind>& kinds, a
   });
 }
 
+bool would_fit_once_mended(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds) {
+  return would_do(layouts_of(request, pool, kinds, Handicaps::Overlook), kinds,
+                  [](const Kind& kind) { return kind.nodes; });
+}
+
 /// How far `shape` falls short: first by model, then by GPUs, CPUs and memory, and at last by being too
 /// large.
 auto shortfall(const Shape& shape, const Demand& demand) {
@@ -72,7 +77,7 @@ Result<> check_feasible(const Request& request, const PoolPolicy& pool, const st
                    "pool {} has no places for jobs without a GPU; ask for one, or use another pool",
                    pool.name);
   }
-  if (would_fit(request, pool, kinds)) return {};
+  if (would_fit_once_mended(request, pool, kinds)) return {};
   std::map<Shape, std::optional<int>> known;
   const auto note = [&](Shape shape, std::optional<int> nodes) {
     shape.market = shape.zone = shape.sponsor = "";
@@ -127,6 +132,14 @@ Wait why_no_room(const Request& request, const PoolPolicy& pool, const std::vect
     return {.reason = WaitReason::NodesUnavailable,
             .message = fmt::format("{}the nodes of pool {} that could run it are drained or unreachable",
                                    is_gang ? "too many of " : "", pool.name)};
+  }
+  if (would_fit_once_mended(request, pool, kinds)) {
+    return {.reason = WaitReason::NodesUnavailable,
+            .message = fmt::format(
+                "the nodes of pool {} that could run it have GPUs that are not offered{}; "
+                "`weir get nodes` says why",
+                pool.name,
+                request.nodes > 1 || request.total_gpus > 0 ? ", or lack their group's interface" : "")};
   }
   return {.reason = WaitReason::NoNodes,
           .message = fmt::format("{} that could run it {} joined pool {} yet",

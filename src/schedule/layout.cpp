@@ -2,8 +2,8 @@
 
 namespace weir::schedule {
 
-std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
-                               const std::vector<Kind>& kinds) {
+std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds,
+                               Handicaps handicaps) {
   // Rented, the number of nodes, and what the nodes of a gang must have in common.
   using Family = std::tuple<bool, int, std::string_view, std::string_view, std::string_view, int>;
   std::map<Family, Layout> families;
@@ -14,6 +14,9 @@ std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
     if (!spread) continue;
     const Gpus& gpus = kind.shape.gpus;
     const int nodes = spread->all_nodes();
+    const bool is_hindered = devices_of(spread->each.gpus) > gpus.count - kind.handicap.gpus ||
+                             (nodes > 1 && kind.handicap.is_apart);
+    if (is_hindered && handicaps == Handicaps::Count) continue;
     const std::string_view model = request.is_auxiliary() ? std::string_view() : gpus.model;
     Layout& layout = families[nodes == 1 ? Family(kind.rented, 1, "", "", "", 0)
                                          : Family(kind.rented, nodes, kind.group, kind.shape.zone, model,
@@ -57,7 +60,7 @@ std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolSh
     const GpuAmount level = is_share(fit->claim.gpus) ? fit->level : kWholeGpu;
     seats.push_back({.node = fit->node,
                      .claim = fit->claim,
-                     .gpus = host.load().pick(host.devices, devices_of(fit->claim.gpus), level)});
+                     .gpus = host.load().pick(host.devices, host.links, devices_of(fit->claim.gpus), level)});
     taken.insert(fit->node);
   }
   return seats;
@@ -78,7 +81,9 @@ Seat seat_beside(const Cluster& cluster, const Host& host, const Load& load, con
   const GpuAmount level = is_share(claim.gpus)
                               ? load.room(cluster.shape_of(host), host.devices).tightest_for(claim.gpus)
                               : kWholeGpu;
-  return {.node = host.id, .claim = claim, .gpus = load.pick(host.devices, devices_of(claim.gpus), level)};
+  return {.node = host.id,
+          .claim = claim,
+          .gpus = load.pick(host.devices, host.links, devices_of(claim.gpus), level)};
 }
 
 }  // namespace weir::schedule

@@ -24,9 +24,11 @@ struct Layout {
   std::span<const Option> smallest_part() const { return rest.empty() ? each : rest; }
 };
 
+enum class Handicaps : std::uint8_t { Count, Overlook };
+
 /// The best first. Kinds that have no nodes now are included.
-std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool,
-                               const std::vector<Kind>& kinds);
+std::vector<Layout> layouts_of(const Request& request, const PoolPolicy& pool, const std::vector<Kind>& kinds,
+                               Handicaps handicaps = Handicaps::Count);
 
 /// The claim of the option for this kind, or null.
 const Claim* claim_for(std::span<const Option> options, KindId kind);
@@ -40,7 +42,7 @@ std::optional<std::vector<Seat>> find_seats(const Cluster& cluster, const PoolSh
 /// Whether `find_seats` would find any, on all nodes and with this many auxiliary places. It is much cheaper.
 bool has_room(const Cluster& cluster, const Layout& layout, int auxiliary_places);
 
-/// The claim, which must fit beside `load`, on the fullest GPU that holds it or the first that are free.
+/// The claim, which must fit beside `load`, on the fullest GPU that holds it or on ones that are free.
 Seat seat_beside(const Cluster& cluster, const Host& host, const Load& load, const Claim& claim);
 
 }  // namespace weir::schedule

@@ -62,14 +62,22 @@ bool Load::admits(const Shape& shape, const Seat& seat, int auxiliary_places) co
   return holds(shape, seat.gpus, seat.claim, auxiliary_places);
 }
 
-std::vector<int> Load::pick(std::span<const int> devices, int count, GpuAmount level) const {
+GpuAmount Load::free_gpus(std::span<const int> devices) const {
+  GpuAmount free;
+  for (const int device : devices) free += free_on(device);
+  return free;
+}
+
+std::vector<int> Load::pick(std::span<const int> devices, const Links& links, int count,
+                            GpuAmount level) const {
+  const bool has_choice = !links.empty() && count > 0;
   std::vector<int> picked;
   picked.reserve(count);
   for (const int device : devices) {
-    if (std::ssize(picked) < count && free_on(device) == level) picked.push_back(device);
+    if ((has_choice || std::ssize(picked) < count) && free_on(device) == level) picked.push_back(device);
   }
-  ensure(std::ssize(picked) == count, "a chosen node has the GPUs free");
-  return picked;
+  ensure(std::ssize(picked) >= count, "a chosen node has the GPUs free");
+  return has_choice ? best_linked(links, picked, count) : picked;
 }
 
 GpuAmount Load::free_on(int device) const {

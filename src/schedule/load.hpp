@@ -2,12 +2,14 @@
 
 #include <span>
 
+#include "schedule/links.hpp"
 #include "schedule/room.hpp"
 #include "schedule/ticket.hpp"
 
 namespace weir::schedule {
 
-/// What some jobs hold on one node, device by device. `devices` are always the indexes of the node's GPUs.
+/// What some jobs hold on one node, device by device. `devices` are always the indexes of the GPUs
+/// that the node offers. A job may also hold one that it no longer does.
 class Load {
  public:
   void add(const Seat& seat);
@@ -23,8 +25,9 @@ class Load {
              int auxiliary_places) const;
   /// Whether this very seat could be added.
   bool admits(const Shape& shape, const Seat& seat, int auxiliary_places) const;
-  /// The first `count` devices that have just `level` free. There must be as many.
-  std::vector<int> pick(std::span<const int> devices, int count, GpuAmount level) const;
+  GpuAmount free_gpus(std::span<const int> devices) const;
+  /// `count` devices that have just `level` free: the best linked, or else the first. There must be as many.
+  std::vector<int> pick(std::span<const int> devices, const Links& links, int count, GpuAmount level) const;
 
  private:
   GpuAmount free_on(int device) const;

@@ -12,7 +12,7 @@ void take_stock(PoolShare& pool, const Cluster& cluster) {
   pool.capacity = {};
   for (const Kind& kind : cluster.kinds()) {
     if (pool.guaranteed > GpuAmount() && !kind.rented && pool.policy.find_group(kind.group) != nullptr)
-      pool.capacity += whole_gpus(kind.shape.gpus.count * std::ssize(kind.accepting));
+      pool.capacity += whole_gpus((kind.shape.gpus.count - kind.handicap.gpus) * std::ssize(kind.accepting));
   }
   const Cluster::Cohorts& cohorts = cluster.cohorts_in(pool);
   pool.lowest_priority = cohorts.empty() ? kHighestPriority : cohorts.begin()->second.priority;

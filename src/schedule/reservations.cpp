@@ -73,7 +73,7 @@ class Picker {
       load.add(seat);
       ends.emplace_back(tenant->expected_end(now_).value_or(Time::max()), &seat);
     }
-    const GpuAmount free = whole_gpus(std::ssize(host.devices)) - load.total().gpus;
+    const GpuAmount free = load.free_gpus(host.devices);
     Outlook outlook{.is_new = !kept_.contains(host.id),
                     .ready_at = now_,
                     .lacking = std::max(claim.gpus - free, GpuAmount()),

@@ -39,7 +39,8 @@ Scheduler::Scheduler(const Situation& situation) : Scheduler(situation.now) {
   configure(situation.policies);
   for (auto& [name, pool] : board_.shares.pools()) pool.mix = situation.mixes.at(name);
   for (const Usage& usage : situation.usages) recall(usage);
-  for (const NodeFacts& kind : situation.kinds) board_.cluster.kind_of(kind.group, kind.rented, kind.shape);
+  for (const NodeFacts& kind : situation.kinds)
+    board_.cluster.kind_of(kind.group, kind.rented, kind.shape, kind.handicap);
   for (const Situation::Node& node : situation.nodes) {
     NodeFacts facts = situation.kinds[node.kind];
     facts.devices = node.devices;
@@ -73,10 +74,13 @@ void Scheduler::configure(Policies policies) {
 
 void Scheduler::put_node(NodeId node, const NodeFacts& facts) {
   const Host* host = board_.cluster.find_host(node);
-  if (host != nullptr &&
-      (!facts.accepting || host->devices != facts.devices || board_.cluster.shape_of(*host) != facts.shape))
-    break_promises_on(node);
-  if (host == nullptr || host->accepting != facts.accepting) note_news();
+  const bool has_changed =
+      host != nullptr && (host->devices != facts.devices || board_.cluster.shape_of(*host) != facts.shape ||
+                          board_.cluster.kinds()[host->kind].handicap != facts.handicap);
+  if (has_changed || (host != nullptr && !facts.accepting)) break_promises_on(node);
+  if (host == nullptr || (has_changed && host->devices != facts.devices) ||
+      host->accepting != facts.accepting)
+    note_news();
   board_.cluster.put(node, facts, board_.now);
 }
 
@@ -271,7 +275,8 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
                       .restraints = board_.queue.restraints()};
   for (const auto& [name, pool] : board_.shares.pools()) situation.mixes.emplace(name, pool.mix);
   for (const Kind& kind : board_.cluster.kinds())
-    situation.kinds.push_back({.group = kind.group, .rented = kind.rented, .shape = kind.shape});
+    situation.kinds.push_back(
+        {.group = kind.group, .rented = kind.rented, .shape = kind.shape, .handicap = kind.handicap});
   for (const auto& [id, host] : board_.cluster.hosts())
     situation.nodes.push_back(
         {.id = host.id, .kind = host.kind, .devices = host.devices, .accepting = host.accepting});

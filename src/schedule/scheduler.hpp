@@ -18,7 +18,7 @@ struct Situation {
   ByName<Mix> mixes;
   std::vector<Usage> usages;
   Shares::Turns turns;
-  /// Only their group, `rented` and shape are set.
+  /// Only their group, `rented`, shape and handicap are set.
   std::vector<NodeFacts> kinds;
   std::vector<Node> nodes;
   std::vector<Tenancy> tenancies;

@@ -28,7 +28,7 @@ struct Victims::Sparing {
 
 /// Turns most nodes away before anything is allocated.
 bool Victims::could_free_enough_gpus(const Host& host, const Claim& claim) const {
-  GpuAmount free = whole_gpus(std::ssize(host.devices)) - host.later.total().gpus;
+  GpuAmount free = host.later.free_gpus(host.devices);
   for (const Lodger& lodger : host.lodgers) {
     if (free >= claim.gpus) break;
     if (taken_.contains(lodger.tenant) || ground_against(*lodger.tenant)) free += lodger.seat.claim.gpus;

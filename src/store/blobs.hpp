@@ -2,13 +2,20 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "model/ids.hpp"
+#include "model/time.hpp"
 
 namespace weir::store {
 
-/// Large data that only grows. Reading is safe from any thread; one thread does all the writing. A blob that
-/// was never written is empty.
+struct BlobEntry {
+  std::string key;
+  Time touched_at;
+};
+
+/// Large data that only grows. Any thread may use it, but only one at a time may write to one blob. A blob
+/// that was never written is empty.
 class Blobs {
  public:
   virtual ~Blobs() = default;
@@ -20,6 +27,14 @@ class Blobs {
   virtual Result<> append(const std::string& key, std::int64_t offset, std::string_view data) = 0;
   /// Makes these blobs survive a power cut.
   virtual Result<> sync(std::span<const std::string> keys) = 0;
+
+  /// Durably gives a blob another key, in one step.
+  virtual Result<> rename(const std::string& from, const std::string& to) = 0;
+  virtual Result<> remove(const std::string& key) = 0;
+  /// Notes that it is still wanted, as writing to it does.
+  virtual Result<> touch(const std::string& key) = 0;
+  /// Those whose keys begin with `folder` and a slash, in the order of their keys.
+  virtual Result<std::vector<BlobEntry>> list(const std::string& folder) = 0;
 };
 
 /// Spread over folders, so that none grows without bound.

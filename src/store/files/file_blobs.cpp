@@ -1,7 +1,10 @@
 #include "store/files/file_blobs.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include <algorithm>
+#include <cstdio>
 #include <set>
 
 #include "os/file.hpp"
@@ -52,6 +55,38 @@ class FileBlobs final : public Blobs {
     }
     for (const std::string& directory : directories) WEIR_TRY(os::sync(directory));
     return {};
+  }
+
+  Result<> rename(const std::string& from, const std::string& to) override {
+    const std::string path = path_of(to);
+    WEIR_TRY(os::sync(path_of(from)));
+    WEIR_TRY(os::make_private_directories(parent_of(path)));
+    if (::rename(path_of(from).c_str(), path.c_str()) < 0) return os::fail_errno("write", path);
+    return os::sync(parent_of(path));
+  }
+
+  Result<> remove(const std::string& key) override { return os::remove_file(path_of(key)); }
+
+  Result<> touch(const std::string& key) override {
+    if (::utimensat(AT_FDCWD, path_of(key).c_str(), nullptr, 0) < 0) return os::fail_errno("touch", key);
+    return {};
+  }
+
+  Result<std::vector<BlobEntry>> list(const std::string& folder) override {
+    std::vector<std::string> names = WEIR_TRY(empty_if_missing(os::list_directory(path_of(folder))));
+    std::ranges::sort(names);
+    std::vector<BlobEntry> entries;
+    for (const std::string& name : names) {
+      const std::string key = fmt::format("{}/{}", folder, name);
+      struct stat status{};
+      if (::stat(path_of(key).c_str(), &status) < 0) continue;
+      if (S_ISDIR(status.st_mode)) {
+        std::ranges::move(WEIR_TRY(list(key)), std::back_inserter(entries));
+      } else {
+        entries.push_back({.key = key, .touched_at = Time(std::chrono::seconds(status.st_mtime))});
+      }
+    }
+    return entries;
   }
 
  private:
