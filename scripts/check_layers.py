@@ -23,6 +23,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "engines": ADAPTER_NEEDS,
     "protocol": {"manifest"},
     "agent": {"protocol", *ADAPTER_NEEDS},
+    "batch": {"os", "auth"},
     "gateway": {"protocol", "store", *ADAPTER_NEEDS},
     "api": {"control", "store", "gateway", "protocol", *ADAPTER_NEEDS},
 }

@@ -14,12 +14,13 @@ weir_layer(clouds
   DEPENDS weir_providers weir_net CURL::libcurl pugixml::pugixml)
 weir_layer(protocol DEPENDS weir_manifest)
 weir_layer(agent DEPENDS weir_protocol weir_net weir_os weir_auth)
+weir_layer(batch DEPENDS weir_os weir_auth)
 weir_layer(gateway DEPENDS weir_os weir_protocol weir_net weir_auth weir_store)
 weir_layer(api DEPENDS weir_control weir_gateway)
 weir_layer(server DEPENDS weir_api weir_clouds)
 weir_layer(sim DEPENDS weir_control weir_store weir_agent weir_providers)
 weir_layer(replay DEPENDS weir_control weir_manifest weir_os)
-weir_layer(cli DEPENDS weir_agent weir_providers weir_replay)
+weir_layer(cli DEPENDS weir_agent weir_batch weir_providers weir_replay)
 
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 

@@ -91,6 +91,8 @@ Result<Call::Reader> apply_batch(Call& call, control::Controller& controller, st
   for (control::Declaration& declaration : batch.declarations) {
     if (auto* job = std::get_if<control::JobRequest>(&declaration))
       WEIR_TRY(find_earlier(store, call.caller, *job));
+    if (auto* service = std::get_if<Declared<ServiceSpec>>(&declaration))
+      WEIR_TRY(claim_service(call.caller, controller.state(), *service));
   }
   auto declarations = std::exchange(batch.declarations, {});
   control::Steps steps = batch.dry_run
@@ -125,14 +127,15 @@ Result<> apply(Call& call) {
 }  // namespace
 
 void add_apply_routes(Routes& routes) {
-  routes.push_back({.method = "POST",
-                    .path = native("/apply"),
-                    .gate = Gate::User,
-                    .summary = "Applies manifests, all or nothing. A Job needs an editor of its workspace, "
-                               "and any other kind an admin.",
-                    .request = body_type<ApplyRequest>("ApplyRequest"),
-                    .response = body_type<ListOf<Applied>>("AppliedList"),
-                    .handle = apply});
+  routes.push_back(
+      {.method = "POST",
+       .path = native("/apply"),
+       .gate = Gate::User,
+       .summary = "Applies manifests, all or nothing. A Job or Service needs an editor of its workspace, "
+                  "and any other kind an admin.",
+       .request = body_type<ApplyRequest>("ApplyRequest"),
+       .response = body_type<ListOf<Applied>>("AppliedList"),
+       .handle = apply});
 }
 
 }  // namespace weir::api

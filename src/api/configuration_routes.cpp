@@ -1,6 +1,7 @@
 #include "api/declarations.hpp"
 #include "api/route.hpp"
 #include "control/lookup.hpp"
+#include "control/service_views.hpp"
 #include "control/views.hpp"
 #include "model/text.hpp"
 
@@ -17,14 +18,30 @@ Result<> may_see(const Caller& caller, std::string_view name) {
   return {};
 }
 
+/// The resource as the caller may see it.
+template <class Stored>
+auto view(const Call& call, const control::State& state, const Stored& stored)
+    -> Result<decltype(control::present(state, stored))> {
+  WEIR_TRY(may_see<decltype(Stored::spec)>(call.caller, stored.metadata.name));
+  return control::present(state, stored);
+}
+
+Result<ServiceResource> view(const Call& call, const control::State& state, const Service& stored) {
+  WEIR_TRY(authorize(call.caller, Right::view(stored.spec.workspace)));
+  ServiceResource service = control::present(state, stored);
+  if (!may(call.caller, Right::self(service.spec.user))) service.spec.env.clear();
+  service.status.endpoint =
+      call.services.advertised_url + native(fmt::format("/services/{}/endpoint", stored.metadata.name));
+  return service;
+}
+
 template <class R>
 Result<> list(Call& call) {
   const bool with_deleted = WEIR_TRY(call.parameter<bool>("all")).value_or(false);
   return call.read([with_deleted](Call& call, const control::State& state) {
     ListOf<R> list;
     for (const auto& [name, resource] : table_of<typename R::Spec>(state.configuration)) {
-      if (may_see<typename R::Spec>(call.caller, name))
-        list.items.push_back(control::present(state, resource));
+      if (Result<R> seen = view(call, state, resource)) list.items.push_back(*std::move(seen));
     }
     if constexpr (std::same_as<R, NodeGroupResource>) {
       for (const auto& [name, group] : state.deleted_groups) {
@@ -40,7 +57,7 @@ Call::Reader show(int status = 200) {
   return [status](Call& call, const control::State& state) -> Result<> {
     const auto* resource =
         WEIR_TRY(control::find_named(table_of<typename R::Spec>(state.configuration), call.name));
-    return call.reply(control::present(state, *resource), status);
+    return call.reply(WEIR_TRY(view(call, state, *resource)), status);
   };
 }
 
@@ -69,11 +86,13 @@ Result<> declare(Call& call) {
     if (resource.metadata.name != call.name)
       return refuse(fail_at("metadata.name", "the path has another name").error());
     if (Result<> sound = complete(resource.spec); !sound) return refuse(std::move(sound).error());
+    Declared<Spec> declared{.metadata = resource.metadata, .spec = resource.spec};
+    if constexpr (std::same_as<Spec, ServiceSpec>)
+      WEIR_TRY(claim_service(call.caller, controller.state(), declared));
     if (only_creates && table_of<Spec>(controller.state().configuration).contains(call.name)) {
       return fail(ErrorCode::Conflict, "{} {} exists already; change it with PUT", Spec::kKind, call.name);
     }
-    control::Steps steps = controller.apply(
-        call.actor(), {Declared<Spec>{.metadata = resource.metadata, .spec = resource.spec}});
+    control::Steps steps = controller.apply(call.actor(), {std::move(declared)});
     if (!steps) return refuse(std::move(steps).error().error);
     return show<R>(steps->front().action == ApplyAction::Created ? 201 : 200);
   });
@@ -82,6 +101,11 @@ Result<> declare(Call& call) {
 template <control::Deletable Kind>
 Result<> remove(Call& call) {
   return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
+    if constexpr (Kind == control::Deletable::Service) {
+      const Service& service =
+          *WEIR_TRY(control::find_named(controller.state().configuration.services, call.name));
+      WEIR_TRY(authorize(call.caller, Right::edit(service.spec.workspace)));
+    }
     WEIR_TRY(controller.remove(call.actor(), Kind, call.name));
     return [](Call& call, const control::State& state) {
       const bool is_pending = Kind == control::Deletable::NodeGroup && state.groups.contains(call.name);
@@ -98,11 +122,16 @@ Result<> act_on_group(Call& call) {
   });
 }
 
+/// A workspace's editors run its services.
+constexpr Gate gate_to_change(control::Deletable kind) {
+  return kind == control::Deletable::Service ? Gate::User : Gate::Admin;
+}
+
 template <control::Deletable Kind>
 void add_deletion(Routes& routes) {
   routes.push_back({.method = "DELETE",
                     .path = native(fmt::format("/{}s/{{name}}", lower(to_text(Kind)))),
-                    .gate = Gate::Admin,
+                    .gate = gate_to_change(Kind),
                     .summary = fmt::format("Deletes a {}, unless something depends on it.", Kind),
                     .response = body_type<Deleted>("Deleted"),
                     .handle = remove<Kind>});
@@ -123,7 +152,7 @@ void add_kind(Routes& routes) {
     routes.back().parameters = {{"all", "true adds the rented groups that are deleted."}};
   routes.push_back({.method = "POST",
                     .path = all,
-                    .gate = Gate::Admin,
+                    .gate = gate_to_change(Kind),
                     .summary = fmt::format("Creates a {}.", kind),
                     .request = one,
                     .response = one,
@@ -137,7 +166,7 @@ void add_kind(Routes& routes) {
                     .handle = get<R>});
   routes.push_back({.method = "PUT",
                     .path = all + "/{name}",
-                    .gate = Gate::Admin,
+                    .gate = gate_to_change(Kind),
                     .summary = fmt::format("Creates or replaces a {}.", kind),
                     .request = one,
                     .response = one,
@@ -154,6 +183,8 @@ void add_configuration_routes(Routes& routes) {
   add_kind<PoolResource, Deletable::Pool>(routes);
   add_kind<WorkspaceResource, Deletable::Workspace>(routes);
   add_kind<UserResource, Deletable::User>(routes);
+  add_kind<TemplateResource, Deletable::Template>(routes);
+  add_kind<ServiceResource, Deletable::Service>(routes);
   add_deletion<Deletable::Node>(routes);
   routes.push_back({.method = "POST",
                     .path = native("/nodegroups/{name}/resume"),

@@ -1,6 +1,7 @@
 #include "api/declarations.hpp"
 
 #include "api/account_ids.hpp"
+#include "api/uploads.hpp"
 #include "gateway/environment.hpp"
 #include "model/job_status.hpp"
 #include "model/node_status.hpp"
@@ -13,20 +14,38 @@ namespace {
 using control::Declaration;
 
 constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind,
-                              JobSpec::kKind, NodeSpec::kKind);
-constexpr auto kRecordKinds = words(Event::kKind, OfferSpec::kKind, KeySpec::kKind, JoinTokenSpec::kKind);
+                              JobSpec::kKind, NodeSpec::kKind, TemplateSpec::kKind, ServiceSpec::kKind);
+constexpr auto kRecordKinds =
+    words(Event::kKind, OfferSpec::kKind, KeySpec::kKind, JoinTokenSpec::kKind, SecretSpec::kKind);
 
-Result<> prepare(const Call& call, JobSpec& spec) {
-  WEIR_TRY(complete(spec));
+/// Gives the size of its upload.
+Result<Bytes> prepare(const Call& call, JobSpec& spec) {
+  WEIR_TRY(complete_command(spec));
   if (spec.workspace.empty()) spec.workspace = WEIR_TRY(default_workspace(call.caller));
-  return authorize(call.caller, Right::edit(spec.workspace));
+  WEIR_TRY(authorize(call.caller, Right::edit(spec.workspace)));
+  return size_of_upload(call, spec);
+}
+
+Stated stated_in(const manifest::Value& document) {
+  Stated stated;
+  const auto note = [&](const manifest::Value* record, std::string_view prefix) {
+    if (record == nullptr) return;
+    for (const manifest::Value& field : record->children) {
+      if (field.kind != manifest::Value::Kind::Null) stated.insert(fmt::format("{}{}", prefix, field.key));
+    }
+  };
+  const manifest::Value* spec = document.find("spec");
+  note(spec, "");
+  note(spec == nullptr ? nullptr : spec->find("gpus"), "gpus.");
+  return stated;
 }
 
 template <class R>
 Result<Declaration> read_declared(const Call& call, std::string_view source,
                                   const manifest::Value& document) {
   R resource = WEIR_TRY(read_resource<R>(source, document));
-  Result<> sound = authorize(call.caller, Right::admin());
+  // Who may apply a service depends on the one that it replaces: see `claim_service`.
+  Result<> sound = std::same_as<R, ServiceResource> ? Result<>() : authorize(call.caller, Right::admin());
   if (sound) sound = complete(resource.spec);
   if constexpr (std::same_as<R, UserResource>) {
     if (sound) sound = fill_account_ids(resource.spec);
@@ -77,13 +96,15 @@ Error unknown_kind(const manifest::Value& document) {
 Result<control::JobRequest> read_job(const Call& call, std::string_view source,
                                      const manifest::Value& document) {
   JobResource job = WEIR_TRY(read_resource<JobResource>(source, document));
-  if (Result<> sound = prepare(call, job.spec); !sound)
-    return manifest::locate(source, document, std::move(sound).error());
+  Result<Bytes> upload_size = prepare(call, job.spec);
+  if (!upload_size) return manifest::locate(source, document, std::move(upload_size).error());
   std::string sealed =
       gateway::seal_environment(call.services.sealer, std::exchange(job.spec.inherited_env, {}));
   return control::JobRequest{.metadata = std::move(job.metadata),
                              .spec = std::move(job.spec),
-                             .sealed_environment = std::move(sealed)};
+                             .sealed_environment = std::move(sealed),
+                             .stated = stated_in(document),
+                             .upload_size = *upload_size};
 }
 
 Result<std::optional<Declaration>> read_declaration(const Call& call, std::string_view source,
@@ -96,17 +117,39 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
   if (kind == WorkspaceSpec::kKind) return read_declared<WorkspaceResource>(call, source, document);
   if (kind == UserSpec::kKind) return read_declared<UserResource>(call, source, document);
   if (kind == NodeSpec::kKind) return read_declared<NodeResource>(call, source, document);
+  if (kind == TemplateSpec::kKind) return read_declared<TemplateResource>(call, source, document);
+  if (kind == ServiceSpec::kKind) return read_declared<ServiceResource>(call, source, document);
   if (std::ranges::count(kRecordKinds, kind) == 0)
     return manifest::locate(source, document, unknown_kind(document));
 
   if (kind == KeySpec::kKind) WEIR_TRY(check_unchanged<KeyResource>(call, source, document));
   if (kind == JoinTokenSpec::kKind) WEIR_TRY(check_unchanged<JoinTokenResource>(call, source, document));
-  // Only an event or offer that came from `weir get` has a uid. Any other was meant to make one.
+  // Only an event, offer or secret that came from `weir get` has a uid. Any other was meant to make one.
   const manifest::Value* metadata = document.find("metadata");
-  if ((kind != Event::kKind && kind != OfferSpec::kKind) ||
-      (metadata != nullptr && metadata->find("uid") != nullptr))
-    return std::nullopt;
+  const bool has_uid = metadata != nullptr && metadata->find("uid") != nullptr;
+  if (kind == SecretSpec::kKind && (!has_uid || stated_in(document).contains("value"))) {
+    return manifest::locate(
+        source, document,
+        fail_at("kind", "a secret does not belong in a manifest; use `weir secret set NAME`").error());
+  }
+  if ((kind != Event::kKind && kind != OfferSpec::kKind) || has_uid) return std::nullopt;
   return manifest::locate(source, document, fail_at("kind", "only Weir writes {}s", lower(kind)).error());
+}
+
+Result<> claim_service(const Caller& caller, const control::State& state, Declared<ServiceSpec>& service) {
+  ServiceSpec& spec = service.spec;
+  const auto& services = state.configuration.services;
+  if (const auto was = services.find(service.metadata.name); was != services.end()) {
+    if (!may(caller, Right::self(was->second.spec.user)))
+      return fail(ErrorCode::Forbidden,
+                  "another user has a service {}, and only they or an admin may change it", was->first);
+    if (spec.workspace.empty()) spec.workspace = was->second.spec.workspace;
+    if (spec.user.empty()) spec.user = was->second.spec.user;
+  }
+  if (spec.workspace.empty()) spec.workspace = WEIR_TRY(default_workspace(caller));
+  if (spec.user.empty()) spec.user = caller.name;
+  WEIR_TRY(authorize(caller, Right::self(spec.user)));
+  return authorize(caller, Right::edit(spec.workspace));
 }
 
 Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request) {

@@ -32,6 +32,9 @@ Result<control::JobRequest> read_job(const Call& call, std::string_view source,
 Result<std::optional<control::Declaration>> read_declaration(const Call& call, std::string_view source,
                                                              const manifest::Value& document);
 
+/// Fills in the service's owner and workspace, and checks that the caller may apply it.
+Result<> claim_service(const Caller& caller, const control::State& state, Declared<ServiceSpec>& service);
+
 /// Fills in `request.earlier`, if the caller may compare the request with it.
 Result<> find_earlier(store::Store& store, const Caller& caller, control::JobRequest& request);
 

@@ -96,6 +96,19 @@ Result<> unhold(Call& call) {
   });
 }
 
+Result<> extend(Call& call) {
+  const ExtendRequest request = WEIR_TRY(call.body<ExtendRequest>());
+  return act_on_job(call, [request](control::Controller& controller, const std::string& actor, JobId id) {
+    return controller.extend(actor, id, request.by);
+  });
+}
+
+Result<> release(Call& call) {
+  return act_on_job(call, [](control::Controller& controller, const std::string& actor, JobId id) {
+    return controller.release(actor, id);
+  });
+}
+
 struct Page {
   JobId first;
   std::int64_t limit;
@@ -196,6 +209,21 @@ void add_job_routes(Routes& routes) {
                     .summary = "Lets a held job go, in its old place, for an editor of its workspace.",
                     .response = job,
                     .handle = unhold});
+  routes.push_back(
+      {.method = "POST",
+       .path = native("/jobs/{name}/extend"),
+       .gate = Gate::User,
+       .summary = "Adds to the time limit of a lease or a command, for an editor of its workspace.",
+       .request = body_type<ExtendRequest>("ExtendRequest"),
+       .response = job,
+       .handle = extend});
+  routes.push_back(
+      {.method = "POST",
+       .path = native("/jobs/{name}/release"),
+       .gate = Gate::User,
+       .summary = "Ends a lease early, or cancels one that waits, for an editor of its workspace.",
+       .response = job,
+       .handle = release});
 }
 
 }  // namespace weir::api

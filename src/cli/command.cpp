@@ -32,6 +32,7 @@ std::string usage_line(const Command& command) {
   }
   const auto is_optional_flag = [](const Parameter& each) { return is_flag(each) && !is_required(each); };
   if (std::ranges::any_of(command.parameters, is_optional_flag)) line += " [FLAGS]";
+  if (command.allows_command) return line + " [-- COMMAND...]";
   return command.takes_command ? line + " -- COMMAND..." : line;
 }
 
@@ -135,6 +136,16 @@ Exit run(const Command& command, std::vector<std::string> words) {
 }
 
 }  // namespace
+
+void Arguments::add_defaults(const Values& defaults, std::span<const Parameter> parameters) {
+  for (const Parameter& parameter : parameters) {
+    const auto fallback = defaults.find(key_of(parameter));
+    if (fallback == defaults.end()) continue;
+    std::vector<std::string>& given = values_.at(fallback->first);
+    if (given.empty() || is_repeatable(parameter))
+      given.insert(given.begin(), fallback->second.begin(), fallback->second.end());
+  }
+}
 
 Result<int> parse_count(std::string_view text) {
   const auto count = parse_integer(text);

@@ -71,6 +71,9 @@ class Arguments {
     return *std::move(value);
   }
 
+  /// Lays these under the flags that were given. One that may be repeated gets both.
+  void add_defaults(const Values& defaults, std::span<const Parameter> parameters);
+
   /// What followed `--`.
   const std::vector<std::string>& command() const { return command_; }
 

@@ -16,6 +16,9 @@ struct JobFlag {
 };
 
 constexpr std::array kFlags{
+    JobFlag{{"--template", "NAME",
+             "Gives what the other flags leave out. Default: the workspace's defaultTemplate."},
+            "spec.template"},
     JobFlag{{"--gpus", "[MODEL:]N",
              "Per node, such as 2 or h100:8. 0.25 is a share of one GPU, and share is the smallest that "
              "gives --gpu-memory and --tflops. Default 0, which is an auxiliary job."},
@@ -37,7 +40,15 @@ constexpr std::array kFlags{
     JobFlag{{"--selector", "K=V",
              "A label that its nodes must have; V may be several, joined by |. May be repeated.", Count::Any},
             "spec.nodeSelector"},
-    JobFlag{{"--time", "DURATION", "The time limit of each attempt, such as 4h. Default: the pool's."},
+    JobFlag{{"--instance-type", "NAME", "The only type of node to use."}, "spec.instanceType"},
+    JobFlag{{"--group", "NAME", "The only node group of the pool to use."}, "spec.nodeGroup"},
+    JobFlag{{"--idle-timeout", "DURATION",
+             "Warn, and then stop it, once all its GPUs have been idle for this long; or never."},
+            "spec.idleTimeout"},
+    JobFlag{{"--enforce-idle-timeout", "BOOL", "With false, an idle job is only warned. Default true."},
+            "spec.enforceIdleTimeout"},
+    JobFlag{{"--time", "DURATION",
+             "The time limit of each attempt, or a lease's length, such as 4h. Default: the pool's."},
             "spec.timeLimit"},
     JobFlag{{"--pool", "NAME", "Default: the workspace's default pool."}, "spec.pool"},
     JobFlag{{"--workspace", "NAME", "Default: the only one where you are an editor, or else default."},
@@ -46,6 +57,10 @@ constexpr std::array kFlags{
             "spec.priority"},
     JobFlag{{"--no-preempt", "", "Never stop it to make room. It then cannot borrow, and may wait longer."},
             "spec.preemptible"},
+    JobFlag{{"--preemptible", "", "The opposite, for a lease or against a template."}, "spec.preemptible"},
+    JobFlag{
+        {"--may-preempt", "BOOL", "With false, it waits for jobs of lower priority to end. Default true."},
+        "spec.mayPreempt"},
     JobFlag{
         {"--after-ok", "ID",
          "Wait until this job or array has succeeded. May be repeated, or a list such as 7,8.", Count::Any},
@@ -62,6 +77,24 @@ constexpr std::array kFlags{
             "spec.env"},
     JobFlag{{"--directory", "DIR", "Where to run, or '~' for the account's home on the node. Default: here."},
             "spec.directory"},
+    JobFlag{{"--secret", "[VAR=]NAME", "Sets a variable to a secret: see `weir secret set`. May be repeated.",
+             Count::Any},
+            "spec.secrets"},
+    JobFlag{{"--image", "NAME", "Runs it in a container of this image, without your environment."},
+            "spec.image"},
+    JobFlag{{"--mount", "SOURCE[:TARGET][:ro]", "For the container, if the pool allows it. May be repeated.",
+             Count::Any},
+            "spec.mounts"},
+    JobFlag{{"--shm-size", "SIZE", "Of the container's /dev/shm. Default: the pool's."}, "spec.shmSize"},
+    JobFlag{{"--upload", "", "Sends the directory, without what .gitignore names, and runs it in a copy."},
+            "spec.upload"},
+    JobFlag{{"--output", "PATH",
+             "A file or folder in its directory to keep for `weir fetch`. May be repeated.", Count::Any},
+            "spec.outputs"},
+    JobFlag{{"--checkpoint", "DIR",
+             "A folder in its directory to save while it runs, and to restore for the next attempt."},
+            "spec.checkpoint"},
+    JobFlag{{"--checkpoint-every", "DURATION", "Default 10m."}, "spec.checkpointEvery"},
     JobFlag{{"--retries", "N", "How many times to run it again if it fails. Default 0."}, "spec.retries"},
     JobFlag{{"--array", "RANGE", "One job for each index, such as 0-199, or 0-199%16 for 16 at a time."},
             "spec.array"},
@@ -95,6 +128,11 @@ Result<Architecture> parse_architecture(std::string_view text) {
   return parse<Architecture>(name);
 }
 
+Result<bool> parse_bool(std::string_view text) {
+  constexpr auto kWords = words("false", "true", "no", "yes");
+  return WEIR_TRY(choose(lower(text), kWords)) % 2 == 1;
+}
+
 Checked<> read_gpus(const Arguments& arguments, JobSpec& spec) {
   spec.gpus = WEIR_TRY(arguments.get("--gpus", parse_gpu_request)).value_or(GpuRequest{});
   spec.nodes = WEIR_TRY(arguments.get("--nodes", parse_count));
@@ -107,6 +145,8 @@ Checked<> read_gpus(const Arguments& arguments, JobSpec& spec) {
   spec.gpus.memory = WEIR_TRY(arguments.get<Bytes>("--gpu-memory"));
   spec.gpus.tflops = WEIR_TRY(arguments.get("--tflops", parse_count));
   const bool has_least = spec.gpus.memory || spec.gpus.tflops;
+  // A template may give the rest.
+  if (arguments.has("--template")) return {};
   if (spec.gpus.share && !has_least) return wrong_usage("--gpus share needs --gpu-memory or --tflops");
   if (has_least && spec.request().is_auxiliary())
     return wrong_usage("--gpu-memory and --tflops say what a GPU must give; add --gpus 1, or --gpus share");
@@ -147,6 +187,73 @@ Checked<Environment> explicit_variables(const Arguments& arguments) {
     variables[assignment.substr(0, equals)] = assignment.substr(equals + 1);
   }
   return variables;
+}
+
+Checked<SecretNames> secrets(const Arguments& arguments) {
+  SecretNames names;
+  for (const std::string& word : arguments.texts("--secret")) {
+    const std::size_t equals = word.find('=');
+    const std::string variable = word.substr(0, equals);
+    if (!names.emplace(variable, word.substr(equals + 1)).second)
+      return wrong_usage("--secret: {} is given twice", in_quotes(variable));
+  }
+  return names;
+}
+
+Checked<> read_policy(const Arguments& arguments, JobOrder& order) {
+  JobSpec& spec = order.spec;
+  if (arguments.has("--no-preempt") && arguments.has("--preemptible"))
+    return wrong_usage("--no-preempt and --preemptible are opposites; give one");
+  spec.preemptible = !arguments.has("--no-preempt");
+  spec.may_preempt = WEIR_TRY(arguments.get("--may-preempt", parse_bool)).value_or(spec.may_preempt);
+  spec.retries = WEIR_TRY(arguments.get("--retries", parse_count)).value_or(spec.retries);
+  spec.idle_timeout = WEIR_TRY(arguments.get<Timeout>("--idle-timeout"));
+  spec.enforce_idle_timeout = WEIR_TRY(arguments.get("--enforce-idle-timeout", parse_bool));
+  for (const auto& [flag, field] : {std::pair("--preemptible", "preemptible"),
+                                    {"--may-preempt", "mayPreempt"},
+                                    {"--retries", "retries"},
+                                    {"--gpus", "gpus.count"}}) {
+    if (arguments.has(flag)) order.stated.emplace(field);
+  }
+  return {};
+}
+
+Checked<> read_files(const Arguments& arguments, JobSpec& spec) {
+  if (const std::string directory = arguments.text("--directory"); directory != "~") {
+    spec.directory = WEIR_TRY(os::absolute_path(arguments.has("--directory") ? directory : "."));
+  } else if (arguments.has("--upload")) {
+    return wrong_usage("--upload sends a directory of this machine, and --directory '~' is one on the node");
+  }
+  spec.outputs = arguments.texts("--output");
+  spec.checkpoint = arguments.text("--checkpoint");
+  spec.checkpoint_every = WEIR_TRY(arguments.get<Duration>("--checkpoint-every"));
+  spec.image = arguments.text("--image");
+  spec.shm_size = WEIR_TRY(arguments.get<Bytes>("--shm-size"));
+  for (const std::string& text : arguments.texts("--mount")) {
+    const Result<Mount> mount = parse<Mount>(text);
+    if (!mount) return wrong_usage("--mount: {}", mount.error().message);
+    spec.mounts.push_back(*mount);
+  }
+  return {};
+}
+
+/// Only what is stated, or differs from its default: the rest is a template's to give.
+template <class Record>
+void write_stated(manifest::JsonWriter& out, const Record& record, const Stated& stated,
+                  std::string_view prefix) {
+  const Record defaults{};
+  out.begin_map();
+  manifest::for_each_field<Record>([&]<class Member>(const manifest::Field& field, Member Record::* member) {
+    if constexpr (std::same_as<Member, GpuRequest>) {
+      out.key(field.name);
+      write_stated(out, record.*member, stated, "gpus.");
+    } else if (record.*member != defaults.*member ||
+               stated.contains(fmt::format("{}{}", prefix, field.name))) {
+      out.key(field.name);
+      manifest::write(out, record.*member);
+    }
+  });
+  out.end_map();
 }
 
 Umask own_umask() {
@@ -198,12 +305,16 @@ std::vector<Parameter> job_flags() {
   return parameters;
 }
 
-Checked<JobSpec> job_from(const Arguments& arguments) {
-  JobSpec spec{.command = arguments.command(),
-               .display_name = arguments.text("--name"),
-               .pool = arguments.text("--pool"),
-               .workspace = arguments.text("--workspace"),
-               .idempotency_key = arguments.text("--idempotency-key")};
+Checked<JobOrder> job_from(const Arguments& arguments) {
+  JobOrder order{.wants_upload = arguments.has("--upload")};
+  JobSpec& spec = order.spec = {.command = arguments.command(),
+                                .display_name = arguments.text("--name"),
+                                .pool = arguments.text("--pool"),
+                                .workspace = arguments.text("--workspace"),
+                                .idempotency_key = arguments.text("--idempotency-key"),
+                                .template_name = arguments.text("--template"),
+                                .node_group = arguments.text("--group"),
+                                .instance_type = arguments.text("--instance-type")};
   spec.priority = WEIR_TRY(arguments.get("--priority", parse_count));
   WEIR_TRY(read_gpus(arguments, spec));
   spec.cpus = WEIR_TRY(arguments.get<Cpus>("--cpus"));
@@ -213,24 +324,25 @@ Checked<JobSpec> job_from(const Arguments& arguments) {
   spec.max_cost = WEIR_TRY(arguments.get<Money>("--max-cost"));
   spec.architecture = WEIR_TRY(arguments.get("--arch", parse_architecture));
   spec.node_selector = WEIR_TRY(selector(arguments));
-  spec.preemptible = !arguments.has("--no-preempt");
+  WEIR_TRY(read_policy(arguments, order));
   spec.after_ok = WEIR_TRY(dependencies(arguments));
   spec.signal = WEIR_TRY(arguments.get("--signal", parse_signal)).value_or(spec.signal);
   spec.grace = WEIR_TRY(arguments.get<Duration>("--grace"));
-  spec.retries = WEIR_TRY(arguments.get("--retries", parse_count)).value_or(spec.retries);
   spec.array = WEIR_TRY(arguments.get<ArrayRange>("--array"));
-  if (const std::string directory = arguments.text("--directory"); directory != "~")
-    spec.directory = WEIR_TRY(os::absolute_path(arguments.has("--directory") ? directory : "."));
+  WEIR_TRY(read_files(arguments, spec));
+  spec.secrets = WEIR_TRY(secrets(arguments));
   spec.umask = own_umask();
   spec.env = WEIR_TRY(explicit_variables(arguments));
   WEIR_TRY(check_utf8(arguments, spec));
   spec.inherited_env = inherited_variables();
-  return spec;
+  return order;
 }
 
-Checked<manifest::Value> post_job(Client& client, std::string path, const JobSpec& spec) {
-  const std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
-                                       JobSpec::kKind, manifest::to_json(spec));
+Checked<manifest::Value> post_job(Client& client, std::string path, const JobOrder& order) {
+  manifest::JsonWriter spec;
+  write_stated(spec, order.spec, order.stated, "");
+  const std::string body =
+      fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion, JobSpec::kKind, spec.take());
   Checked<manifest::Value> reply = client.fetch({.method = "POST", .path = std::move(path), .body = body});
   if (!reply) reply.error().error = in_terms_of_flags(std::move(reply.error().error));
   return reply;

@@ -2,6 +2,7 @@
 
 #include "cli/client.hpp"
 #include "cli/tables.hpp"
+#include "cli/workload_tables.hpp"
 #include "model/text.hpp"
 
 namespace weir::cli {
@@ -31,6 +32,9 @@ constexpr std::array kKinds{kind_of<PoolResource>(),
                             kind_of<OfferResource>("all", "true"),
                             kind_of<NodeResource>("all", "true"),
                             kind_of<JobResource>("all", "true"),
+                            kind_of<TemplateResource>(),
+                            kind_of<ServiceResource>(),
+                            kind_of<SecretResource>(),
                             kind_of<WorkspaceResource>(),
                             kind_of<UserResource>(),
                             kind_of<EventResource>("after", "0"),

@@ -3,6 +3,7 @@
 #include "agent/agent.hpp"
 #include "agent/occupy.hpp"
 #include "agent/porter.hpp"
+#include "batch/batch.hpp"
 #include "cli/commands.hpp"
 #include "cli/programs.hpp"
 #include "cli/terminal.hpp"
@@ -108,6 +109,10 @@ int dispatch(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   const std::span arguments = std::span(argv, argc).subspan(1);
   const std::string_view first = arguments.empty() ? "" : arguments.front();
+  if (const auto stand_in = weir::batch::find_stand_in(argv[0]))
+    return stand_in({arguments.begin(), arguments.end()});
+  if (first == weir::message::kBatchCommand)
+    return weir::batch::run({arguments.begin() + 1, arguments.end()});
   if (first == weir::agent::kSuperviseCommand) return weir::agent::supervise(arguments.subspan(1));
   if (first == weir::message::kOccupyCommand) return weir::agent::occupy(arguments.subspan(1));
   if (first == weir::agent::kPorterCommand) return weir::agent::carry_files(arguments.subspan(1));

@@ -25,11 +25,14 @@ Table as_records(const Quote& quote) {
 
 Exit quote(const Arguments& arguments) {
   const Format format = WEIR_TRY(format_of(arguments));
-  JobSpec spec = WEIR_TRY(job_from(arguments));
+  JobOrder order = WEIR_TRY(job_from(arguments));
+  JobSpec& spec = order.spec;
+  // Without a directory it may go wherever an upload could, and nothing need be sent.
+  if (order.wants_upload) spec.directory.clear();
   if (spec.command.empty()) spec.command = {"true"};
   spec.inherited_env.clear();
   Client client = WEIR_TRY(Client::create());
-  const manifest::Value reply = WEIR_TRY(post_job(client, "/quote", spec));
+  const manifest::Value reply = WEIR_TRY(post_job(client, "/quote", order));
   const auto quote = WEIR_TRY(Client::decode<Quote>(reply));
   if (format != Format::Table) return show(format, reply, [&] { return as_records(quote); });
   const std::string start =

@@ -27,9 +27,10 @@ constexpr Parameter kFileFlag{
     "YAML or JSON. A folder, without its subfolders, stands for its .yaml, .yml and .json files, and - for "
     "standard input. May be repeated.",
     Count::AtLeastOne};
-constexpr Parameter kKindArgument{
-    "KIND", "", "pools, nodegroups, nodes, jobs, workspaces, users, offers, events, keys or jointokens.",
-    Count::Required};
+constexpr Parameter kKindArgument{"KIND", "",
+                                  "pools, nodegroups, nodes, jobs, templates, services, secrets, workspaces, "
+                                  "users, offers, events, keys or jointokens.",
+                                  Count::Required};
 
 struct Filter {
   Parameter flag;

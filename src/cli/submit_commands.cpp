@@ -3,26 +3,24 @@
 
 #include "cli/commands.hpp"
 #include "cli/follow.hpp"
-#include "cli/job_flags.hpp"
+#include "cli/submission.hpp"
 #include "cli/terminal.hpp"
+#include "cli/upload.hpp"
 
 namespace weir::cli {
 namespace {
 
-Checked<JobResource> submit_job(Client& client, const JobSpec& spec) {
-  auto job = WEIR_TRY(Client::decode<JobResource>(WEIR_TRY(post_job(client, "/jobs", spec))));
-  if (job.spec.grace < spec.grace)
-    notify(fmt::format("the pool {} caps --grace at {}", job.spec.pool, job.spec.grace.value_or(0ms)));
-  return job;
-}
-
 Exit submit(const Arguments& arguments) {
-  const JobSpec spec = WEIR_TRY(job_from(arguments));
+  if (!arguments.has("SCRIPT") && arguments.command().empty())
+    return wrong_usage("give the command to run after --, or name a batch script; see `weir submit --help`");
+  JobOrder order = WEIR_TRY(arguments.has("SCRIPT") ? job_from_script(arguments) : job_from(arguments));
   Client client = WEIR_TRY(Client::create());
-  const JobResource job = WEIR_TRY(submit_job(client, spec));
+  const JobResource job = WEIR_TRY(submit_job(client, std::move(order)));
   WEIR_TRY(print_line(job.metadata.name));
-  if (job.status.reason == to_text(WaitReason::Budget) || job.status.reason == to_text(WaitReason::MaxCost))
-    notify(fmt::format("job {} cannot rent: {}", job.metadata.name, job.status.message));
+  for (const WaitReason reason : {WaitReason::Budget, WaitReason::MaxCost, WaitReason::Files}) {
+    if (job.status.reason == to_text(reason))
+      notify(fmt::format("job {} cannot rent: {}", job.metadata.name, job.status.message));
+  }
   return kDone;
 }
 
@@ -61,12 +59,14 @@ class Interrupts {
 };
 
 Exit run(const Arguments& arguments) {
-  const JobSpec spec = WEIR_TRY(job_from(arguments));
-  if (spec.array)
+  JobOrder order = WEIR_TRY(job_from(arguments));
+  if (order.spec.array)
     return wrong_usage("run follows one job; for an array use `weir submit --array`, then `weir wait`");
   Client client = WEIR_TRY(Client::create());
+  // Until there can be a job, an interrupt just ends this.
+  if (std::exchange(order.wants_upload, false)) WEIR_TRY(upload_directory(client, order.spec));
   const Interrupts interrupts;
-  const JobResource submitted = WEIR_TRY(submit_job(client, spec));
+  const JobResource submitted = WEIR_TRY(submit_job(client, std::move(order)));
   const std::string& id = submitted.metadata.name;
   interrupts.cancel_on_signal(id);
 
@@ -87,6 +87,12 @@ Exit run(const Arguments& arguments) {
 }  // namespace
 
 Commands submit_commands() {
+  std::vector<Parameter> submit_flags = job_flags();
+  submit_flags.insert(
+      submit_flags.begin(),
+      {"SCRIPT", "",
+       "Instead of a command: a script with #SBATCH lines, and its arguments. Flags override those lines.",
+       Count::Any});
   return {{.name = "run",
            .summary = "Run a command as a job, stream its output, and exit with its code",
            .details = "The job runs in this directory, with this environment. Its standard output and error "
@@ -99,17 +105,18 @@ Commands submit_commands() {
            .takes_command = true,
            .run = run},
           {.name = "submit",
-           .summary = "Queue a command as a job, and print its id",
+           .summary = "Queue a command or a batch script as a job, and print its id",
            .details = "The job runs in this directory, with this environment. It sees CUDA_VISIBLE_DEVICES, "
                       "WEIR_JOB_ID, WEIR_ATTEMPT, "
                       "WEIR_NODE, in an array WEIR_ARRAY_INDEX, and on several nodes NODE_RANK, NNODES, "
                       "MASTER_ADDR and MASTER_PORT.",
-           .parameters = job_flags(),
+           .parameters = std::move(submit_flags),
            .examples = {"weir submit --gpus 1 --time 12h --retries 2 -- python train.py",
+                        "weir submit train.sbatch",
                         "weir submit --nodes 4 --gpus h100:8 --after-ok 41 -- ./pretrain.sh",
                         "weir submit --gpus share --gpu-memory 20Gi -- python evaluate.py",
                         "weir submit --gpus 1 --array 0-199%16 -- sh -c 'python sweep.py $WEIR_ARRAY_INDEX'"},
-           .takes_command = true,
+           .allows_command = true,
            .run = submit}};
 }
 

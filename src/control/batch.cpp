@@ -1,5 +1,6 @@
 #include "control/batch.hpp"
 
+#include "control/nodes.hpp"
 #include "control/starts.hpp"
 #include "model/batch_variables.hpp"
 #include "model/text.hpp"
@@ -16,6 +17,19 @@ std::string compressed(std::span<const int> counts) {
     run = end;
   }
   return join(runs, ",");
+}
+
+std::string peers_of(const State& state, const Attempt& attempt) {
+  // Between the ports on which gangs meet, and those that Linux hands out.
+  constexpr int kFirstPort = 30'000;
+  constexpr int kPorts = 2'700;
+  std::vector<std::string> peers;
+  for (const Rank& rank : attempt.ranks) {
+    const auto node = state.nodes.find(rank.node);
+    peers.push_back(fmt::format("{}:{}", node == state.nodes.end() ? "" : address_of(state, node->second),
+                                kFirstPort + (rank.id.value % kPorts)));
+  }
+  return join(peers, ",");
 }
 
 int cpus_of(const Rank& rank) {
@@ -58,15 +72,14 @@ std::int64_t slurm_id(JobId id) {
 
 }  // namespace
 
-Environment batch_variables(const Job& job, const Rank& rank, const Meeting& meeting) {
+Environment batch_variables(const State& state, const Job& job, const Rank& rank) {
   const JobSpec& spec = job.spec();
   const BatchScript& batch = spec.batch.value();
   const Attempt& attempt = job.attempts.back();
   Environment variables{{kBatchScript, batch.script},
                         {kBatchOutput, batch.output},
                         {kBatchError, batch.error},
-                        {kBatchPort, std::to_string(meeting.port)},
-                        {kBatchAddresses, join(meeting.addresses, ",")},
+                        {kBatchPeers, peers_of(state, attempt)},
                         {"SLURM_CLUSTER_NAME", "weir"},
                         {"SLURM_JOB_NAME", spec.display_name},
                         {"SLURM_JOB_PARTITION", spec.pool},

@@ -59,7 +59,10 @@ Result<bool> put_secret(State& state, std::string_view actor, Secret secret) {
 
 Result<> delete_secret(State& state, std::string_view actor, const std::string& key) {
   auto removed = state.secrets.extract(key);
-  if (!removed) return fail(ErrorCode::NotFound, "there is no such secret; `weir get secrets` lists them");
+  if (!removed)
+    return fail(
+        ErrorCode::NotFound,
+        "there is no such secret; for one of a workspace, use `weir secret delete NAME --workspace NAME`");
   if (const std::vector<std::string> users = lacking_secrets(state); !users.empty()) {
     const std::string& name = state.secrets.insert(std::move(removed)).position->second.name;
     return fail(ErrorCode::Conflict, "Secret {} cannot be deleted while these depend on it: {}", name,

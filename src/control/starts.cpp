@@ -1,7 +1,6 @@
 #include "control/starts.hpp"
 
 #include "control/batch.hpp"
-#include "control/nodes.hpp"
 #include "control/recalls.hpp"
 #include "control/secrets.hpp"
 #include "model/text.hpp"
@@ -10,25 +9,6 @@ namespace weir::control {
 namespace {
 
 constexpr Duration kUsualCheckpointInterval = 10min;
-
-/// From those that lie below what Linux and Kubernetes hand out.
-int port_for(AttemptId rank) {
-  constexpr int kFirstPort = 20'000;
-  constexpr int kPorts = 10'000;
-  return kFirstPort + static_cast<int>(rank.value % kPorts);
-}
-
-void add_batch_variables(const State& state, const Job& job, const Rank& rank, Environment& environment) {
-  const Attempt& attempt = job.attempts.back();
-  std::vector<std::string> addresses;
-  for (const Rank& each : attempt.ranks) {
-    const auto node = state.nodes.find(each.node);
-    addresses.push_back(node == state.nodes.end() ? each.node_name : address_of(state, node->second));
-  }
-  // The last rank's port is free, since only the first's is used otherwise.
-  environment.merge(batch_variables(
-      job, rank, {.addresses = std::move(addresses), .port = port_for(attempt.ranks.back().id)}));
-}
 
 Environment environment_of(const State& state, const Job& job, const Rank& rank) {
   const Attempt& attempt = job.attempts.back();
@@ -47,7 +27,7 @@ Environment environment_of(const State& state, const Job& job, const Rank& rank)
     environment.try_emplace("MASTER_ADDR", attempt.master_address);
     environment.try_emplace("MASTER_PORT", std::to_string(port_of(job)));
   }
-  if (spec.batch) add_batch_variables(state, job, rank, environment);
+  if (spec.batch) environment.merge(batch_variables(state, job, rank));
   return environment;
 }
 
@@ -137,8 +117,12 @@ void send_start(State& state, const Job& job, const Rank& rank) {
 }
 
 int port_of(const Job& job) {
+  // Below the ports that Linux and Kubernetes hand out.
+  constexpr int kFirstPort = 20'000;
+  constexpr int kPorts = 10'000;
   const std::optional<Replica>& replica = job.submission->replica;
-  return replica && replica->port ? *replica->port : port_for(job.attempts.back().ranks.front().id);
+  if (replica && replica->port) return *replica->port;
+  return kFirstPort + static_cast<int>(job.attempts.back().ranks.front().id.value % kPorts);
 }
 
 std::string comma_separated(std::span<const int> numbers) {
