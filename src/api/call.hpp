@@ -10,6 +10,8 @@
 
 namespace weir::api {
 
+class Endpoints;
+
 /// What routes work with.
 struct Services {
   Owner& owner;
@@ -19,6 +21,7 @@ struct Services {
   os::Workers& workers;
   Polls& polls;
   gateway::Gateway& gateway;
+  Endpoints& endpoints;
   const auth::Sealer& sealer;
   /// What new tokens pin.
   std::string ca_pin;

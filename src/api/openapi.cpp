@@ -18,7 +18,8 @@ std::string operation_id(const Route& route) {
   if (path.starts_with(kPrefix)) path.remove_prefix(kPrefix.size());
   std::string id = lower(route.method);
   for (const std::string_view segment : split(path.substr(1), '/')) {
-    id += segment == "{name}" ? "_by_name" : fmt::format("_{}", segment.substr(0, segment.find('.')));
+    id += segment.starts_with('{') ? fmt::format("_by_{}", segment.substr(1, segment.size() - 2))
+                                   : fmt::format("_{}", segment.substr(0, segment.find('.')));
   }
   return id;
 }
@@ -77,8 +78,11 @@ class Document {
 
     out_.key("parameters");
     out_.begin_list();
-    if (route.path.contains("{name}"))
-      out_.raw(R"({"name":"name","in":"path","required":true,"schema":{"type":"string"}})");
+    for (const std::string_view name : {"name", "path"}) {
+      if (route.path.contains(fmt::format("{{{}}}", name)))
+        out_.raw(
+            fmt::format(R"({{"name":"{}","in":"path","required":true,"schema":{{"type":"string"}}}})", name));
+    }
     for (const QueryParameter& parameter : route.parameters) {
       out_.raw(fmt::format(R"({{"name":"{}","in":"query","description":{},"schema":{{"type":"string"}}}})",
                            parameter.name, json_text(parameter.doc)));

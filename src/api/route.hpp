@@ -7,6 +7,9 @@ namespace weir::api {
 
 inline constexpr std::string_view kPrefix = "/weir/v1";
 
+/// As the last segment of a route, it stands for any further path and query.
+inline constexpr std::string_view kRestOfPath = "{path}";
+
 /// Who gets as far as the handler. What depends on the resource, the handler asks `authorize`.
 enum class Gate : std::uint8_t {
   Public,

@@ -14,16 +14,18 @@ std::optional<std::string_view> match(std::string_view pattern, std::span<const 
     if (pattern.empty()) return std::nullopt;
     const std::string_view wanted = pattern.substr(1, pattern.find('/', 1) - 1);
     pattern.remove_prefix(wanted.size() + 1);
+    if (wanted == kRestOfPath) return name;
     if (wanted == "{name}") {
       name = segment;
     } else if (wanted != segment) {
       return std::nullopt;
     }
   }
-  return pattern.empty() ? std::optional(name) : std::nullopt;
+  return pattern.empty() || pattern.substr(1) == kRestOfPath ? std::optional(name) : std::nullopt;
 }
 
 Result<> check_parameters(const Route& route, const net::Query& query) {
+  if (route.path.ends_with(kRestOfPath)) return {};
   std::vector<std::string_view> known;
   for (const QueryParameter& parameter : route.parameters) known.push_back(parameter.name);
   for (const auto& [name, value] : query.parameters) {

@@ -7,8 +7,7 @@ namespace {
 
 /// An engine's flags, each empty if it has none for the purpose. One without hyphens is a variable.
 struct Engine {
-  std::string_view image;
-  /// Words, as on the PATH of a node and as in the image.
+  /// Words, as on the PATH of a node and as in the engine's own image if it is not on the PATH there.
   std::string_view program;
   std::string_view program_in_image;
   std::string_view health_path = "/health";
@@ -28,72 +27,66 @@ struct Engine {
   std::string_view trust_remote_code;
 };
 
-constexpr std::array kEngines{Engine{.image = "vllm/vllm-openai:latest",
-                                     .program = "vllm serve",
-                                     .host = "--host",
-                                     .port = "--port",
-                                     .gpus = "--tensor-parallel-size",
-                                     .revision = "--revision",
-                                     .served_name = "--served-model-name",
-                                     .context_length = "--max-model-len",
-                                     .dtype = "--dtype",
-                                     .quantization = "--quantization",
-                                     .concurrency = "--max-num-seqs",
-                                     .trust_remote_code = "--trust-remote-code"},
-                              Engine{.image = "ghcr.io/huggingface/text-generation-inference:latest",
-                                     .program = "text-generation-launcher",
-                                     .program_in_image = "/tgi-entrypoint.sh",
-                                     .host = "--hostname",
-                                     .port = "--port",
-                                     .model = "--model-id",
-                                     .model_path = "--model-id",
-                                     .gpus = "--num-shard",
-                                     .revision = "--revision",
-                                     .context_length = "--max-total-tokens",
-                                     .dtype = "--dtype",
-                                     .quantization = "--quantize",
-                                     .concurrency = "--max-concurrent-requests",
-                                     .trust_remote_code = "--trust-remote-code"},
-                              Engine{.image = "lmsysorg/sglang:latest",
-                                     .program = "python3 -m sglang.launch_server",
-                                     .host = "--host",
-                                     .port = "--port",
-                                     .model = "--model-path",
-                                     .model_path = "--model-path",
-                                     .gpus = "--tp-size",
-                                     .revision = "--revision",
-                                     .served_name = "--served-model-name",
-                                     .context_length = "--context-length",
-                                     .dtype = "--dtype",
-                                     .quantization = "--quantization",
-                                     .concurrency = "--max-running-requests",
-                                     .trust_remote_code = "--trust-remote-code"},
-                              Engine{.image = "ghcr.io/ggml-org/llama.cpp:server",
-                                     .program = "llama-server",
-                                     .program_in_image = "/app/llama-server",
-                                     .host = "--host",
-                                     .port = "--port",
-                                     .model = "--hf-repo",
-                                     .model_path = "--model",
-                                     .file = "--hf-file",
-                                     .served_name = "--alias",
-                                     .context_length = "--ctx-size",
-                                     .concurrency = "--parallel"},
-                              Engine{.image = "ollama/ollama:latest",
-                                     .health_path = "/",
-                                     .context_length = "OLLAMA_CONTEXT_LENGTH",
-                                     .concurrency = "OLLAMA_NUM_PARALLEL"},
-                              Engine{.image = "ghcr.io/huggingface/text-embeddings-inference:latest",
-                                     .program = "text-embeddings-router",
-                                     .host = "--hostname",
-                                     .port = "--port",
-                                     .model = "--model-id",
-                                     .model_path = "--model-id",
-                                     .revision = "--revision",
-                                     .served_name = "--served-model-name",
-                                     .dtype = "--dtype",
-                                     .concurrency = "--max-concurrent-requests"},
-                              Engine{.health_path = ""}};
+constexpr std::array kEngines{
+    Engine{.program = "vllm serve",
+           .host = "--host",
+           .port = "--port",
+           .gpus = "--tensor-parallel-size",
+           .revision = "--revision",
+           .served_name = "--served-model-name",
+           .context_length = "--max-model-len",
+           .dtype = "--dtype",
+           .quantization = "--quantization",
+           .concurrency = "--max-num-seqs",
+           .trust_remote_code = "--trust-remote-code"},
+    Engine{.program = "text-generation-launcher",
+           .program_in_image = "/tgi-entrypoint.sh",
+           .host = "--hostname",
+           .port = "--port",
+           .model = "--model-id",
+           .model_path = "--model-id",
+           .gpus = "--num-shard",
+           .revision = "--revision",
+           .context_length = "--max-total-tokens",
+           .dtype = "--dtype",
+           .quantization = "--quantize",
+           .concurrency = "--max-concurrent-requests",
+           .trust_remote_code = "--trust-remote-code"},
+    Engine{.program = "python3 -m sglang.launch_server",
+           .host = "--host",
+           .port = "--port",
+           .model = "--model-path",
+           .model_path = "--model-path",
+           .gpus = "--tp-size",
+           .revision = "--revision",
+           .served_name = "--served-model-name",
+           .context_length = "--context-length",
+           .dtype = "--dtype",
+           .quantization = "--quantization",
+           .concurrency = "--max-running-requests",
+           .trust_remote_code = "--trust-remote-code"},
+    Engine{.program = "llama-server",
+           .program_in_image = "/app/llama-server",
+           .host = "--host",
+           .port = "--port",
+           .model = "--hf-repo",
+           .model_path = "--model",
+           .file = "--hf-file",
+           .served_name = "--alias",
+           .context_length = "--ctx-size",
+           .concurrency = "--parallel"},
+    Engine{
+        .health_path = "/", .context_length = "OLLAMA_CONTEXT_LENGTH", .concurrency = "OLLAMA_NUM_PARALLEL"},
+    Engine{.program = "text-embeddings-router",
+           .host = "--hostname",
+           .port = "--port",
+           .model = "--model-id",
+           .model_path = "--model-id",
+           .revision = "--revision",
+           .served_name = "--served-model-name",
+           .dtype = "--dtype",
+           .concurrency = "--max-concurrent-requests"},
+    Engine{.health_path = ""}};
 static_assert(kEngines.size() == names(PresetEngine{}).size());
 
 /// Requests come from the replica's own node, and others on the network must not get past Weir's keys.
@@ -137,13 +130,6 @@ std::vector<Setting> settings_of(const Preset& preset) {
   return settings;
 }
 
-std::string image_of(PresetEngine engine, bool has_gpus) {
-  const std::string_view image = engine_of(engine).image;
-  if (engine == PresetEngine::LlamaCpp && has_gpus) return fmt::format("{}-cuda", image);
-  if (engine == PresetEngine::Tei && !has_gpus) return replaced(image, ":latest", ":cpu-latest");
-  return std::string(image);
-}
-
 void add(JobSpec& job, std::string_view flag, std::optional<std::string> value) {
   if (!flag.empty() && !flag.starts_with('-')) {
     job.env.try_emplace(std::string(flag), value.value_or(""));
@@ -153,14 +139,14 @@ void add(JobSpec& job, std::string_view flag, std::optional<std::string> value) 
   if (value) job.command.push_back(*std::move(value));
 }
 
-void start_command(const Preset& preset, bool is_engines_image, JobSpec& job) {
+void start_command(const Preset& preset, JobSpec& job) {
   if (preset.engine == PresetEngine::Ollama) {
     job.command = {"sh", "-c", std::string(kOllamaScript), "ollama", preset.model};
     add(job, "OLLAMA_HOST", fmt::format("{}:{}", kHost, kPortMark));
     return;
   }
   const Engine& engine = engine_of(preset.engine);
-  const bool is_elsewhere = is_engines_image && !engine.program_in_image.empty();
+  const bool is_elsewhere = !job.image.empty() && !engine.program_in_image.empty();
   for (const std::string_view word : split(is_elsewhere ? engine.program_in_image : engine.program, ' '))
     job.command.emplace_back(word);
   add(job, preset.model.starts_with('/') ? engine.model_path : engine.model, preset.model);
@@ -194,13 +180,12 @@ Result<> check_preset(const ServiceSpec& spec) {
   return {};
 }
 
-void apply_preset(const Preset& preset, bool on_node, JobSpec& job) {
+void apply_preset(const Preset& preset, JobSpec& job) {
   if (preset.engine == PresetEngine::Custom) {
     for (std::string& word : job.command) word = replaced(word, "$(MODEL)", preset.model);
     add(job, "MODEL", preset.model);
   } else {
-    if (job.image.empty()) job.image = image_of(preset.engine, !job.request().is_auxiliary());
-    start_command(preset, !on_node, job);
+    start_command(preset, job);
   }
   for (Setting& setting : settings_of(preset)) add(job, setting.flag, std::move(setting.value));
   if (!job.command.empty())

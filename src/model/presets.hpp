@@ -9,8 +9,8 @@ namespace weir {
 /// Refuses what the service's engine has no way to be told.
 Result<> check_preset(const ServiceSpec& spec);
 
-/// Gives the job its command and variables and, unless it has one or runs `on_node`, its image.
-void apply_preset(const Preset& preset, bool on_node, JobSpec& job);
+/// Gives the job its command and variables.
+void apply_preset(const Preset& preset, JobSpec& job);
 
 std::string_view health_path(PresetEngine engine);
 

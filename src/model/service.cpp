@@ -8,8 +8,6 @@ namespace {
 
 constexpr int kMostReplicas = 256;
 constexpr int kLastPort = 65'535;
-/// As an image: the node's own programs.
-constexpr std::string_view kNoImage = "none";
 
 Result<> check(const HealthCheck& check) {
   const auto is_plain = [](char letter) { return letter > ' ' && letter < '\x7f'; };
@@ -54,8 +52,7 @@ JobSpec job_of(const ServiceSpec& spec) {
               .mounts = spec.mounts,
               .shm_size = spec.shm_size,
               .secrets = spec.secrets};
-  if (spec.preset) apply_preset(*spec.preset, spec.image == kNoImage, job);
-  if (spec.image == kNoImage) job.image.clear();
+  if (spec.preset) apply_preset(*spec.preset, job);
   return job;
 }
 

@@ -91,10 +91,10 @@ struct ReplicaSpec {
     field("nodeSelector", &ReplicaSpec::node_selector, "Labels that its nodes must have.");
     field("priority", &ReplicaSpec::priority, "From 1 to 300. Default: the pool's defaultPriority.");
     field("preemptible", &ReplicaSpec::preemptible, "Whether a replica may be stopped to make room.");
-    field("preset", &ReplicaSpec::preset, "Gives the command, the image and the health check's path.");
+    field("preset", &ReplicaSpec::preset, "Gives the command and the health check's path.");
     field("command", &ReplicaSpec::command, "The program and its arguments. $(PORT) stands for the port.");
     field("image", &ReplicaSpec::image,
-          "The container image to run in. With a preset, none runs the engine that the node has installed.");
+          "The container image to run in. Without one, a preset's engine must be installed on the node.");
     field("mounts", &ReplicaSpec::mounts, "What its container sees of the node.");
     field("shmSize", &ReplicaSpec::shm_size, "Of its container's /dev/shm.");
     field("directory", &ReplicaSpec::directory, "An absolute path to run in. Default: the account's home.");

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/error.hpp"
+#include "net/body_stream.hpp"
 #include "net/event_loop.hpp"
 #include "net/http.hpp"
 #include "net/url.hpp"
@@ -38,8 +39,6 @@ struct ServerOptions {
   ServerLimits limits;
 };
 
-class ServerSession;
-
 /// The right to answer one request: once, at any time, from any thread, even after the server is gone.
 /// Dropping it unused answers 500.
 class Responder {
@@ -52,6 +51,10 @@ class Responder {
   ~Responder();
 
   void respond(Response response);
+
+  /// Sends `head`, whose own body is left out. Without a Content-Length the body goes in chunks. Only this is
+  /// for the loop's thread alone.
+  BodyStream begin(Response head);
 
   /// Accepts a request that `wants_websocket`; any other gets a 400. `on_open` is called on the loop's
   /// thread, or dropped if there is no WebSocket to give it, as when the client has left.

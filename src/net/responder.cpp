@@ -25,6 +25,12 @@ void Responder::respond(Response response) {
   });
 }
 
+BodyStream Responder::begin(Response head) {
+  ensure(std::exchange(mailbox_, nullptr) != nullptr, "a request is answered once");
+  if (const auto session = session_.lock()) session->begin_body(std::move(head));
+  return BodyStream(session_);
+}
+
 void Responder::accept_websocket(WebSocketOptions options, OnWebSocket on_open) {
   ensure(mailbox_ != nullptr, "a request is answered once");
   std::exchange(mailbox_, nullptr)->post([weak = session_, options, on_open = std::move(on_open)]() mutable {

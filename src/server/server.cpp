@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "api/endpoints.hpp"
 #include "api/router.hpp"
 #include "auth/crypto.hpp"
 #include "control/agents.hpp"
@@ -57,12 +58,14 @@ class Server {
                  {.check_proof = std::bind_front(&Server::check_proof, this),
                   .observe = [this](Observation observation) { owner_.observe(std::move(observation)); },
                   .log_grew = [this](JobId job) { polls_.notify(job); }}),
+        endpoints_(loop_, gateway_, [this](Observation answer) { owner_.observe(std::move(answer)); }),
         services_{.owner = owner_,
                   .history = *history_,
                   .blobs = *blobs_,
                   .workers = query_workers_,
                   .polls = polls_,
                   .gateway = gateway_,
+                  .endpoints = endpoints_,
                   .sealer = secrets_.sealer,
                   .ca_pin = secrets_.pin} {}
 
@@ -121,8 +124,10 @@ class Server {
     std::vector<JobId> changed;
     for (const Job& job : changes.jobs) changed.push_back(job.id);
     for (const SubmissionId id : changes.finished_submissions) changed.push_back({.submission = id});
-    loop_.post([this, changed = std::move(changed), messages = std::move(effects.agents)]() mutable {
+    loop_.post([this, changed = std::move(changed), messages = std::move(effects.agents),
+                probes = std::move(effects.probes)]() mutable {
       gateway_.perform(std::move(messages));
+      for (effect::Probe& probe : probes) endpoints_.probe(std::move(probe));
       for (const JobId& job : changed) polls_.notify(job);
     });
     for (effect::ToProvider& effect : effects.providers)
@@ -143,6 +148,7 @@ class Server {
   api::Polls polls_{loop_};
   api::Owner owner_;
   gateway::Gateway gateway_;
+  api::Endpoints endpoints_;
   api::Services services_;
   // Both are set before the first request or effect.
   std::optional<Entrance> entrance_;

@@ -33,6 +33,12 @@ std::string http_date() {
           std::strftime(text.data(), text.size(), "%a, %d %b %Y %T GMT", gmtime_r(&now, &parts))};
 }
 
+std::string status_and_date(int status) {
+  namespace http = boost::beast::http;
+  const std::string_view reason = http::obsolete_reason(http::int_to_status(status));
+  return fmt::format("HTTP/1.1 {} {}\r\nDate: {}\r\n", status, reason, http_date());
+}
+
 }  // namespace
 
 std::string request_head(const Url& url, const ClientRequest& request) {
@@ -47,11 +53,15 @@ std::string request_head(const Url& url, const ClientRequest& request) {
 }
 
 std::string response_head(const Response& response) {
-  namespace http = boost::beast::http;
-  const std::string_view reason = http::obsolete_reason(http::int_to_status(response.status));
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\nDate: {}\r\n", response.status, reason, http_date());
+  std::string head = status_and_date(response.status);
   if (status_allows_body(response.status))
     head += fmt::format("Content-Length: {}\r\n", response.body.size());
+  append_headers(head, response.headers);
+  return head;
+}
+
+std::string open_response_head(const Response& response) {
+  std::string head = status_and_date(response.status);
   append_headers(head, response.headers);
   return head;
 }

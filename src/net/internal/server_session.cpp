@@ -41,6 +41,43 @@ void ServerSession::respond(Response response) {
   response.headers.add("Connection", keep_alive_ ? "keep-alive" : "close");
   connection_->send(response_head(response));
   if (!is_head_ && status_allows_body(response.status)) connection_->send(response.body);
+  end_response();
+}
+
+void ServerSession::begin_body(Response head) {
+  framing_ = head.headers.find("Content-Length") ? Framing::Plain : Framing::Chunks;
+  if (is_head_ || !status_allows_body(head.status)) framing_ = Framing::NoBody;
+  if (framing_ == Framing::Chunks) head.headers.add("Transfer-Encoding", "chunked");
+  head.headers.add("Connection", keep_alive_ ? "keep-alive" : "close");
+  connection_->send(open_response_head(head));
+  phase_ = Phase::Streaming;
+}
+
+void ServerSession::write_body(std::string_view bytes) {
+  if (bytes.empty() || framing_ == Framing::NoBody) return;
+  if (!deadline_) close_after(host_.limits.write_timeout);
+  connection_->send(framing_ == Framing::Chunks ? fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes) : bytes);
+}
+
+void ServerSession::finish_body() {
+  on_body_change_ = nullptr;
+  if (framing_ == Framing::Chunks) connection_->send("0\r\n\r\n");
+  end_response();
+  // Nothing may be left to send, and then nothing else says that it has been.
+  if (connection_->backlog() == 0) deadline_ = host_.loop.after(0ms, [this] { on_sent(); });
+}
+
+void ServerSession::abort_body() {
+  on_body_change_ = nullptr;
+  keep_alive_ = false;
+  end_response();
+}
+
+void ServerSession::tell_body_watcher() const {
+  if (on_body_change_) host_.loop.post(on_body_change_);
+}
+
+void ServerSession::end_response() {
   phase_ = keep_alive_ ? Phase::Writing : Phase::Closing;
   if (!keep_alive_) connection_->finish();
   close_after(host_.limits.write_timeout);
@@ -64,6 +101,10 @@ void ServerSession::on_input() {
 }
 
 void ServerSession::on_sent() {
+  if (phase_ == Phase::Streaming) {
+    connection_->backlog() > 0 ? close_after(host_.limits.write_timeout) : deadline_.cancel();
+    return tell_body_watcher();
+  }
   if (phase_ != Phase::Writing && phase_ != Phase::Closing) return;
   if (connection_->backlog() > 0) return close_after(host_.limits.write_timeout);
   // A refused client may still be sending its body, and will read the answer only afterwards.
@@ -148,6 +189,7 @@ void ServerSession::close_after(Duration delay) {
 }
 
 void ServerSession::close() {
+  tell_body_watcher();
   host_.remove(shared_from_this());
 }
 

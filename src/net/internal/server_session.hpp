@@ -33,8 +33,17 @@ class ServerSession final : public std::enable_shared_from_this<ServerSession>, 
   void respond(Response response);
   void accept_websocket(WebSocketOptions options, Responder::OnWebSocket on_open);
 
+  // For a BodyStream.
+  void begin_body(Response head);
+  void watch_body(std::function<void()> on_change) { on_body_change_ = std::move(on_change); }
+  void write_body(std::string_view bytes);
+  void finish_body();
+  void abort_body();
+  std::size_t backlog() const { return connection_->backlog(); }
+
  private:
-  enum class Phase : std::uint8_t { Idle, Reading, Handling, Writing, Closing };
+  enum class Phase : std::uint8_t { Idle, Reading, Handling, Streaming, Writing, Closing };
+  enum class Framing : std::uint8_t { NoBody, Plain, Chunks };
 
   void on_input() override;
   void on_sent() override;
@@ -46,6 +55,8 @@ class ServerSession final : public std::enable_shared_from_this<ServerSession>, 
   void dispatch(HttpMessage message);
   /// Answers, and closes the connection.
   void refuse(const Error& error, std::optional<int> status = std::nullopt);
+  void end_response();
+  void tell_body_watcher() const;
   void close_after(Duration delay);
   void close();
   Duration read_timeout() const;
@@ -61,6 +72,9 @@ class ServerSession final : public std::enable_shared_from_this<ServerSession>, 
   bool keep_alive_ = false;
   bool is_head_ = false;
   std::optional<std::string> websocket_key_;
+  /// Only while streaming.
+  Framing framing_ = Framing::NoBody;
+  std::function<void()> on_body_change_;
   Subscription deadline_;
 };
 
