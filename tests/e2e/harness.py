@@ -87,6 +87,7 @@ class Gate:
     """Holds every job that runs the shell command `wait`, until the test opens it."""
 
     def __init__(self, path):
+        self.path = path
         self._file = path.open("w")
         fcntl.flock(self._file, fcntl.LOCK_EX)
         self.wait = f"flock --shared {shlex.quote(str(path))} true"

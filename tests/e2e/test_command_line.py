@@ -11,6 +11,7 @@ import yaml
 from harness import WEIR, rented_pool, resource
 
 KINDS = ["pools", "nodegroups", "nodes", "jobs", "workspaces", "users", "events", "keys", "jointokens"]
+KINDS += ["templates", "services", "secrets"]
 
 
 def commands(machine):

@@ -68,3 +68,41 @@ def test_a_job_sees_nothing_of_the_agents_environment_or_files(bare):
     bare.start_agent("n1", env={"AGENTS_OWN": "x"})
     assert "AGENTS_OWN" not in bare.weir("run", "--", "env").stdout
     assert bare.weir("run", "--", "sh", "-c", "ls /proc/$$/fd; cat").stdout.split() == ["0", "1", "2"]
+
+
+def test_a_stored_secret_reaches_jobs_and_nothing_else(cluster):
+    value = "stored-5ecret-value"
+    assert (
+        cluster.weir("secret", "set", "HF_TOKEN", stdin=f"{value}\r\n").stdout == "secret/HF_TOKEN created\n"
+    )
+    cluster.restart_server()
+    flags = ("--secret", "HF_TOKEN", "--secret", "OTHER=HF_TOKEN")
+    job = cluster.start_job(
+        f'echo "$HF_TOKEN$OTHER" | rev; {cluster.gate().wait}', *flags, env={"HF_TOKEN": "old"}
+    )
+    assert cluster.await_log(job, "\n") == value[::-1] * 2 + "\n"
+
+    listings = [cluster.weir("get", kind, "-o", "yaml").stdout for kind in ("secrets", "jobs", "events")]
+    assert value not in "".join(listings)
+    for path in cluster.root.rglob("*"):
+        assert not path.is_file() or value.encode() not in path.read_bytes(), path
+    assert cluster.weir("apply", "-f", "-", stdin=listings[0]).stdout == "secret/HF_TOKEN unchanged\n"
+    assert f"Job {job}" in cluster.refusal("secret", "delete", "HF_TOKEN")
+    cluster.weir("cancel", job)
+    cluster.await_state("job", job, "cancelled")
+    cluster.weir("secret", "delete", "HF_TOKEN")
+    assert "weir secret set HF_TOKEN" in cluster.refusal("run", "--secret", "HF_TOKEN", "--", "true")
+
+
+def test_a_users_own_secret_goes_before_the_workspaces_and_is_nobody_elses(cluster):
+    ada, bob = (cluster.add_user(name, default="editor") for name in ("ada", "bob"))
+    cluster.weir("secret", "set", "KEY", stdin="ada's", env=ada)
+    show = ("run", "--secret", "KEY", "--", "printenv", "KEY")
+    assert cluster.items("secrets", env=bob) == []
+    assert "has a secret KEY" in cluster.refusal(*show, env=bob)
+
+    cluster.weir("secret", "set", "KEY", "--workspace", "default", stdin="two\nlines\n", env=bob)
+    assert cluster.weir(*show, env=ada).stdout == "ada's\n"
+    assert cluster.weir(*show, env=bob).stdout == "two\nlines\n\n"
+    cluster.weir("delete", "user", "ada")
+    assert cluster.weir(*show, env=cluster.add_user("ada", default="editor")).stdout == "two\nlines\n\n"
