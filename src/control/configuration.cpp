@@ -4,6 +4,7 @@
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/replica_requests.hpp"
 #include "control/services.hpp"
 #include "model/text.hpp"
 
@@ -144,6 +145,8 @@ class Planner {
     if (was != state_.configuration.services.end() && was->second.spec.workspace != service.spec.workspace)
       return fail_at("spec.workspace", "this cannot be changed from {}; make a new service",
                      was->second.spec.workspace);
+    WEIR_TRY(find_named(next_.workspaces, service.spec.workspace, "spec.workspace"));
+    if (!service.spec.pool.empty()) WEIR_TRY(find_named(next_.pools, service.spec.pool, "spec.pool"));
     const User& owner = *WEIR_TRY(find_named(next_.users, service.spec.user, "spec.user"));
     if (!owner.spec.admin && owner.spec.role_in(service.spec.workspace) != Role::Editor)
       return fail_at("spec.user", "{} is not an editor of the workspace {}", service.spec.user,

@@ -2,10 +2,9 @@
 
 #include "control/admission.hpp"
 #include "control/choices.hpp"
-#include "control/defaults.hpp"
 #include "control/jobs.hpp"
 #include "control/recalls.hpp"
-#include "control/rentals.hpp"
+#include "control/replica_requests.hpp"
 #include "control/starts.hpp"
 #include "model/text.hpp"
 
@@ -21,17 +20,6 @@ constexpr Duration kStartupProbePeriod = 1s;
 /// For what no event announces, such as a new replica that finds no room, or a pool that gains a node.
 constexpr Duration kSecondLook = 2s;
 
-/// What a replica would cost an hour in the pool: nothing on owned nodes, or else the cheapest whole node.
-std::optional<Money> least_price(const State& state, const JobSpec& spec) {
-  if (could_run_on_owned(state, spec)) return Money();
-  std::optional<Money> least;
-  for (const Rentable& each : rentables_for(state, spec, Money())) {
-    const std::optional<Money>& price = each.market->highest_price;
-    if (each.bar == Bar::None && (!least || price < least)) least = price;
-  }
-  return least;
-}
-
 class Reviewer {
  public:
   Reviewer(State& state, Service& service, Alarm& alarm)
@@ -40,6 +28,7 @@ class Reviewer {
   void run() {
     for (auto& [id, replica] : live_.replicas) tend(state_.jobs.at(id), replica);
     sort_replicas();
+    leave_empty_pools();
     retire_surplus();
     make_missing();
   }
@@ -120,12 +109,24 @@ class Reviewer {
                                         WaitReason::Guarantee};
     const auto would_take_its_place = [&](const Job* old) {
       const Shape shape = state_.shape_of(state_.nodes.at(old->attempts.back().ranks.front().node));
-      const auto claim = claim_on(shape, job->spec().request().each);
-      return claim && job->spec().pool == old->spec().pool && claim->gpus <= old->attempts.back().gpus();
+      return job->spec().pool == old->spec().pool && claim_on(shape, job->spec().request().each);
     };
     return alarm_.due(job->submission->submitted_at + kSecondLook) &&
            would_take_its_place(outdated_.back()) &&
            std::ranges::count(kForLackOfRoom, wait_of(state_, *job).reason) > 0;
+  }
+
+  /// A replica whose pool was only a guess must not wait there once another has a node for it.
+  void leave_empty_pools() {
+    if (!service_.spec.pool.empty() || current_.empty()) return;
+    const Job& last = *current_.back();
+    if (last.state != JobState::Queued || !current_terms(state_, last.id)) return;
+    alarm_.ring_at(state_.now + kSecondLook);
+    if (could_run_on_owned(state_, last.spec())) return;
+    const WaitReason reason = wait_of(state_, last).reason;
+    if (reason != WaitReason::NoNodes && reason != WaitReason::Infeasible) return;
+    const Result<JobRequest> request = replica_request(state_, state_.configuration, service_);
+    if (request && request->spec.pool != last.spec().pool) retire_last(current_);
   }
 
   void retire_surplus() {
@@ -161,11 +162,12 @@ class Reviewer {
     if (missing <= 0 || (service_.spec.port && leaving_ > 0)) return;
     if (const auto until = backs_off_until(state_, service_)) return alarm_.ring_at(until);
     const Result<JobRequest> request = replica_request(state_, state_.configuration, service_);
-    if (!request) {
-      live_.obstacle = request.error().message;
+    if (!request || awaits_offers(state_, service_, *request)) {
+      live_.obstacle = request ? "the offers are being fetched" : request.error().message;
       return alarm_.ring_at(state_.now + kSecondLook);
     }
     for (; missing > 0; --missing) accept(state_, service_.spec.user, *request);
+    alarm_.ring_at(state_.now + kSecondLook);
   }
 
   State& state_;
@@ -176,19 +178,6 @@ class Reviewer {
   std::vector<Job*> outdated_;
   int leaving_ = 0;
 };
-
-/// For a service that names no pool. Nothing if no pool is known to have a node for it.
-std::optional<std::string> cheapest_pool(const State& state, JobSpec spec, const std::string& preferred) {
-  std::optional<std::tuple<Money, bool, std::string>> best;
-  for (const auto& [name, pool] : state.configuration.pools) {
-    spec.pool = name;
-    const std::optional<Money> price = least_price(state, spec);
-    if (!price) continue;
-    const std::tuple offer(*price, name != preferred, name);
-    if (!best || offer < *best) best = offer;
-  }
-  return best ? std::optional(std::get<std::string>(*best)) : std::nullopt;
-}
 
 bool is_failure(Cause cause) {
   constexpr std::array kNotItsOwn{Cause::Cancelled, Cause::Preempted, Cause::Interrupted, Cause::NodeLost,
@@ -267,38 +256,6 @@ void observe(State& state, const observation::Probed& probed) {
   }
   const Duration period = service->second.spec.health_check.period;
   replica.next_probe_at = state.now + (attempt.ready_at ? period : std::min(period, kStartupProbePeriod));
-}
-
-Result<JobRequest> replica_request(const State& state, const Configuration& configuration,
-                                   const Service& service) {
-  const ServiceSpec& spec = service.spec;
-  JobRequest request{.spec = job_of(spec),
-                     .replica = Replica{.service = service.metadata.name,
-                                        .revision = service.revision,
-                                        .port = spec.port,
-                                        .health_path = health_path(spec)}};
-  request.spec.display_name = service.metadata.name;
-  if (!spec.pool.empty()) {
-    WEIR_TRY(resolve(state, configuration, spec.user, request));
-    return request;
-  }
-  // Any pool that would take it, if none is known to have a node for it yet.
-  JobRequest by_default = request;
-  const Result<> is_taken = resolve(state, configuration, spec.user, by_default);
-  std::vector<std::string> pools;
-  if (state.configuration.workspaces.contains(spec.workspace)) {
-    if (auto cheapest = cheapest_pool(state, request.spec, by_default.spec.pool))
-      pools.push_back(*std::move(cheapest));
-  }
-  if (is_taken) pools.push_back(by_default.spec.pool);
-  for (const auto& [name, pool] : configuration.pools) pools.push_back(name);
-  for (const std::string& pool : pools) {
-    JobRequest there = request;
-    there.spec.pool = pool;
-    there.origins["pool"] = "the cheapest that fits";
-    if (resolve(state, configuration, spec.user, there)) return there;
-  }
-  return Failure(is_taken.error());
 }
 
 bool is_ready(const State& state, const Job& job, const LiveReplica& replica) {

@@ -11,7 +11,7 @@
 // makes
 //    one at a time, so that a bad update costs at most one replica.
 
-#include "control/requests.hpp"
+#include "control/state.hpp"
 
 namespace weir::control {
 
@@ -29,10 +29,6 @@ void note_replica_end(State& state, const Job& job);
 void cancel_replicas(State& state, std::string_view actor, const std::string& service);
 
 void observe(State& state, const observation::Probed& probed);
-
-/// The next replica of a service, with its defaults filled in.
-Result<JobRequest> replica_request(const State& state, const Configuration& configuration,
-                                   const Service& service);
 
 /// Whether the replica gets requests.
 bool is_ready(const State& state, const Job& job, const LiveReplica& replica);

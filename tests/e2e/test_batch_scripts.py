@@ -135,7 +135,8 @@ def test_every_task_gets_the_warning_once_and_its_whole_grace(pair):
 
 
 def test_an_array_writes_its_own_output_and_error_files(cluster):
-    script = "#SBATCH --array=3-4 -J sweep -o logs/%x-%A_%2a.out -e logs/%a.err\necho out $SLURM_ARRAY_TASK_ID; echo err >&2"
+    script = """#SBATCH --array=3-4 -J sweep -o logs/%x-%A_%2a.out -e logs/%a.err
+echo out $SLURM_ARRAY_TASK_ID; echo err >&2"""
     cluster.weir("wait", submit(cluster, script).stdout.strip())
     assert (cluster.work / "logs/sweep-1_04.out").read_text() == "out 4\n"
     assert (cluster.work / "logs/3.err").read_text() == "err\n"

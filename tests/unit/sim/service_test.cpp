@@ -106,6 +106,17 @@ TEST_F(Serving, ANodeThatIsAwayGetsNoRequestsAndItsReplicaIsReplacedOnceItIsLost
   EXPECT_EQ(status().replicas.front().node, "n2");
 }
 
+TEST_F(Serving, AReplicaThatWaitsInAnEmptyPoolMovesToOneThatGainsAFittingGroup) {
+  serve(2, {.runs_for = kForEver});
+  world.run_for(1min);
+  EXPECT_EQ(status().state, ServiceState::Pending);
+  const NodeGroupSpec group{.provider = ProviderKind::Local,
+                            .instance_types = {type_with("small", 1, "0.98")}};
+  world.apply({declare("rented", group), declare("elastic", PoolSpec{.node_groups = {"rented"}})}).value();
+  fewest_until_ready();
+  EXPECT_EQ(status().cost_per_hour.amount, money("1.96"));
+}
+
 TEST_F(Serving, CrashesNeitherLoseNorDoubleAReplica) {
   join("n1", 8);
   serve(4, {.runs_for = 7min, .exit_code = 1, .healthy_from = 5s});
