@@ -9,26 +9,26 @@ constexpr char kNotice = '!';
 
 }  // namespace
 
-std::vector<int> AgentPort::descriptors() const {
-  std::vector<int> all{listener_.get()};
-  for (const os::Fd& agent : agents_) all.push_back(agent.get());
-  return all;
+void AgentPort::watch(os::Watchlist& list) const {
+  list.add_reader(listener_.get());
+  for (const os::Fd& agent : agents_) list.add_reader(agent.get());
 }
 
-std::vector<Request> AgentPort::take_requests() {
+AgentPort::Mail AgentPort::take_mail() {
   while (os::Fd agent = os::accept_from(listener_)) {
     // It may have missed a notice while it waited to be accepted.
     if (has_notified_) os::send_byte(agent, kNotice);
     agents_.push_back(std::move(agent));
   }
 
-  std::vector<Request> requests;
+  Mail mail;
   std::erase_if(agents_, [&](const os::Fd& agent) {
-    const os::Received received = os::receive_bytes(agent);
-    for (const char byte : received.bytes) requests.push_back(Request{byte});
+    os::Received received = os::receive_bytes(agent);
+    for (const char byte : received.bytes) mail.requests.push_back(Request{byte});
+    std::ranges::move(received.descriptors, std::back_inserter(mail.errands));
     return received.peer_is_gone;
   });
-  return requests;
+  return mail;
 }
 
 void AgentPort::notify() {

@@ -4,6 +4,7 @@
 
 #include "agent/order.hpp"
 #include "os/fd.hpp"
+#include "os/watchlist.hpp"
 
 namespace weir::agent {
 
@@ -12,9 +13,15 @@ class AgentPort {
  public:
   explicit AgentPort(os::Fd listener) : listener_(std::move(listener)) {}
 
-  /// One of these is readable when `take_requests` has something to do.
-  std::vector<int> descriptors() const;
-  std::vector<Request> take_requests();
+  struct Mail {
+    std::vector<Request> requests;
+    /// For `read_errand`.
+    std::vector<os::Fd> errands;
+  };
+
+  /// Wakes when `take_mail` has something to do.
+  void watch(os::Watchlist& list) const;
+  Mail take_mail();
 
   /// Tells the agent to look at the record and the log again.
   void notify();

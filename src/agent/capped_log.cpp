@@ -27,11 +27,16 @@ CappedLog::CappedLog(std::string path, Bytes limit)
 bool CappedLog::append(std::string_view output) {
   const std::int64_t before = size_;
   const std::int64_t reserved = tail_ + kLongestMarker;
+  if (!output.empty()) is_mid_line_ = output.back() != '\n';
   held_ += output;
   flush(limit_ - reserved);
   // Trimming only at twice the size keeps the copying in proportion to the output.
   if (std::ssize(held_) > 2 * reserved) keep_last(reserved);
   return size_ > before;
+}
+
+bool CappedLog::say(std::string_view text) {
+  return append(fmt::format("{}weir: {}\n", is_mid_line_ ? "\n" : "", text));
 }
 
 void CappedLog::finish() {

@@ -22,6 +22,9 @@ class CappedLog {
   /// Whether the file grew. It stops growing short of the limit, to leave room for the end.
   bool append(std::string_view output);
 
+  /// Appends a line of Weir's own, which starts on a new one.
+  bool say(std::string_view text);
+
   /// Writes the end. Call it last.
   void finish();
 
@@ -39,6 +42,7 @@ class CappedLog {
   /// Output that is not in the file. `missing_` bytes came between the two.
   std::string held_;
   std::int64_t missing_ = 0;
+  bool is_mid_line_ = false;
 };
 
 /// The line that tells a log's reader why the command did not run.

@@ -40,6 +40,8 @@ enum class Request : char {
   Kill = 'k',
   /// Kill the job and leave no conclusion, as a power cut would.
   Halt = 'h',
+  /// Comes with a descriptor: see `errand.hpp`.
+  Errand = 'e',
 };
 
 }  // namespace weir::agent

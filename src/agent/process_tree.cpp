@@ -1,6 +1,7 @@
 #include "agent/process_tree.hpp"
 
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,28 +15,42 @@ ProcessTree::ProcessTree(const std::string& cgroup) {
 }
 
 Result<os::Child> ProcessTree::spawn(os::SpawnOptions options) {
-  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) return os::fail_errno("take charge of", "the job's processes");
+  if (!child_exits_) {
+    sigset_t child_signal;
+    ::sigemptyset(&child_signal);
+    ::sigaddset(&child_signal, SIGCHLD);
+    child_exits_ = os::Fd(::signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!child_exits_ || ::prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+      return os::fail_errno("take charge of", "the job's processes");
+  }
   if (cgroup_) options.cgroup = cgroup_->open().value_or(os::Fd());
   os::Child child = WEIR_TRY(os::Child::spawn(std::move(options)));
-  main_ = child.pid();
+  if (!main_) main_ = child.pid();
   has_children_ = true;
   return child;
 }
 
-std::optional<int> ProcessTree::reap() {
-  std::optional<int> main_status;
+void ProcessTree::watch(os::Watchlist& list) {
+  list.add_reader(child_exits_.get());
+  // No signal announces that the cgroup has emptied.
+  if (!has_children_) list.wake_in(backoff(++looks_, 2ms, 1s));
+}
+
+std::map<int, int> ProcessTree::reap() {
+  signalfd_siginfo consumed{};
+  std::ignore = ::read(child_exits_.get(), &consumed, sizeof consumed);
+  std::map<int, int> statuses;
   while (true) {
     siginfo_t ended{};
     has_children_ = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
     const int pid = ended.si_pid;
-    if (pid == 0) return main_status;
+    if (pid == 0) return statuses;
 
     // A process that keeps forking and exiting outruns any listing, but its zombies name its group.
     if (is_killing_) {
       if (const int group = ::getpgid(pid); group > 1 && group != ::getpgrp()) ::killpg(group, SIGKILL);
     }
-    const int status = os::reap(pid);
-    if (pid == main_ && !std::exchange(main_reaped_, true)) main_status = status;
+    statuses.emplace(pid, os::reap(pid));
   }
 }
 

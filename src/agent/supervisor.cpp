@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,9 +17,11 @@
 #include "agent/agent.hpp"
 #include "agent/agent_port.hpp"
 #include "agent/capped_log.hpp"
-#include "agent/process_tree.hpp"
+#include "agent/errand.hpp"
+#include "agent/processes.hpp"
 #include "agent/state_directory.hpp"
 #include "manifest/codec.hpp"
+#include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
@@ -36,12 +37,6 @@ constexpr Duration kNoticeInterval = 10ms;
 constexpr Duration kLongestPause = 1s;
 constexpr Bytes kLargestOrder = mebibytes(64);
 constexpr std::size_t kReadSize = 64 << 10;
-
-int number_of(Signal signal) {
-  constexpr std::array kNumbers{SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-  static_assert(kNumbers.size() == names(Signal{}).size());
-  return kNumbers.at(std::to_underlying(signal));
-}
 
 std::string killed_by(int signal) {
   const char* name = ::sigabbrev_np(signal);
@@ -60,137 +55,151 @@ struct Alarm {
   }
 };
 
+/// Takes the command and its environment out of the order.
+std::unique_ptr<Workload> workload_of(Order& order) {
+  message::Start& start = order.start;
+  return std::make_unique<Processes>(os::SpawnOptions{.command = std::move(start.command),
+                                                      .environment = std::move(start.environment),
+                                                      .account = order.account,
+                                                      .directory = start.directory,
+                                                      .umask = start.umask.bits},
+                                     start.is_builtin, ProcessTree(order.cgroup));
+}
+
 class Supervisor {
  public:
   explicit Supervisor(Order order)
       : order_(std::move(order)),
         port_(os::Fd(kListenerDescriptor)),
         log_(file_name(order_.start.attempt, AttemptFile::Log), order_.start.log_limit),
-        tree_(order_.cgroup) {}
+        workload_(workload_of(order_)) {}
 
   Result<> run() {
     order_.record.supervisor = Sighting{.pid = ::getpid(), .at = Moment::now()};
     WEIR_TRY(save());
-    obey_requests();
-    if (!outcome_) {
-      if (Result<> started = start(); !started) fail_start({.error = std::move(started).error()});
-    }
-    while (!tree_.confirm_gone()) step();
-    return conclude();
+    obey_agent();
+    if (!outcome_) learn(start());
+    while (!workload_->confirm_gone()) step();
+    Result<> concluded = conclude();
+    workload_->say_goodbye();
+    return concluded;
   }
 
  private:
-  Result<> start() {
-    sigset_t child_signal;
-    ::sigemptyset(&child_signal);
-    ::sigaddset(&child_signal, SIGCHLD);
-    child_exits_ = os::Fd(::signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK));
-    if (!child_exits_) return os::fail_errno("watch", "the job's processes");
-
-    output_ = WEIR_TRY(os::make_pipe());
+  News start() {
+    Result<os::Pipe> pipe = os::make_pipe();
+    if (!pipe) return {.failure = Outcome{.ending = Ending::StartFailed, .message = pipe.error().message}};
+    output_ = *std::move(pipe);
     ::fcntl(output_.reader.get(), F_SETFL, O_NONBLOCK);
-    const int writer = output_.writer.get();
     // Opening /dev/stdout takes the right to the pipe itself.
-    if (order_.account) std::ignore = ::fchown(writer, static_cast<uid_t>(order_.account->uid), -1);
-
-    const os::Fd input = WEIR_TRY(os::open_file("/dev/null", O_RDONLY));
-    starting_ = WEIR_TRY(tree_.spawn({.command = std::move(order_.start.command),
-                                      .environment = std::move(order_.start.environment),
-                                      .descriptors = {input.get(), writer, writer},
-                                      .account = order_.account,
-                                      .directory = order_.start.directory,
-                                      .umask = order_.start.umask.bits}));
-    return {};
+    if (order_.account)
+      std::ignore = ::fchown(output_.writer.get(), static_cast<uid_t>(order_.account->uid), -1);
+    return workload_->start(output_.writer);
   }
 
   void step() {
-    const bool start_is_decided = wait();
-    if (start_is_decided) settle_start();
-    copy_output();
+    os::Watchlist list;
+    workload_->watch(list);
+    list.add_reader(output_.reader.get());
+    port_.watch(list);
+    const Duration now = os::uptime();
+    for (const Alarm& alarm : {time_limit_, warning_, kill_, notice_}) {
+      if (alarm.at) list.wake_in(*alarm.at - now);
+    }
+    list.wait();
+
+    if (list.is_ready(output_.reader.get())) copy_output();
     // A command that has ended by itself is not blamed on a request that came at the same time.
-    if (!starting_) reap();
-    obey_requests();
+    learn(workload_->step(list));
+    obey_agent();
     ring_alarms();
   }
 
-  /// Returns whether the main process has executed its command or failed to.
-  bool wait() {
-    std::vector<pollfd> watched;
-    const auto watch = [&](int descriptor) { watched.push_back({.fd = descriptor, .events = POLLIN}); };
-    watch(starting_ ? starting_->descriptor() : child_exits_.get());
-    watch(output_.reader.get());
-    std::ranges::for_each(port_.descriptors(), watch);
-
-    Duration timeout = 1h;
-    const Duration now = os::uptime();
-    for (const Alarm& alarm : {time_limit_, warning_, kill_, notice_}) {
-      if (alarm.at) timeout = std::clamp(*alarm.at - now, 0ms, timeout);
-    }
-    // No signal announces that the cgroup has emptied.
-    if (!tree_.has_children()) timeout = std::min(timeout, next_pause());
-
-    ::poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
-    return starting_ && watched.front().revents != 0;
+  void learn(const News& news) {
+    for (const std::string& remark : news.remarks) note_growth(log_.say(remark));
+    if (!news.output.empty()) note_growth(log_.append(news.output));
+    if (news.began) on_began(*news.began);
+    if (news.failure) on_failure(*news.failure);
+    if (news.status) on_exit(*news.status);
   }
 
-  void settle_start() {
-    os::Child child = *std::exchange(starting_, std::nullopt);
-    if (const auto executed = child.await_exec(); !executed) return fail_start(executed.error());
-    order_.record.command = Sighting{.pid = child.pid(), .at = Moment::now()};
-    if (order_.start.warn_after) time_limit_.set(*order_.start.warn_after);
+  void on_began(int pid) {
+    order_.record.command = Sighting{.pid = pid, .at = Moment::now()};
+    set_time_limit();
     // Should this fail, the conclusion still carries the start.
     if (save()) port_.notify();
   }
 
-  void fail_start(const os::SpawnFailure& failure) {
-    outcome_ = {
-        .ending = Ending::StartFailed, .exit_code = failure.exit_code, .message = failure.error.message};
-    log_.append(start_failure_line(failure.error.message));
+  void on_failure(const Outcome& failure) {
+    outcome_ = failure;
+    log_.say(failure.message);
+    kill_.set(kLeftoverPeace);
   }
 
-  void reap() {
-    signalfd_siginfo consumed{};
-    std::ignore = ::read(child_exits_.get(), &consumed, sizeof consumed);
-    const std::optional<int> status = tree_.reap();
-    if (!status || !order_.record.command) return;
-
+  void on_exit(int status) {
     if (!outcome_) {
       outcome_ = {.ending = Ending::Exited};
-      if (WIFSIGNALED(*status)) outcome_->message = killed_by(WTERMSIG(*status));
+      if (WIFSIGNALED(status)) outcome_->message = killed_by(WTERMSIG(status));
       warning_signal_ = SIGTERM;
       warning_.set(kLeftoverPeace);
       kill_.set(kLeftoverPeace + kLeftoverGrace);
     }
-    outcome_->exit_code = os::exit_code_of(*status);
+    outcome_->exit_code = os::exit_code_of(status);
   }
 
-  void obey_requests() {
-    for (const Request request : port_.take_requests()) {
-      switch (request) {
-        case Request::Stop: begin_ending(Ending::Stopped); break;
-        case Request::Halt: halted_ = true; [[fallthrough]];
-        case Request::Kill:
-          begin_ending(Ending::Stopped);
-          warning_ = {};
-          kill_.set(0ms);
-      }
+  void obey_agent() {
+    const AgentPort::Mail mail = port_.take_mail();
+    for (const Request request : mail.requests) obey(request);
+    for (const os::Fd& line : mail.errands) {
+      if (const Result<Errand> errand = read_errand(line)) run_errand(*errand, line);
     }
+  }
+
+  void obey(Request request) {
+    switch (request) {
+      case Request::Errand: break;
+      case Request::Stop: begin_ending(Ending::Stopped); break;
+      case Request::Halt: halted_ = true; [[fallthrough]];
+      case Request::Kill:
+        begin_ending(Ending::Stopped);
+        warning_ = {};
+        kill_.set(0ms);
+    }
+  }
+
+  void run_errand(const Errand& errand, const os::Fd& line) {
+    if (errand.target) workload_->open(*errand.target, line);
+    if (order_.record.conclusion) return;
+    if (errand.announcement) {
+      const std::string text = printable(*errand.announcement);
+      note_growth(log_.say(text));
+      workload_->announce(text);
+    }
+    if (auto& limit = order_.start.warn_after; limit && errand.warn_after > limit) {
+      limit = errand.warn_after;
+      set_time_limit();
+    }
+  }
+
+  void set_time_limit() {
+    if (order_.record.command && order_.start.warn_after)
+      time_limit_.at = order_.record.command->at.uptime + *order_.start.warn_after;
   }
 
   /// The first cause stands, and so does its grace.
   void begin_ending(Ending ending) {
     if (outcome_) return;
     outcome_ = {.ending = ending};
-    warning_signal_ = number_of(order_.start.signal);
+    warning_signal_ = os::number_of(order_.start.signal);
     warning_.set(0ms);
     kill_.set(order_.start.grace);
   }
 
   void ring_alarms() {
     if (time_limit_.rings()) begin_ending(Ending::TimeLimit);
-    if (warning_.rings()) tree_.warn(warning_signal_);
+    if (warning_.rings()) workload_->warn(warning_signal_);
     if (kill_.rings()) {
-      tree_.kill();
+      workload_->kill();
       kill_.set(next_pause());
     }
     if (notice_.rings()) {
@@ -204,10 +213,12 @@ class Supervisor {
     std::array<char, kReadSize> buffer;  // NOLINT(*-member-init): only what was read is used.
     const ssize_t count = ::read(output_.reader.get(), buffer.data(), buffer.size());
     if (count <= 0) return 0;
-    if (log_.append({buffer.data(), buffer.data() + count}) && !notice_.at) {
-      notice_.at = last_notice_ + kNoticeInterval;
-    }
+    note_growth(log_.append({buffer.data(), buffer.data() + count}));
     return count;
+  }
+
+  void note_growth(bool log_has_grown) {
+    if (log_has_grown && !notice_.at) notice_.at = last_notice_ + kNoticeInterval;
   }
 
   Result<> conclude() {
@@ -224,7 +235,7 @@ class Supervisor {
       Result<> saved = save();
       if (saved || saved.error().code != ErrorCode::Unavailable) return saved;
       ::poll(nullptr, 0, static_cast<int>(next_pause().count()));
-      obey_requests();
+      obey_agent();
     }
     return {};
   }
@@ -238,11 +249,8 @@ class Supervisor {
   Order order_;
   AgentPort port_;
   CappedLog log_;
-  ProcessTree tree_;
+  std::unique_ptr<Workload> workload_;
   os::Pipe output_;
-  os::Fd child_exits_;
-  /// The main process, until it has executed its command or failed to.
-  std::optional<os::Child> starting_;
 
   /// Set as soon as the job begins to end.
   std::optional<Outcome> outcome_;

@@ -26,7 +26,10 @@ message::Refused refusal_from(const net::ClientError& error) {
 }  // namespace
 
 Uplink::Uplink(net::EventLoop& loop, net::DialOptions options, Relay& relay, Handlers handlers)
-    : loop_(loop), options_(std::move(options)), relay_(relay), handlers_(std::move(handlers)) {}
+    : loop_(loop), options_(std::move(options)), relay_(relay), handlers_(std::move(handlers)) {
+  options_.headers.add(std::string(protocol::kStreamsHeader), "1");
+  options_.websocket.largest_backlog = protocol::kLargestBacklog;
+}
 
 void Uplink::dial() {
   pending_ = net::dial_websocket(loop_, options_, [this](auto dialled) { on_dialled(std::move(dialled)); });
@@ -40,13 +43,17 @@ void Uplink::send(const message::FromAgent& message) {
 
 void Uplink::confirm() {
   pending_.cancel();
+  is_confirmed_ = true;
   failures_ = 0;
   last_complaint_.clear();
   os::log_info("connected to {}", options_.url.print());
 }
 
 void Uplink::hang_up(const std::string& reason) {
+  if (streams_) streams_->lose({.code = ErrorCode::Unavailable, .message = reason});
+  streams_.reset();
   socket_.reset();
+  is_confirmed_ = false;
   if (std::exchange(last_complaint_, reason) != reason) os::log_warning("{}; trying again", reason);
   const Duration span = backoff(++failures_, kFirstPause, kLongestPause);
   const Duration pause(std::uniform_int_distribution(span.count() / 2, span.count())(jitter_));
@@ -57,6 +64,8 @@ void Uplink::on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> diall
   if (!dialled) return handlers_.on_message(refusal_from(dialled.error()));
 
   socket_ = *std::move(dialled);
+  streams_.emplace([this](std::string_view frame) { socket_->send(frame, /*binary=*/true); },
+                   std::bind_front(&Uplink::on_stream, this));
   socket_->start({
       .on_message = [this](std::string payload, bool binary) { on_frame(std::move(payload), binary); },
       .on_close = [this](const std::string& reason) { lose("lost the connection to the server: " + reason); },
@@ -67,9 +76,19 @@ void Uplink::on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> diall
 }
 
 void Uplink::on_frame(std::string payload, bool binary) {
+  if (binary && protocol::is_stream_frame(payload)) {
+    if (const Result<> taken = streams_->receive(payload); !taken) lose(taken.error().message);
+    return;
+  }
   auto message = protocol::decode_from_server({.payload = std::move(payload), .binary = binary});
   if (!message) return lose("cannot read the server's message: " + message.error().message);
   if (*message) handlers_.on_message(**std::move(message));
+}
+
+void Uplink::on_stream(const protocol::Target& target, std::unique_ptr<protocol::Stream> stream) {
+  // Until then it may be a server that has been deposed.
+  if (!is_confirmed_) return stream->close(fail(ErrorCode::Unavailable, "the node is still joining").error());
+  relay_.open(target, std::move(stream));
 }
 
 void Uplink::lose(const std::string& reason) {

@@ -38,6 +38,7 @@ class Uplink {
  private:
   void on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> dialled);
   void on_frame(std::string payload, bool binary);
+  void on_stream(const protocol::Target& target, std::unique_ptr<protocol::Stream> stream);
   void lose(const std::string& reason);
 
   net::EventLoop& loop_;
@@ -45,6 +46,9 @@ class Uplink {
   Relay& relay_;
   Handlers handlers_;
   std::unique_ptr<net::WebSocket> socket_;
+  /// Set along with the socket.
+  std::optional<protocol::Multiplexer> streams_;
+  bool is_confirmed_ = false;
   /// The pause, the dial or the wait to be confirmed.
   net::Subscription pending_;
   int failures_ = 0;

@@ -47,7 +47,7 @@ Checked<Client> Client::create(const Login& login) {
   // Without a usable key the request goes all the same, so that a server that is down is reported as that.
   const Result<auth::Token> token = auth::Token::parse(login.token);
   net::Trust trust{.pin = token ? token->pin : "", .ca_file = login.ca_file};
-  return Client(net::HttpClient(*std::move(url), std::move(trust)), token ? token->print() : login.token);
+  return Client(*std::move(url), std::move(trust), token ? token->print() : login.token);
 }
 
 Checked<net::Response> Client::send_once(const ApiRequest& request) {
@@ -89,6 +89,24 @@ Checked<net::Response> Client::send(const ApiRequest& request) {
     if (!told) notify(response.error().error.message + "; jobs go on meanwhile, so this keeps trying");
     std::this_thread::sleep_for(kRedialInterval);
   }
+}
+
+Checked<std::unique_ptr<net::WebSocket>> Client::dial(net::EventLoop& loop, const ApiRequest& request) const {
+  net::DialOptions options{.url = url_,
+                           .trust = trust_,
+                           .target = "/weir/v1" + request.path + request.query.print(),
+                           .timeout = kReplyTimeout};
+  options.headers.add("Authorization", "Bearer " + token_);
+  std::optional<net::ClientResult<std::unique_ptr<net::WebSocket>>> dialled;
+  const net::Subscription dialling = net::dial_websocket(loop, std::move(options), [&](auto result) {
+    dialled = std::move(result);
+    loop.stop();
+  });
+  while (!dialled) loop.run();
+  if (*dialled) return **std::move(dialled);
+  const net::ClientError& error = dialled->error();
+  return std::unexpected(error.response ? problem_of(*error.response)
+                                        : Problem(kServerNotReached, error.message));
 }
 
 Checked<manifest::Value> Client::fetch(const ApiRequest& request) {

@@ -4,6 +4,7 @@
 #include "cli/login.hpp"
 #include "manifest/codec.hpp"
 #include "net/http_client.hpp"
+#include "net/websocket_dial.hpp"
 
 namespace weir::cli {
 
@@ -38,6 +39,9 @@ class Client {
   /// Follows `next` to the end of a list.
   Checked<manifest::Value> fetch_all(ApiRequest request);
 
+  /// Runs `loop` until the server has answered. Start the WebSocket before running it again.
+  Checked<std::unique_ptr<net::WebSocket>> dial(net::EventLoop& loop, const ApiRequest& request) const;
+
   /// From now on, reads wait out a server that has answered before and is now away, until `deadline` on the
   /// steady clock. Jobs survive a restart, so whatever follows a job should too.
   void outlast_restarts(Duration deadline = Duration::max()) { outlast_until_ = deadline; }
@@ -48,10 +52,13 @@ class Client {
   }
 
  private:
-  Client(net::HttpClient http, std::string token) : http_(std::move(http)), token_(std::move(token)) {}
+  Client(net::Url url, net::Trust trust, std::string token)
+      : url_(std::move(url)), trust_(std::move(trust)), http_(url_, trust_), token_(std::move(token)) {}
 
   Checked<net::Response> send_once(const ApiRequest& request);
 
+  net::Url url_;
+  net::Trust trust_;
   net::HttpClient http_;
   std::string token_;
   bool has_answered_ = false;

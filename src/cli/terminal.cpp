@@ -28,4 +28,15 @@ Result<std::string> read_secret(std::string_view prompt) {
   return secret;
 }
 
+RawMode::RawMode() {
+  ::tcgetattr(STDIN_FILENO, &before_);
+  termios raw = before_;
+  ::cfmakeraw(&raw);
+  ::tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+}
+
+RawMode::~RawMode() {
+  ::tcsetattr(STDIN_FILENO, TCSADRAIN, &before_);
+}
+
 }  // namespace weir::cli

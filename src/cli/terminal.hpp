@@ -1,5 +1,7 @@
 #pragma once
 
+#include <termios.h>
+
 #include <string_view>
 
 #include "model/error.hpp"
@@ -17,5 +19,18 @@ void notify(std::string_view text);
 
 /// A line from standard input. On a terminal it prompts, and does not echo.
 Result<std::string> read_secret(std::string_view prompt);
+
+/// While it lives, the terminal on standard input passes each key on as it is typed, and shows output as it
+/// comes.
+class RawMode {
+ public:
+  RawMode();
+  RawMode(const RawMode&) = delete;
+  RawMode& operator=(const RawMode&) = delete;
+  ~RawMode();
+
+ private:
+  termios before_{};
+};
 
 }  // namespace weir::cli

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -120,6 +121,7 @@ void ExecPlan::follow() {
   using enum ExecReport::Kind;
   if (options_.detached) detach();
   if (::setsid() < 0 || !arrange_descriptors()) give_up(SetupFailed, errno);
+  if (options_.has_terminal && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) give_up(SetupFailed, errno);
   if (open_files_) ::setrlimit(RLIMIT_NOFILE, &*open_files_);
   if (options_.umask) ::umask(*options_.umask);
   restore_default_signals();

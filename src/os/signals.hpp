@@ -1,8 +1,19 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 
+#include "model/process.hpp"
+
 namespace weir::os {
+
+/// In the order of `Signal`.
+inline constexpr std::array kSignalNumbers{SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+static_assert(kSignalNumbers.size() == names(Signal{}).size());
+
+inline int number_of(Signal signal) {
+  return kSignalNumbers.at(std::to_underlying(signal));
+}
 
 /// Makes a write to a closed pipe, or past the limit on file size, fail instead of ending the process.
 inline void survive_failed_writes() {

@@ -24,6 +24,8 @@ struct SpawnOptions {
   std::map<std::string, std::string> environment;
   /// These become the child's descriptors 0, 1, 2 and so on. It gets no others.
   std::vector<int> descriptors;
+  /// Makes descriptor 0 its controlling terminal.
+  bool has_terminal = false;
   /// Only root may give one.
   std::optional<Account> account;
   /// Entered as `account`. Empty for the caller's.

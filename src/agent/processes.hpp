@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+
+#include "agent/ports.hpp"
+#include "agent/process_tree.hpp"
+#include "agent/session.hpp"
+#include "agent/workload.hpp"
+
+namespace weir::agent {
+
+/// A command, and those of the sessions that join it, as descendants of this process.
+class Processes final : public Workload {
+ public:
+  /// `command` lacks only its descriptors. If it `is_builtin`, its words are arguments for this program.
+  Processes(os::SpawnOptions command, bool is_builtin, ProcessTree tree);
+
+  News start(const os::Fd& output) override;
+  void watch(os::Watchlist& list) override;
+  News step(const os::Watchlist& list) override;
+  void open(const protocol::Target& target, const os::Fd& line) override;
+  void announce(const std::string& text) override;
+  void warn(int signal) override;
+  void kill() override;
+  bool confirm_gone() override { return tree_.confirm_gone(); }
+  void say_goodbye() override;
+
+ private:
+  Result<> spawn_main(const os::Fd& output);
+  void settle_start(News& news);
+  void reap(News& news);
+  Result<os::Fd> connect(const protocol::Target& target);
+  os::SpawnOptions surroundings() const;
+  bool has_shells() const;
+  void hang_up_lone_shells();
+
+  os::SpawnOptions command_;
+  bool is_builtin_;
+  ProcessTree tree_;
+  /// The main process, until it has executed its command or failed to, and from then until it is reaped.
+  std::optional<os::Child> starting_;
+  std::optional<int> main_;
+  bool is_ending_ = false;
+  std::list<Session> sessions_;
+  Ports ports_;
+};
+
+}  // namespace weir::agent
