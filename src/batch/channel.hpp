@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "auth/sealer.hpp"
 #include "os/fd.hpp"
