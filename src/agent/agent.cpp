@@ -74,7 +74,7 @@ class Agent {
   }
 
  private:
-  void on_message(message::FromServer message) {
+  void on_message(message::FromServer&& message) {
     const bool was_welcomed = reconciler_->is_welcomed();
     Actions actions = reconciler_->received(std::move(message), steady_now());
     if (!was_welcomed && reconciler_->is_welcomed()) uplink_.confirm();

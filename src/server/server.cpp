@@ -114,8 +114,8 @@ class Server {
   /// This counts as a write, so that agents are kept away while the store takes none.
   void check_proof(AgentProof proof, gateway::Gateway::Verdict verdict) {
     owner_.write([](control::Controller&, store::Store&) {},
-                 [proof = std::move(proof), verdict = std::move(verdict)](Result<const control::State*> state,
-                                                                          store::Store&) mutable {
+                 [proof = std::move(proof), verdict = std::move(verdict)](
+                     const Result<const control::State*>& state, store::Store&) mutable {
                    verdict(state ? control::check_proof(**state, proof) : Failure(state.error()));
                  });
   }
