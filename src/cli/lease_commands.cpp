@@ -60,7 +60,7 @@ Commands lease_commands() {
        .run = lease},
       {.name = "extend",
        .summary = "Add to the length of a lease, or to a job's time limit",
-       .details = "It is refused past a maxTimeLimit, a budget or a maxCost, and if another job has reserved "
+       .details = "It is refused past a maxTimeLimit, a budget or a maxCost, and if another job had reserved "
                   "the GPUs.",
        .parameters = {{"ID", "", "A lease or a job.", Count::Required},
                       {"DURATION", "", "How much longer, such as 2h.", Count::Required}},

@@ -42,26 +42,14 @@ Result<> check_timely(const State& state, const Job& job) {
   return {};
 }
 
-/// Otherwise a lease could be extended for ever under a job that waits for its GPUs.
+/// A job that cannot be preempted passes a reservation only because it will end in time.
 Result<> check_unreserved(const State& state, const Job& job) {
-  for (const auto& [waiting, seniority] : state.scheduler.board().queue.seniors()) {
-    const auto other = state.jobs.find(waiting);
-    if (other == state.jobs.end() || other->second.state != JobState::Queued) continue;
-    const auto is_reserved = [&](const Rank& rank) {
-      return std::ranges::count(seniority.nodes, rank.node) > 0;
-    };
-    const Attempt& attempt = job.attempts.back();
-    const bool is_in_the_way = std::ranges::count(attempt.passed, waiting) > 0 ||
-                               (other->second.spec().priority >= job.spec().priority &&
-                                std::ranges::any_of(attempt.ranks, is_reserved));
-    if (is_in_the_way && !job.spec().preemptible) {
-      return fail(ErrorCode::Conflict,
-                  "job {} waits for these GPUs and has reserved them, so job {} cannot keep them longer; "
-                  "queue a new one",
-                  waiting, job.id);
-    }
-  }
-  return {};
+  const std::vector<JobId>& passed = state.scheduler.board().cluster.find_tenant(job.id)->passed;
+  if (passed.empty() || job.spec().preemptible) return {};
+  return fail(
+      ErrorCode::Conflict,
+      "job {} waits for these GPUs, and job {} got them only because it would end first; queue a new one",
+      passed.front(), job.id);
 }
 
 /// `job` has its new limit.

@@ -1,4 +1,4 @@
-from harness import rented_pool, resource, wait_until
+from harness import rented_pool, resource
 
 
 def lease(cluster, *flags):
@@ -66,11 +66,13 @@ def test_what_a_lease_cannot_be_is_refused(bare):
     assert "is not a lease" in bare.refusal("release", command)
     assert "has no time limit" in bare.refusal("extend", command, "1h")
 
-    job = lease(bare, "--gpus", "8", "--time", "1h")
+    first = lease(bare, "--gpus", "4", "--time", "2h")
     waiting = bare.submit("true", "--gpus", "8")
-    wait_until(lambda: bare.status("job", waiting)["estimatedStart"])
+    job = lease(bare, "--gpus", "4", "--time", "1h")
+    bare.weir("extend", first, "1m")
     assert f"job {waiting} waits for these GPUs" in bare.refusal("extend", job, "1h")
     bare.weir("cancel", waiting)
+    bare.weir("extend", job, "1h")
     agent.end()
     bare.await_state("node", "n1", "unreachable")
     assert "node n1 is unreachable" in bare.refusal("extend", job, "1h")

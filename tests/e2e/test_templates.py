@@ -14,7 +14,7 @@ def job_of(cluster, *flags, **options):
 
 def test_a_template_is_created_listed_updated_and_deleted(bare):
     assert bare.apply(template(gpus={"count": 2}, timeLimit="4h")) == "template/big created\n"
-    assert bare.weir("get", "templates").stdout.splitlines()[1].split() == ["big", "2", "4h"]
+    assert bare.weir("get", "templates").stdout.splitlines()[1].split()[:5] == ["big", "-", "2", "-", "4h"]
     assert bare.apply(template(gpus={"count": 4})) == "template/big updated\n"
     bare.restart_server()
     printed = bare.weir("get", "template", "big", "-o", "yaml").stdout
