@@ -3,8 +3,10 @@
 #include <csignal>
 
 #include "agent/cloudwatch.hpp"
+#include "agent/confinement.hpp"
+#include "agent/courier.hpp"
 #include "agent/housekeeper.hpp"
-#include "agent/inventory.hpp"
+#include "agent/lookout.hpp"
 #include "agent/membership.hpp"
 #include "agent/runner.hpp"
 #include "agent/uplink.hpp"
@@ -22,6 +24,9 @@
 namespace weir::agent {
 namespace {
 
+/// A node whose tool takes longer joins without its GPUs, and reports them when it can.
+constexpr Duration kWaitForGpus = 5s;
+
 Containment containment_of(const StateDirectory& state) {
   const bool has_cgroups = state.cgroup() && os::environment_variable("WEIR_CGROUPS") != "off";
   return has_cgroups ? Containment::CgroupsIfPossible : Containment::SubreaperOnly;
@@ -33,34 +38,37 @@ class Agent {
   Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, net::DialOptions dial)
       : loop_(loop),
         state_(state),
-        runner_(loop, state, containment_of(state),
-                [this](AttemptId id, const Progress& progress) {
-                  perform(reconciler_->observed(id, progress, steady_now()));
-                }),
+        runner_(loop, state, containment_of(state), std::bind_front(&Agent::on_progress, this),
+                std::bind_front(&Agent::prepare, this)),
+        lookout_(loop, options, state.key(), unenforced_limits(state, containment_of(state)),
+                 [this](message::Samples samples) { perform(reconciler_->sampled(std::move(samples))); }),
+        courier_(loop, state, options.work_dir,
+                 {.url = dial.url, .trust = dial.trust, .headers = dial.headers},
+                 {.on_delivered =
+                      [this](AttemptId id, std::string error) {
+                        perform(reconciler_->delivered(id, std::move(error), steady_now()));
+                      },
+                  .on_trouble = [this](const message::Announce& news) { relay_.pass_on(news); }}),
         relay_(loop, state),
         uplink_(loop, std::move(dial), relay_,
                 {.on_open = [this] { perform(reconciler_->connected(steady_now())); },
                  .on_message = [this](message::FromServer message) { on_message(std::move(message)); },
                  .on_close = [this] { on_close(); }}),
-        housekeeper_(
-            loop, options, state,
-            {.on_counted =
-                 [this](Inventory inventory) {
-                   perform(reconciler_->recounted(std::move(inventory), steady_now()));
-                 },
-             .on_prepared =
-                 [this](message::Prepared report) { perform(reconciler_->prepared(std::move(report))); },
-             .on_notice = [this](Duration left) { on_notice(left); }}) {}
+        housekeeper_(loop, options, state,
+                     {.on_prepared = std::bind_front(&Agent::on_prepared, this),
+                      .on_notice = [this](Duration left) { on_notice(left); }}) {}
 
   /// Returns when the loop is stopped.
   Result<Dismissal> run(Reconciler::Setup setup) {
     setup.attempts = WEIR_TRY(runner_.recover());
     if (!setup.attempts.empty()) os::log_info("took over {}", counted(std::ssize(setup.attempts), "attempt"));
-    const Inventory inventory = setup.hello.inventory;
+    WEIR_TRY(courier_.recover(setup.attempts));
+    setup.hello.inventory = lookout_.inventory();
     reconciler_.emplace(std::move(setup), steady_now());
-    housekeeper_.start(inventory);
+    housekeeper_.start();
     watch_deadline();
-    uplink_.dial();
+    first_dial_ = loop_.after(kWaitForGpus, [this] { join(); });
+    lookout_.look_again([this] { join(); });
     loop_.run();
     return dismissal_;
   }
@@ -74,6 +82,41 @@ class Agent {
   }
 
  private:
+  void join() {
+    if (!std::exchange(first_dial_, {})) return;
+    os::log_info("this node has {}; jobs run {} cgroups", summary(lookout_.inventory().shape()),
+                 containment_of(state_) == Containment::CgroupsIfPossible ? "in" : "without");
+    uplink_.dial();
+  }
+
+  void prepare(message::Start start, const os::Account& account, Runner::Prepared then) {
+    if (!start.files) return check_gpus(std::move(start), std::move(then));
+    courier_.stage(std::move(start), account, [this, then = std::move(then)](auto staged) mutable {
+      staged ? check_gpus(*std::move(staged), std::move(then)) : then(std::move(staged));
+    });
+  }
+
+  /// A GPU may have failed, or been taken, since the last look.
+  void check_gpus(message::Start start, Runner::Prepared then) {
+    const bool has_real_gpus = !start.gpus.empty() && !start.gpus.front().simulated;
+    auto vet = [this, start = std::move(start), then = std::move(then)]() mutable {
+      const Result<> vetted = lookout_.vet(start);
+      if (vetted) return then(std::move(start));
+      then(std::unexpected(Outcome{.ending = Ending::NodeFault, .message = vetted.error().message}));
+    };
+    has_real_gpus ? lookout_.look_again(std::move(vet)) : vet();
+  }
+
+  void on_progress(AttemptId id, Progress progress) {
+    courier_.observe(id, progress);
+    perform(reconciler_->observed(id, progress, steady_now()));
+  }
+
+  /// The server must first hear of any GPUs that the scripts have brought.
+  void on_prepared(message::Prepared report) {
+    lookout_.look_again([this, report = std::move(report)] { perform(reconciler_->prepared(report)); });
+  }
+
   void on_message(message::FromServer&& message) {
     const bool was_welcomed = reconciler_->is_welcomed();
     Actions actions = reconciler_->received(std::move(message), steady_now());
@@ -99,8 +142,14 @@ class Agent {
 
   void perform(const action::Send& send) { uplink_.send(send.message); }
   void perform(action::Launch& launch) { runner_.start(std::move(launch.start)); }
-  void perform(const action::Stop& stop) { runner_.request(stop.attempt, Request::Stop); }
-  void perform(const action::Forget& forget) { runner_.forget(forget.attempt); }
+  void perform(const action::Stop& stop) {
+    runner_.request(stop.attempt, Request::Stop);
+    courier_.hurry(stop.attempt);
+  }
+  void perform(const action::Forget& forget) {
+    runner_.forget(forget.attempt);
+    courier_.forget(forget.attempt);
+  }
   void perform(action::Prepare& prepare) { housekeeper_.prepare(std::move(prepare.order)); }
   void perform(const action::Extend& extend) { relay_.pass_on(extend.order); }
   void perform(const action::Announce& announce) { relay_.pass_on(announce.order); }
@@ -139,10 +188,13 @@ class Agent {
   const StateDirectory& state_;
   std::optional<Reconciler> reconciler_;
   Runner runner_;
+  Lookout lookout_;
+  Courier courier_;
   Relay relay_;
   Uplink uplink_;
   Housekeeper housekeeper_;
   net::Subscription deadline_;
+  net::Subscription first_dial_;
   bool is_leaving_ = false;
   Dismissal dismissal_;
 };
@@ -152,8 +204,7 @@ message::Hello introduce(const Options& options, const StateDirectory& state) {
           .name = options.name,
           .group = options.group,
           .session = auth::random_hex(16),
-          .boot = state.boot(),
-          .inventory = take_inventory(options, options.name)};
+          .boot = state.boot()};
 }
 
 net::DialOptions dial_options(net::Url url, const Credentials& credentials, const std::string& ca_file) {
@@ -187,13 +238,10 @@ Result<Dismissal> serve(const Options& options) {
   const Credentials credentials = WEIR_TRY(establish_credentials(state, options.join_token_file));
   const std::optional<Authority> authority = WEIR_TRY(load_authority(state));
 
-  message::Hello hello = introduce(options, state);
-  os::log_info("node {} has {}; jobs run {} cgroups", hello.name, summary(hello.inventory.shape()),
-               containment_of(state) == Containment::CgroupsIfPossible ? "in" : "without");
-
   Agent agent(loop, options, state, dial_options(std::move(url), credentials, options.ca_file));
   leave = [&] { agent.leave(); };
-  return agent.run({.hello = std::move(hello), .orphan_after = options.orphan_after, .authority = authority});
+  return agent.run(
+      {.hello = introduce(options, state), .orphan_after = options.orphan_after, .authority = authority});
 }
 
 }  // namespace

@@ -27,8 +27,14 @@ struct Options {
   std::string ca_file;
   /// The agent ends once it has had neither a server nor a running attempt for this long.
   Timeout orphan_after;
-  /// How many GPUs to wait for `nvidia-smi` to list. With 0 it is not asked.
+  /// Until this many GPUs are listed, the agent says so and looks more often.
   int expected_gpus = 0;
+  /// The real GPUs to offer: indexes, UUIDs or models, joined by commas. Empty for all.
+  std::string devices;
+  Duration sample_every = 10s;
+  Duration gpu_tool_timeout = 30s;
+  /// Where jobs with an upload get their directories. Every account must be able to reach it.
+  std::string work_dir = "/var/tmp";
   /// Set on a cloud's node.
   std::optional<MetadataService> metadata;
   /// Where in CloudWatch Logs the log also goes, if anywhere. The stream's default is the node's name.
@@ -55,11 +61,12 @@ int supervise(std::span<char* const> arguments);
 Result<> kill_agent(const std::string& state_dir);
 
 /// Does to a node what powering it off would: kills its agent, scripts, supervisors and jobs, and returns
-/// once all are gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill.
+/// once all are gone. A later agent reports those attempts as lost. Succeeds if there is nothing to kill. The
+/// directories of uploads go too.
 Result<> halt(const std::string& state_dir);
 
 /// As `halt`, but jobs first get their signal and their grace, and a later agent reports when they really
-/// ended.
+/// ended, and stores their outputs.
 Result<> shut_down(const std::string& state_dir);
 
 }  // namespace weir::agent

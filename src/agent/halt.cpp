@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agent/agent.hpp"
+#include "agent/haul.hpp"
 #include "agent/order.hpp"
 #include "agent/remains.hpp"
 #include "model/text.hpp"
@@ -64,6 +65,13 @@ Result<> remove_cgroups(const os::Cgroup& node) {
   return fail(ErrorCode::Unavailable, "processes in the cgroup {} survive SIGKILL", printable(node.path()));
 }
 
+Result<> kill_everything(const StateDirectory& state) {
+  WEIR_TRY(halt_attempts(state));
+  if (os::exists(state.scripts_path()) && !os::poll_until([&] { return kill_scripts(state); }, kPatience))
+    return fail(ErrorCode::Unavailable, "processes of a lifecycle script survive SIGKILL");
+  return state.cgroup() ? remove_cgroups(*state.cgroup()) : Result<>();
+}
+
 }  // namespace
 
 Result<> kill_agent(const std::string& state_dir) {
@@ -88,17 +96,18 @@ Result<> shut_down(const std::string& state_dir) {
   }
   const auto has_ended = [](const os::Fd& socket) { return os::receive_bytes(socket).peer_is_gone; };
   os::poll_until([&] { return std::ranges::all_of(supervisors, has_ended); }, kLongestGrace);
-  return halt(state_dir);
+  return kill_everything(state);
 }
 
 Result<> halt(const std::string& state_dir) {
   WEIR_TRY(kill_agent(state_dir));
   if (!StateDirectory::exists(state_dir)) return {};
   const StateDirectory state = WEIR_TRY(StateDirectory::open(state_dir));
-  WEIR_TRY(halt_attempts(state));
-  if (os::exists(state.scripts_path()) && !os::poll_until([&] { return kill_scripts(state); }, kPatience))
-    return fail(ErrorCode::Unavailable, "processes of a lifecycle script survive SIGKILL");
-  return state.cgroup() ? remove_cgroups(*state.cgroup()) : Result<>();
+  WEIR_TRY(kill_everything(state));
+  // They lie outside the state directory, and there may never be another agent to remove them.
+  for (const Consignment& consignment : WEIR_TRY(stored_consignments(state)))
+    WEIR_TRY(remove_directory(consignment));
+  return {};
 }
 
 }  // namespace weir::agent

@@ -1,7 +1,6 @@
 #include "agent/housekeeper.hpp"
 
 #include "agent/download.hpp"
-#include "agent/inventory.hpp"
 #include "os/environment.hpp"
 #include "os/log.hpp"
 
@@ -9,7 +8,6 @@ namespace weir::agent {
 namespace {
 
 constexpr Duration kScriptInterval = 50ms;
-constexpr Duration kRecountInterval = 5s;
 
 Environment environment_of_scripts(const Options& options) {
   Environment environment = os::environment();
@@ -28,14 +26,10 @@ Housekeeper::Housekeeper(net::EventLoop& loop, const Options& options, const Sta
       scripts_(state, environment_of_scripts(options),
                [&options](const LifecycleScript& script) { return download(script, options.metadata); }) {}
 
-void Housekeeper::start(const Inventory& inventory) {
+void Housekeeper::start() {
   // An earlier agent may have stopped attempts for a notice, and the server must hear of that first.
   check_for_notice();
   if (options_.metadata) notice_watch_.emplace(kNoticeInterval, [this] { return watch_for_notice(); });
-  if (std::ssize(inventory.gpus) >= options_.expected_gpus) return;
-  os::log_warning("`nvidia-smi` lists {} of the {} GPUs that this node should have; waiting for the others",
-                  inventory.gpus.size(), options_.expected_gpus);
-  gpu_watch_.emplace(kRecountInterval, [this] { return recount() ? os::Repeat::Done : os::Repeat::Again; });
 }
 
 void Housekeeper::prepare(message::Prepare order) {
@@ -67,18 +61,11 @@ os::Repeat Housekeeper::advance(const message::Prepare& order) {
   if (!report) return os::Repeat::Again;
   for (const message::ScriptFailure& failure : report->failures)
     os::log_warning("the script \"{}\" failed: {}", failure.script, failure.reason);
-  recount();
   loop_.post([this, report = *std::move(report)] {
     is_preparing_ = false;
     handlers_.on_prepared(report);
   });
   return os::Repeat::Done;
-}
-
-bool Housekeeper::recount() {
-  const Inventory inventory = take_inventory(options_, options_.name);
-  loop_.post([this, inventory] { handlers_.on_counted(inventory); });
-  return std::ssize(inventory.gpus) >= options_.expected_gpus;
 }
 
 }  // namespace weir::agent

@@ -9,12 +9,11 @@
 
 namespace weir::agent {
 
-/// The slow work that a rented node does besides running jobs: it runs lifecycle scripts, waits for its GPUs
-/// to appear and watches for its provider's notice. Each has a thread, and reports on the loop.
+/// The slow work that a rented node does besides running jobs: it runs lifecycle scripts, and watches for its
+/// provider's notice. Each has a thread, and reports on the loop.
 class Housekeeper {
  public:
   struct Handlers {
-    std::function<void(Inventory)> on_counted;
     std::function<void(message::Prepared)> on_prepared;
     std::function<void(Duration left)> on_notice;
   };
@@ -22,10 +21,10 @@ class Housekeeper {
   /// `options` and `state` must outlive it, and the loop must not run once it is gone.
   Housekeeper(net::EventLoop& loop, const Options& options, const StateDirectory& state, Handlers handlers);
 
-  /// Asks for a notice once before it returns. `inventory` is what the node has now.
-  void start(const Inventory& inventory);
+  /// Asks for a notice once before it returns.
+  void start();
 
-  /// The inventory is taken again before the stage is reported. Does nothing while a stage is under way.
+  /// Does nothing while a stage is under way.
   void prepare(message::Prepare order);
 
   /// For when the next regular look could come too late. It blocks for a moment.
@@ -35,8 +34,6 @@ class Housekeeper {
   std::optional<Duration> time_left();
   os::Repeat watch_for_notice();
   os::Repeat advance(const message::Prepare& order);
-  /// Says whether all expected GPUs are there.
-  bool recount();
 
   net::EventLoop& loop_;
   const Options& options_;
@@ -45,7 +42,6 @@ class Housekeeper {
   bool is_preparing_ = false;
   std::atomic<bool> has_complained_ = false;
   std::optional<os::Repeater> notice_watch_;
-  std::optional<os::Repeater> gpu_watch_;
   std::optional<os::Repeater> stage_;
 };
 

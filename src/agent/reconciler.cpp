@@ -43,6 +43,7 @@ Reconciler::Reconciler(Setup setup, Time now)
 Actions Reconciler::connected(Time now) {
   disconnected(now);
   link_ = Link::Greeting;
+  has_new_inventory_ = false;
   message::Hello hello = hello_;
   for (const auto& [id, attempt] : attempts_) hello.attempts.push_back(id);
   return {action::Send{std::move(hello)}};
@@ -96,18 +97,30 @@ Actions Reconciler::noticed(Time gone_at, Time now) {
   return actions;
 }
 
-Actions Reconciler::recounted(Inventory inventory, Time now) {
-  if (inventory == hello_.inventory) return {};
-  hello_.inventory = std::move(inventory);
-  return link_ == Link::Closed ? Actions{} : hang_up("the node's hardware has changed", now);
+Actions Reconciler::delivered(AttemptId id, std::string files_error, Time now) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end() || found->second.is_running()) return {};
+  End& end = *found->second.progress.end;
+  end.awaits_files = false;
+  end.outcome.files_error = std::move(files_error);
+  Actions actions;
+  if (is_welcomed()) report(id, found->second, now, actions);
+  return actions;
 }
 
 Actions Reconciler::prepared(message::Prepared report) const {
   return is_welcomed() ? Actions{action::Send{std::move(report)}} : Actions{};
 }
 
-Actions Reconciler::sampled(message::Samples samples) const {
-  return is_welcomed() ? Actions{action::Send{std::move(samples)}} : Actions{};
+Actions Reconciler::sampled(message::Samples samples) {
+  if (auto inventory = std::exchange(samples.inventory, std::nullopt);
+      inventory && inventory != hello_.inventory) {
+    hello_.inventory = *std::move(inventory);
+    has_new_inventory_ = true;
+  }
+  if (!is_welcomed()) return {};
+  if (std::exchange(has_new_inventory_, false)) samples.inventory = hello_.inventory;
+  return samples.gpus.empty() && !samples.inventory ? Actions{} : Actions{action::Send{std::move(samples)}};
 }
 
 std::optional<Time> Reconciler::deadline() const {
@@ -150,6 +163,7 @@ Actions Reconciler::handle(const message::Welcome& welcome, Time now) {
     actions.emplace_back(action::StoreAuthority{authority});
   }
   report_notice(now, actions);
+  std::ranges::move(sampled({}), std::back_inserter(actions));
 
   for (auto& [id, attempt] : attempts_) attempt.told = {.stray = true};
   for (const message::Resumed& resumed : welcome.attempts) {
@@ -253,7 +267,7 @@ void Reconciler::report(AttemptId id, Attempt& attempt, Time now, Actions& actio
   if (!progress.end) {
     if (!started_ago || told.stray || std::exchange(told.started, true)) return;
     actions.emplace_back(action::Send{message::Started{.attempt = id, .ago = *started_ago}});
-  } else if (attempt.log_unsent() == 0 && !std::exchange(told.ended, true)) {
+  } else if (attempt.log_unsent() == 0 && !progress.end->awaits_files && !std::exchange(told.ended, true)) {
     actions.emplace_back(action::Send{message::Ended{.attempt = id,
                                                      .outcome = progress.end->outcome,
                                                      .started_ago = started_ago,

@@ -30,6 +30,8 @@ struct Authority {
 struct End {
   Outcome outcome;
   Time at;
+  /// It is not reported until they are `delivered`.
+  bool awaits_files = false;
 };
 
 /// All that a node knows of an attempt. It only ever grows, and is final once there is an `end`.
@@ -136,10 +138,12 @@ class Reconciler {
   /// none starts any more. The first notice stands.
   [[nodiscard]] Actions noticed(Time gone_at, Time now);
 
-  /// The node's inventory has been taken again. Only a Hello carries one, so a change needs a new connection.
-  [[nodiscard]] Actions recounted(Inventory inventory, Time now);
+  /// The files that an attempt's end awaited are stored or, for this reason, are not.
+  [[nodiscard]] Actions delivered(AttemptId id, std::string files_error, Time now);
+
   [[nodiscard]] Actions prepared(message::Prepared report) const;
-  [[nodiscard]] Actions sampled(message::Samples samples) const;
+  /// Their inventory is passed on only if it is news.
+  [[nodiscard]] Actions sampled(message::Samples samples);
 
   /// When `time_passed` next has something to do. Any other call can change it.
   std::optional<Time> deadline() const;
@@ -187,6 +191,8 @@ class Reconciler {
   void send_logs(Time now, Actions& actions);
 
   message::Hello hello_;
+  /// Its inventory has changed since the server was last told.
+  bool has_new_inventory_ = false;
   Timeout orphan_after_;
   std::optional<Authority> authority_;
   std::map<AttemptId, Attempt> attempts_;

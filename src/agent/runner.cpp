@@ -33,11 +33,13 @@ Time steady_now() {
   return Time(os::uptime());
 }
 
-Runner::Runner(net::EventLoop& loop, const StateDirectory& state, Containment containment, Observer observer)
+Runner::Runner(net::EventLoop& loop, const StateDirectory& state, Containment containment, Observer observer,
+               Preparer preparer)
     : loop_(loop),
       state_(state),
       containment_(containment),
       observer_(std::move(observer)),
+      preparer_(std::move(preparer)),
       accounts_(loop) {}
 
 Runner::~Runner() {
@@ -80,7 +82,7 @@ void Runner::start(message::Start start) {
   accounts_.find(account, if_missing, [this, id, account](const Result<os::Account>& found) {
     const auto live = live_.find(id);
     if (live == live_.end() || !live->second.waiting || live->second.waiting->account != account) return;
-    launch_as(*std::exchange(live->second.waiting, std::nullopt), found);
+    prepare(*std::exchange(live->second.waiting, std::nullopt), found);
   });
 }
 
@@ -89,7 +91,8 @@ void Runner::request(AttemptId id, Request request) {
   if (found == live_.end()) return;
   Live& live = found->second;
   if (live.socket) os::send_byte(live.socket, std::to_underlying(request));
-  if (std::exchange(live.waiting, std::nullopt)) end_unstarted(id, {.ending = Ending::Stopped});
+  if (std::exchange(live.waiting, std::nullopt) || std::exchange(live.is_being_prepared, false))
+    end_unstarted(id, {.ending = Ending::Stopped});
 }
 
 void Runner::forget(AttemptId id) {
@@ -104,21 +107,46 @@ std::string Runner::read_log(AttemptId id, std::int64_t offset, std::int64_t len
   return data;
 }
 
-void Runner::launch_as(message::Start start, const Result<os::Account>& account) {
+void Runner::prepare(message::Start start, const Result<os::Account>& account) {
   const AttemptId id = start.attempt;
-  CappedLog log(state_.path_of(id, AttemptFile::Log), start.log_limit);
-
-  Result<Launched> launched =
-      account ? launch(state_, std::move(start), *account, containment_)
-              : within(fmt::format("cannot find the account {} on this node", in_quotes(start.account)),
-                       account.error());
-  if (launched) {
-    live_.at(id).supervisor = std::move(launched->supervisor);
-    return watch(id, std::move(launched->socket));
+  const Bytes log_limit = start.log_limit;
+  if (!account) {
+    return fail_start(id, log_limit,
+                      start_failed(fmt::format("cannot find the account {} on this node: {}",
+                                               in_quotes(start.account), account.error().message)));
   }
-  log.append(start_failure_line(launched.error().message));
+  if (!preparer_) return launch_as(std::move(start), *account);
+  live_.at(id).is_being_prepared = true;
+  preparer_(std::move(start), *account,
+            [this, id, log_limit, account = *account](std::expected<message::Start, Outcome> prepared) {
+              const auto live = live_.find(id);
+              if (live == live_.end() || !std::exchange(live->second.is_being_prepared, false)) return;
+              prepared ? launch_as(*std::move(prepared), account)
+                       : fail_start(id, log_limit, std::move(prepared).error());
+            });
+}
+
+void Runner::launch_as(message::Start start, const os::Account& account) {
+  const AttemptId id = start.attempt;
+  const Bytes log_limit = start.log_limit;
+  Result<Launched> launched = launch(state_, std::move(start), account, containment_);
+  if (!launched) {
+    // All else that can fail here is the node's own disk, descriptors and processes.
+    const ErrorCode code = launched.error().code;
+    const bool is_the_jobs = code == ErrorCode::Forbidden || code == ErrorCode::Invalid;
+    return fail_start(id, log_limit,
+                      {.ending = is_the_jobs ? Ending::StartFailed : Ending::NodeFault,
+                       .message = launched.error().message});
+  }
+  live_.at(id).supervisor = std::move(launched->supervisor);
+  watch(id, std::move(launched->socket));
+}
+
+void Runner::fail_start(AttemptId id, Bytes log_limit, Outcome outcome) {
+  CappedLog log(state_.path_of(id, AttemptFile::Log), log_limit);
+  log.append(start_failure_line(outcome.message));
   log.finish();
-  end_unstarted(id, start_failed(launched.error().message));
+  end_unstarted(id, std::move(outcome));
 }
 
 void Runner::end_unstarted(AttemptId id, Outcome outcome) {
@@ -151,8 +179,8 @@ void Runner::on_supervisor_gone(AttemptId id) {
   if (live.supervisor) {
     reaper_->post([pid = live.supervisor->pid()] { os::reap(pid); });
     if (const auto executed = live.supervisor->await_exec(); !executed) {
-      return end_unstarted(id,
-                           start_failed("cannot start its supervisor: " + executed.error().error.message));
+      return end_unstarted(id, {.ending = Ending::NodeFault,
+                                .message = "cannot start its supervisor: " + executed.error().error.message});
     }
   }
   settle(id, 1);

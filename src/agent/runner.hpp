@@ -21,8 +21,14 @@ class Runner {
   /// Called from the loop, never from inside a method.
   using Observer = std::function<void(AttemptId, const Progress&)>;
 
+  /// Takes the start as it is to be launched, or else how its attempt has ended.
+  using Prepared = std::move_only_function<void(std::expected<message::Start, Outcome>)>;
+  /// Does what must come before a launch, at once or in its own time. The attempt may be stopped meanwhile.
+  using Preparer = std::function<void(message::Start, const os::Account&, Prepared)>;
+
   /// `loop` and `state` must outlive it.
-  Runner(net::EventLoop& loop, const StateDirectory& state, Containment containment, Observer observer);
+  Runner(net::EventLoop& loop, const StateDirectory& state, Containment containment, Observer observer,
+         Preparer preparer = {});
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
@@ -42,6 +48,7 @@ class Runner {
   struct Live {
     /// Until its account is found.
     std::optional<message::Start> waiting;
+    bool is_being_prepared = false;
     /// If this agent spawned it.
     std::optional<os::Child> supervisor;
     os::Fd socket;
@@ -50,7 +57,9 @@ class Runner {
   };
 
   Result<std::optional<Progress>> recover(AttemptId id);
-  void launch_as(message::Start start, const Result<os::Account>& account);
+  void prepare(message::Start start, const Result<os::Account>& account);
+  void launch_as(message::Start start, const os::Account& account);
+  void fail_start(AttemptId id, Bytes log_limit, Outcome outcome);
   void end_unstarted(AttemptId id, Outcome outcome);
   void watch(AttemptId id, os::Fd socket);
   void on_notice(AttemptId id);
@@ -67,6 +76,7 @@ class Runner {
   const StateDirectory& state_;
   Containment containment_;
   Observer observer_;
+  Preparer preparer_;
   std::map<AttemptId, Live> live_;
   Accounts accounts_;
   std::optional<os::Workers> reaper_{1};

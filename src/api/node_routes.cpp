@@ -1,6 +1,7 @@
 #include "api/route.hpp"
 #include "control/nodes.hpp"
 #include "control/views.hpp"
+#include "model/text.hpp"
 #include "protocol/wire.hpp"
 
 namespace weir::api {
@@ -38,21 +39,56 @@ Result<> get(Call& call) {
   return call.read(reply_with_node);
 }
 
-Result<> set_spec(Call& call, NodeSpec spec) {
-  return call.write([spec = std::move(spec)](Call& call, control::Controller& controller,
+/// Changes a part of the node's spec, and leaves the rest.
+Result<> edit_spec(Call& call, std::function<Result<>(const Node&, NodeSpec&)> edit) {
+  return call.write([edit = std::move(edit)](Call& call, control::Controller& controller,
                                              store::Store&) -> Result<Call::Reader> {
-    WEIR_TRY(controller.set_node_spec(call.actor(), call.name, spec));
+    const control::State& state = controller.state();
+    const Node& node = state.nodes.at(WEIR_TRY(control::find_node_named(state, call.name))).stored;
+    NodeSpec spec = node.spec;
+    WEIR_TRY(edit(node, spec));
+    WEIR_TRY(controller.set_node_spec(call.actor(), call.name, std::move(spec)));
     return reply_with_node;
   });
 }
 
+Result<> set_drained(Call& call, bool drained, std::string reason) {
+  return edit_spec(call, [drained, reason = std::move(reason)](const Node&, NodeSpec& spec) -> Result<> {
+    spec.drained = drained;
+    spec.drain_reason = reason;
+    return {};
+  });
+}
+
 Result<> drain(Call& call) {
-  DrainRequest request = WEIR_TRY(call.body<DrainRequest>());
-  return set_spec(call, {.drained = true, .drain_reason = std::move(request.reason)});
+  return set_drained(call, true, WEIR_TRY(call.body<DrainRequest>()).reason);
 }
 
 Result<> resume(Call& call) {
-  return set_spec(call, {});
+  return set_drained(call, false, "");
+}
+
+Result<std::string> uuid_of(const Node& node, const std::string& gpu) {
+  if (std::ranges::count(node.spec.disabled_gpus, gpu, &DisabledGpu::uuid) > 0) return gpu;
+  const Registration registration = node.registration.value_or(Registration{});
+  for (const Device& each : registration.inventory.gpus) {
+    if (gpu == std::to_string(each.index)) return each.uuid;
+    if (!gpu.empty() && (gpu == each.uuid || gpu == each.parent)) return gpu;
+  }
+  return fail(ErrorCode::NotFound, "node {0} has no GPU {1}; `weir gpus {0}` lists them", node.name,
+              in_quotes(gpu));
+}
+
+Result<> set_disabled(Call& call, bool disabled) {
+  GpuSwitch request = WEIR_TRY(call.body<GpuSwitch>());
+  if (!disabled && !request.reason.empty()) return fail_at("reason", "only a GPU that is disabled has one");
+  return edit_spec(
+      call, [disabled, request = std::move(request)](const Node& node, NodeSpec& spec) -> Result<> {
+        const std::string uuid = WEIR_TRY(uuid_of(node, request.gpu));
+        std::erase_if(spec.disabled_gpus, [&](const DisabledGpu& each) { return each.uuid == uuid; });
+        if (disabled) spec.disabled_gpus.push_back({.uuid = uuid, .reason = request.reason});
+        return {};
+      });
 }
 
 Result<> connect_agent(Call& call) {
@@ -84,12 +120,27 @@ void add_node_routes(Routes& routes) {
                     .request = body_type<DrainRequest>("DrainRequest"),
                     .response = node,
                     .handle = drain});
+  routes.push_back(
+      {.method = "POST",
+       .path = native("/nodes/{name}/resume"),
+       .gate = Gate::Admin,
+       .summary = "Gives a drained or quarantined node jobs again, and accepts the loss of missing GPUs.",
+       .response = node,
+       .handle = resume});
   routes.push_back({.method = "POST",
-                    .path = native("/nodes/{name}/resume"),
+                    .path = native("/nodes/{name}/disable-gpu"),
                     .gate = Gate::Admin,
-                    .summary = "Gives a drained node jobs again.",
+                    .summary = "Gives one GPU of a node to no new job.",
+                    .request = body_type<GpuSwitch>("GpuSwitch"),
                     .response = node,
-                    .handle = resume});
+                    .handle = [](Call& call) { return set_disabled(call, true); }});
+  routes.push_back({.method = "POST",
+                    .path = native("/nodes/{name}/enable-gpu"),
+                    .gate = Gate::Admin,
+                    .summary = "Offers a disabled GPU again.",
+                    .request = body_type<GpuSwitch>("GpuSwitch"),
+                    .response = node,
+                    .handle = [](Call& call) { return set_disabled(call, false); }});
   routes.push_back({.method = "GET",
                     .path = std::string(protocol::kPath),
                     .gate = Gate::Agent,

@@ -5,8 +5,6 @@
 namespace weir::api {
 
 /// Of the job's upload, which must be stored whole for its workspace. Zero if it has none.
-inline Result<Bytes> size_of_upload(const Call& /*call*/, const JobSpec& /*spec*/) {
-  return Bytes();
-}
+Result<Bytes> size_of_upload(const Call& call, const JobSpec& spec);
 
 }  // namespace weir::api

@@ -112,7 +112,14 @@ Checked<> LocalCluster::start_agent(std::vector<std::string> flags) const {
   WEIR_TRY(client.send({.path = "/status"}));
   flags.insert(flags.end(), {"--state-dir=" + agent_dir(), "--server=" + admin.url,
                              "--join-token-file=" + files_.join_token()});
-  return launch("agent", std::move(flags), is_connected);
+  WEIR_TRY(launch("agent", std::move(flags), is_connected));
+  // Simulated GPUs go missing only because a flag was changed, and that is meant.
+  const auto node = WEIR_TRY(client.fetch_as<NodeResource>(ask));
+  const auto is_simulated = [](const std::string& uuid) { return uuid.starts_with("SIM-"); };
+  if (node.spec.drain_reason.starts_with(kGpusMissing) &&
+      std::ranges::all_of(node.status.missing_gpus, is_simulated))
+    WEIR_TRY(client.send({.method = "POST", .path = ask.path + "/resume"}));
+  return {};
 }
 
 Checked<> LocalCluster::start(const LocalFlags& given) const {

@@ -36,6 +36,54 @@ Exit resume(const Arguments& arguments) {
   return kDone;
 }
 
+Exit switch_gpu(const Arguments& arguments, std::string_view action, std::string reason) {
+  const GpuSwitch request{.gpu = arguments.text("GPU"), .reason = std::move(reason)};
+  const auto node =
+      WEIR_TRY(WEIR_TRY(Client::create())
+                   .fetch_as<NodeResource>(
+                       {.method = "POST",
+                        .path = fmt::format("{}/{}", path_of("nodes", arguments.text("NODE")), action),
+                        .body = manifest::to_json(request)}));
+  const std::vector<GpuStatus>& gpus = node.status.gpus;
+  WEIR_TRY(print_line(fmt::format("node {} offers {} of its {}", node.metadata.name,
+                                  std::ranges::count(gpus, "", &GpuStatus::fault),
+                                  counted(std::ssize(gpus), "GPU"))));
+  return kDone;
+}
+
+Table tabulate_gpus(std::span<const NodeResource> nodes) {
+  Table table{.columns = {"node", "gpu", "uuid", "model", "use", "memory", "links", "jobs", "fault"}};
+  for (const NodeResource& node : nodes) {
+    for (const GpuStatus& gpu : node.status.gpus) {
+      std::vector<std::string> links;
+      std::vector<std::string> jobs;
+      for (const int link : gpu.links) links.push_back(std::to_string(link));
+      for (const JobId job : gpu.jobs) jobs.push_back(to_text(job));
+      table.rows.push_back({node.metadata.name, std::to_string(gpu.index), gpu.uuid,
+                            gpu.model + (gpu.simulated ? " (simulated)" : ""),
+                            gpu.utilization ? fmt::format("{}%", *gpu.utilization) : "",
+                            (gpu.memory_used ? rounded(*gpu.memory_used) + '/' : "") +
+                                gpu.memory.transform(rounded).value_or(""),
+                            join(links, ","), join(jobs, ","), gpu.fault});
+    }
+    for (const std::string& uuid : node.status.missing_gpus)
+      table.rows.push_back({node.metadata.name, "", uuid, "", "", "", "", "", "missing"});
+  }
+  return table;
+}
+
+Exit list_gpus(const Arguments& arguments) {
+  const Format format = WEIR_TRY(format_of(arguments));
+  const bool is_one = arguments.has("NODE");
+  const manifest::Value reply =
+      WEIR_TRY(WEIR_TRY(Client::create())
+                   .fetch({.path = is_one ? path_of("nodes", arguments.text("NODE")) : "/nodes"}));
+  return show(format, reply, [&]() -> Result<Table> {
+    if (is_one) return tabulate_gpus(std::array{WEIR_TRY(Client::decode<NodeResource>(reply))});
+    return tabulate_gpus(WEIR_TRY(Client::decode<ListOf<NodeResource>>(reply)).items);
+  });
+}
+
 /// The new value for each key, or nothing to remove it.
 using LabelChanges = std::map<std::string, std::optional<std::string>>;
 
@@ -79,7 +127,27 @@ Exit label(const Arguments& arguments) {
 }  // namespace
 
 Commands node_commands() {
-  return {{.name = "drain",
+  const Parameter node{"NODE", "", "The node's name.", Count::Required};
+  const Parameter gpu{"GPU", "", "Its index or its UUID.", Count::Required};
+  return {{.name = "gpus",
+           .summary = "List GPUs, with their use, their jobs and their faults",
+           .parameters = {{"NODE", "", "Default: all nodes."}, kOutputFlag},
+           .examples = {"weir gpus", "weir gpus gpu-07"},
+           .run = list_gpus},
+          {.name = "gpu disable",
+           .summary = "Give one GPU to no new job",
+           .parameters = {node, gpu, {"--reason", "TEXT", "Why, for other operators."}},
+           .examples = {"weir gpu disable gpu-07 3 --reason 'runs hot'"},
+           .run =
+               [](const Arguments& arguments) {
+                 return switch_gpu(arguments, "disable-gpu", arguments.text("--reason"));
+               }},
+          {.name = "gpu enable",
+           .summary = "Offer a disabled GPU again",
+           .parameters = {node, gpu},
+           .examples = {"weir gpu enable gpu-07 3"},
+           .run = [](const Arguments& arguments) { return switch_gpu(arguments, "enable-gpu", ""); }},
+          {.name = "drain",
            .summary = "Let nodes finish their jobs, and give them no new ones",
            .parameters = {{"NODE", "", "The nodes' names.", Count::AtLeastOne},
                           {"--reason", "TEXT", "Why, for other operators."}},
@@ -87,6 +155,7 @@ Commands node_commands() {
            .run = drain},
           {.name = "resume",
            .summary = "Give drained nodes jobs again, or let a suspended or paused group rent again",
+           .details = "It also lifts a node's quarantine, and accepts the loss of GPUs that are missing.",
            .parameters = {{"NODE", "", "The nodes' names.", Count::Any},
                           {"--group", "NAME",
                            "A group that was suspended, or paused because its nodes failed to boot."}},
@@ -95,7 +164,7 @@ Commands node_commands() {
           {.name = "label",
            .summary = "Set or remove a node's labels, which --selector matches",
            .details = "For all nodes of a group, use its nodeLabels. A node's own labels go before those.",
-           .parameters = {{"NODE", "", "The node's name.", Count::Required},
+           .parameters = {node,
                           {"LABEL", "", "KEY=VALUE sets a label, and KEY- removes one.", Count::AtLeastOne}},
            .examples = {"weir label gpu-07 rack=a3 fabric=infiniband", "weir label gpu-07 rack-"},
            .run = label}};

@@ -56,7 +56,7 @@ Command agent_command() {
       {"--orphan-after", "DURATION",
        "End after this long with neither a server nor a running job. Default: never."},
       {"--expect-gpus", "N",
-       "Offer the GPUs that nvidia-smi lists, and ask it again until it lists this many."},
+       "Look for GPUs more often until there are this many, as while a driver is installed."},
       {"--cloud", "NAME",
        "aws, gcp or alibaba: watch for spot notices, replace any agent on the same directory, and exit with "
        "4 once the node is of no more use."},

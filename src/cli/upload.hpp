@@ -6,8 +6,6 @@
 namespace weir::cli {
 
 /// Stores the job's directory on the server, and has the job run in a copy of that instead.
-inline Checked<> upload_directory(Client& /*client*/, JobSpec& /*spec*/) {
-  return {};
-}
+Checked<> upload_directory(Client& client, JobSpec& spec);
 
 }  // namespace weir::cli

@@ -1,6 +1,7 @@
 #include "control/agents.hpp"
 
 #include "control/attempts.hpp"
+#include "control/health.hpp"
 #include "control/instances.hpp"
 #include "control/leases.hpp"
 #include "control/lifecycle.hpp"
@@ -36,21 +37,7 @@ Result<Identity> identify(const State& state, const AgentProof& proof) {
 
 Result<> check_report(const message::Hello& hello) {
   constexpr std::size_t kLongestText = 128;
-  const Inventory& inventory = hello.inventory;
-  if (inventory.cpus == Cpus() || inventory.memory == Bytes() ||
-      std::ssize(inventory.gpus) > kMostGpusPerNode) {
-    return fail(ErrorCode::Invalid, "a node needs some CPU, some memory and at most {} GPUs",
-                kMostGpusPerNode);
-  }
-  std::set<int> indexes;
-  for (const Device& gpu : inventory.gpus) {
-    if (gpu.index < 0 || gpu.index >= kMostGpusPerNode)
-      return fail(ErrorCode::Invalid, "the index of a GPU must be from 0 to {}", kMostGpusPerNode - 1);
-    if (!indexes.insert(gpu.index).second)
-      return fail(ErrorCode::Invalid, "two GPUs have the index {}", gpu.index);
-    WEIR_TRY(check_text(gpu.model, kLongestText, "model"));
-    WEIR_TRY(check_text(gpu.uuid, kLongestText, "uuid"));
-  }
+  WEIR_TRY(check_inventory(hello.inventory));
   WEIR_TRY(check_text(hello.agent_version, kLongestText, "agentVersion"));
   return check_text(hello.boot, kLongestText, "boot");
 }
@@ -167,13 +154,14 @@ void register_agent(State& state, LiveNode& node, const observation::AgentHello&
   Node& stored = node.stored;
   const message::Hello& hello = greeting.hello;
   const Registration registration{.credential_hash = greeting.proof.credential_hash,
-                                  .inventory = hello.inventory,
+                                  .inventory = as_tracked(state, node, hello.inventory),
                                   .boot = hello.boot,
                                   .agent_version = hello.agent_version};
   if (stored.registration == registration && !stored.lost) return;
   state.record(node, action_of_hello(stored),
                fmt::format("with {}; agent {}", summary(hello.inventory.shape()), hello.agent_version));
   if (stored.registration && stored.registration->boot != hello.boot) stored.preparation = {};
+  note_changes(state, node, registration.inventory);
   stored.registration = registration;
   stored.lost = false;
   if (!stored.is_rented() || stored.private_ip.empty()) stored.private_ip = greeting.address;

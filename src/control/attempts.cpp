@@ -3,6 +3,7 @@
 #include "control/admission.hpp"
 #include "control/books.hpp"
 #include "control/budgets.hpp"
+#include "control/health.hpp"
 #include "control/jobs.hpp"
 #include "control/leases.hpp"
 #include "control/nodes.hpp"
@@ -18,7 +19,9 @@ namespace {
 
 /// A job that takes its node down with it must not rent nodes for ever.
 constexpr int kMostInterruptions = 5;
+constexpr int kMostNodeFaults = 20;
 constexpr std::size_t kLongestMessage = 1024;
+constexpr std::string_view kFilesLost = "not all of its files are stored";
 
 std::string whereabouts(const Attempt& attempt) {
   if (attempt.ranks.size() > 1) return join_some(attempt.node_names());
@@ -47,7 +50,7 @@ bool runs_again(const Job& job, Cause cause) {
     case Cause::Released:
     case Cause::Unhealthy:
     case Cause::TimeLimit: return false;
-    case Cause::NodeFault:
+    case Cause::NodeFault: return ended_by(Cause::NodeFault) <= kMostNodeFaults;
     case Cause::Budget:
     case Cause::Preempted: return true;
     case Cause::Interrupted: return std::ranges::count_if(job.attempts, is_unexplained) <= kMostInterruptions;
@@ -94,6 +97,8 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
   };
   switch (outcome.ending) {
     case Ending::Exited:
+      if (outcome.exit_code == 0 && !outcome.files_error.empty())
+        return end(Cause::OutputsLost, "exited with code 0");
       if (outcome.exit_code == 0) return end(Cause::Completed, "exited with code 0");
       return end(Cause::NonZeroExit, fmt::format("exited with code {}", outcome.exit_code.value_or(-1)));
     case Ending::TimeLimit:
@@ -118,6 +123,14 @@ RankEnd interpret(const Node& node, const Job& job, const Outcome& outcome, Time
     case Ending::Rebooted: return end(cause_of_loss(node), "its node restarted");
   }
   std::unreachable();
+}
+
+/// The warning is added to the attempt's message once that is settled, so that no cause can hide it.
+void note_lost_files(State& state, Job& job, const Rank& rank, std::string_view error) {
+  std::string& warning = job.attempts.back().warning;
+  warning =
+      fmt::format("{}, from {}: {}", kFilesLost, rank.node_name, printable(error.substr(0, kLongestMessage)));
+  state.record(job, "warned", warning);
 }
 
 /// Notes that the rank is warned at this time, and killed a grace later.
@@ -181,6 +194,7 @@ void end_attempt(State& state, Job& job) {
         fmt::format("cancelled by {}{}", job.cancelled_by, attempt.exit_code ? "" : "; " + attempt.message);
   }
   settle_lease(state, job);
+  if (attempt.warning.starts_with(kFilesLost)) attempt.message += "; " + attempt.warning;
   const Cause cause = *attempt.cause;
   state.renewals.set(job.id, std::nullopt);
   const bool ran_its_course = cause == Cause::Completed || cause == Cause::NonZeroExit ||
@@ -270,11 +284,14 @@ void announce(State& state, Job& job, std::string text) {
 std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& rank) {
   // Long enough to send the largest log, too.
   constexpr Duration kPatience = 15min;
+  constexpr Duration kPatienceWithFiles = 4h;
+  const bool has_files = !job.spec().outputs.empty() || !job.spec().checkpoint.empty();
   if (!rank.must_end_by || rank.ended_at) return std::nullopt;
   const LiveNode& node = state.nodes.at(rank.node);
   if (!node.connection) return std::nullopt;
   // A stop reaches a node that was away only when it returns.
-  return std::max(*rank.must_end_by, node.link_changed_at + job.attempts.back().grace) + kPatience;
+  return std::max(*rank.must_end_by, node.link_changed_at + job.attempts.back().grace) +
+         (has_files ? kPatienceWithFiles : kPatience);
 }
 
 void end_rank(State& state, Job& job, AttemptId id, RankEnd end) {
@@ -313,13 +330,14 @@ void end_ranks_on(State& state, LiveNode& node, const RankEnd& end) {
 }
 
 void observe(State& state, const observation::AttemptStarted& started) {
-  const LiveNode* node = find_node(state, state.nodes_by_connection, started.connection);
+  LiveNode* node = find_node(state, state.nodes_by_connection, started.connection);
   Job* job = node == nullptr ? nullptr : job_of(state, *node, started.report.attempt);
   if (job == nullptr || job->rank(started.report.attempt).started_at) return;
   const Attempt& attempt = job->attempts.back();
   Rank& rank = job->rank(started.report.attempt);
   const Time at = time_of(state, started.report.ago, attempt.assigned_at);
   rank.started_at = at;
+  note_good_start(state, *node);
   if (const auto limit = job->spec().limit()) expect_end(state, *job, rank, at + *limit);
   note_progress(*job);
   state.save(*job);
@@ -335,11 +353,18 @@ void observe(State& state, const observation::AttemptEnded& ended) {
   if (Job* job = job_of(state, *node, report.attempt)) {
     const Time assigned_at = job->attempts.back().assigned_at;
     Rank& rank = job->rank(report.attempt);
+    Outcome outcome = report.outcome;
+    if (outcome.ending == Ending::StartFailed || outcome.ending == Ending::NodeFault) {
+      if (weigh_failed_start(state, *node, *job, rank, outcome)) outcome.ending = Ending::NodeFault;
+    } else if (!rank.started_at && report.started_ago) {
+      note_good_start(state, *node);
+    }
     if (!rank.started_at && report.started_ago)
       rank.started_at = time_of(state, *report.started_ago, assigned_at);
+    if (!outcome.files_error.empty()) note_lost_files(state, *job, rank, outcome.files_error);
     note_progress(*job);
     end_rank(state, *job, report.attempt,
-             interpret(node->stored, *job, report.outcome, time_of(state, report.ended_ago, assigned_at)));
+             interpret(node->stored, *job, outcome, time_of(state, report.ended_ago, assigned_at)));
   } else if (node->strays.erase(report.attempt) > 0) {
     state.touch(*node);
   }

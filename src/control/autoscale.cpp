@@ -252,8 +252,10 @@ class Autoscaler {
     if (!target || !made_room_.insert(group.name).second || !live.released.empty()) return;
     for (const NodeId id : live.idle) {
       LiveNode& node = state_.nodes.at(id);
-      const bool is_of_use =
-          scale::can_join(request, state_.shape_of(node), *target) && is_whole(node.stored);
+      const Shape shape = state_.shape_of(node);
+      const bool is_of_use = scale::can_join(request, shape, *target) && is_whole(node.stored) &&
+                             std::ssize(device_indexes(node.stored)) >=
+                                 devices_of(spread_over(shape, request).value().each.gpus);
       if (awaited_.contains(id) || node.stored.spec.drained || is_of_use) continue;
       release(state_, node, fmt::format("idle, and job {} needs its place for a larger node", job));
       return;

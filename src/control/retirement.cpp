@@ -1,5 +1,6 @@
 #include "control/retirement.hpp"
 
+#include "control/health.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/recalls.hpp"
@@ -25,6 +26,7 @@ std::optional<std::string> why_retiring(const State& state, const LiveNode& node
   const std::optional<Time>& closes_at = stored.launch.value().offer.closes_at;
   if (stored.rental.is_reclaimed) return "its provider is taking it back";
   if (stored.rental.is_trial && stored.ready_at) return "it has proved that its group can launch";
+  if (is_quarantined(stored)) return stored.spec.drain_reason;
   if (stored.rental.is_vacated) return "mostly empty, so its jobs move to cheaper nodes";
   if (group.phase == Phase::Suspended) return "its group is suspended";
   if (group.phase == Phase::Deleting) return "its group is being deleted";

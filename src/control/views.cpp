@@ -7,6 +7,8 @@
 #include "control/deletion.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
+#include "control/health.hpp"
+#include "control/idleness.hpp"
 #include "control/lifecycle.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
@@ -32,6 +34,13 @@ std::string why_kept(const State& state, const LiveNode& node) {
   return fmt::format("idle, and kept for the group's minNodes of {}", state.group_spec(node).min_nodes);
 }
 
+std::string why_drained(const Node& node) {
+  const std::string& reason = node.spec.drain_reason;
+  if (!is_quarantined(node)) return reason.empty() ? "drained" : "drained: " + reason;
+  if (node.is_rented()) return reason + "; it goes when its jobs end";
+  return fmt::format("{}; `weir resume {}` puts it back to work as it is", reason, node.name);
+}
+
 std::pair<NodeState, std::string> condition_of(const State& state, const LiveNode& node) {
   const Node& stored = node.stored;
   const std::string trouble = node.calls.error.empty() ? "" : "; the provider says: " + node.calls.error;
@@ -44,7 +53,7 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
     return {NodeState::Booting, fmt::format("running its {} scripts", *stage)};
   if (!is_whole(stored)) {
     return {stored.ready_at ? NodeState::Draining : NodeState::Booting,
-            fmt::format("it reports {} of its {} GPUs", stored.registration->inventory.gpus.size(),
+            fmt::format("it reports {} of its {} GPUs", device_indexes(stored).size(),
                         stored.shape().gpus.count)};
   }
   if (stored.lost)
@@ -52,9 +61,7 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
   if (!node.connection)
     return {NodeState::Unreachable,
             fmt::format("its agent has not been heard since {}", node.link_changed_at)};
-  if (stored.spec.drained)
-    return {NodeState::Draining,
-            stored.spec.drain_reason.empty() ? "drained" : "drained: " + stored.spec.drain_reason};
+  if (stored.spec.drained) return {NodeState::Draining, why_drained(stored)};
   if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
   if (node.retiring) return {NodeState::Draining, *node.retiring + "; it goes when its jobs end"};
   if (!is_accepting(state, node))
@@ -161,6 +168,14 @@ NodeResource present(const State& state, const LiveNode& node) {
   NodeStatus& status = resource.status;
   std::tie(status.state, status.message) = condition_of(state, node);
   status.message = with_script_failures(std::move(status.message), node.stored);
+  for (const std::string& ailment : ailments_of(state, node))
+    status.message += (status.message.empty() ? "" : "; ") + ailment;
+  for (GpuStatus& gpu : status.gpus) {
+    if (const GpuSample* sample = latest_sample(state, node, gpu.uuid)) {
+      gpu.utilization = sample->utilization;
+      gpu.memory_used = sample->memory_used;
+    }
+  }
   status.labels = state.shape_of(node).labels;
   status.cpus_in_use = node.used.cpus;
   status.memory_in_use = node.used.memory;
@@ -314,6 +329,10 @@ Overview overview(const State& state) {
     if (!is_in_service(node.stored)) continue;
     count_gpus(overview, node);
     if (!node.connection) unreachable.push_back(node.stored.name);
+    std::vector<std::string> ailments = ailments_of(state, node);
+    if (is_quarantined(node.stored)) ailments.insert(ailments.begin(), why_drained(node.stored));
+    if (!ailments.empty())
+      overview.attention.push_back(fmt::format("node {}: {}", node.stored.name, join(ailments, "; ")));
     if (!is_within(node.stored.shape(), node.used)) {
       overview.attention.push_back(fmt::format("node {} now has {}, which is less than its jobs hold",
                                                node.stored.name, summary(node.stored.shape())));

@@ -110,16 +110,23 @@ std::optional<GpuModel> look_up(const GpuName& name) {
     least->tflops = std::min(least->tflops, model.tflops);
   }
   if (least && name.gigabytes) least->memory = gibibytes(*name.gigabytes);
+  if (least && name.profile) {
+    least->memory = gibibytes(name.profile->gigabytes);
+    least->tflops = std::max(least->tflops * name.profile->slices / (name.product == "a30" ? 4 : 7), 1);
+  }
   return least;
 }
 
 /// Whether `wanted` is the vendor of `device`, its architecture, or that without its generation.
 bool is_family_of(std::string_view wanted, const GpuName& device) {
-  std::string family = lower(wanted);
+  const GpuName name = GpuName::of(wanted);
+  if (name.is_mig != device.is_mig) return false;
+  if (name.profile && device.profile && name.profile->text != device.profile->text) return false;
+  std::string family = name.is_mig ? name.product : lower(wanted);
   std::erase_if(family, [](char letter) { return letter == ' ' || letter == '-' || letter == '_'; });
   if (family == "lovelace" || family == "adalovelace") family = "ada";
   const auto model = look_up(device);
-  if (!model) return family == device.vendor;
+  if (!model) return !family.empty() && family == device.vendor;
   const std::string_view architecture = model->architecture;
   return family == model->vendor || family == architecture ||
          family == architecture.substr(0, architecture.find_first_of("123456789"));

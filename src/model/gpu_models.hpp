@@ -21,7 +21,7 @@ struct GpuModel {
 };
 
 /// The table's entry for a GPU of this name. Where the name fits several variants, the least of each figure.
-/// A size in the name wins over the table's.
+/// A size in the name wins over the table's, and a MIG device has its part of each figure.
 std::optional<GpuModel> find_gpu_model(std::string_view name);
 
 /// Whether a GPU called `actual` is what someone asking for `wanted` means. Case, vendor prefixes and
@@ -30,7 +30,7 @@ std::optional<GpuModel> find_gpu_model(std::string_view name);
 /// "L40S".
 ///
 /// `wanted` may be several choices joined by |. Each may also be an architecture ("hopper", "cdna3", "cdna")
-/// or a vendor.
+/// or a vendor. A MIG device is matched only by a choice that asks for one: "mig", "a100 mig" or "1g.5gb".
 bool gpu_model_matches(std::string_view wanted, std::string_view actual);
 
 }  // namespace weir

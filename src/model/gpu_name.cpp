@@ -70,6 +70,39 @@ std::optional<int> take_size(std::string_view& word) {
   return static_cast<int>(*size);
 }
 
+/// Reads "[1c.]3g.40gb[+me]".
+std::optional<MigProfile> profile_of(std::string_view word) {
+  const std::vector<std::string_view> parts = split(word.substr(0, word.find('+')), '.');
+  const auto number = [](std::string_view part, std::string_view unit) {
+    const auto value =
+        part.ends_with(unit) ? parse_integer(part.substr(0, part.size() - unit.size())) : std::nullopt;
+    return static_cast<int>(value > 0 && value < 10'000 ? *value : 0);
+  };
+  if (parts.size() < 2 || parts.size() > 3 || number(parts[parts.size() - 2], "g") == 0) return std::nullopt;
+  MigProfile profile{.text = std::string(word),
+                     .slices = number(parts.front(), parts.size() == 3 ? "c" : "g"),
+                     .gigabytes = number(parts.back(), "gb")};
+  return profile.slices > 0 && profile.gigabytes > 0 ? std::optional(std::move(profile)) : std::nullopt;
+}
+
+/// Gives `text` without the words that tell of MIG.
+std::string take_mig(GpuName& name, std::string_view text) {
+  std::string lowered = lower(text);
+  if (!lowered.contains("mig") && !lowered.contains("g.")) return lowered;
+  std::ranges::replace_if(lowered, [](char each) { return each == '-' || each == '_'; }, ' ');
+  std::string rest;
+  for (const std::string_view word : split(lowered, ' ')) {
+    const std::optional<MigProfile> profile = profile_of(word);
+    if (profile) name.profile = profile;
+    if (profile || word == "mig") {
+      name.is_mig = true;
+    } else {
+      rest.append(word).append(" ");
+    }
+  }
+  return rest;
+}
+
 void take_brands(GpuName& name, std::string_view vendor, std::span<const std::string_view> brands) {
   while (const auto brand = prefix_among(name.product, brands)) {
     name.product.erase(0, brand->size());
@@ -80,8 +113,8 @@ void take_brands(GpuName& name, std::string_view vendor, std::span<const std::st
 }  // namespace
 
 GpuName GpuName::of(std::string_view text) {
-  const std::string spaced = with_regular_spaces(first_product(text));
   GpuName name;
+  const std::string spaced = with_regular_spaces(take_mig(name, first_product(text)));
   for (std::string_view word : split(spaced, ' ')) {
     if (const auto size = take_size(word)) name.gigabytes = size;
     if (prefix_among(word, kNoise)) continue;
@@ -101,7 +134,10 @@ GpuName GpuName::of(std::string_view text) {
 }
 
 bool GpuName::agrees_with(const GpuName& other) const {
-  return product == other.product && (!gigabytes || !other.gigabytes || gigabytes == other.gigabytes) &&
+  if (is_mig != other.is_mig || (profile && other.profile && profile->text != other.profile->text))
+    return false;
+  return (product == other.product || (is_mig && (product.empty() || other.product.empty()))) &&
+         (!gigabytes || !other.gigabytes || gigabytes == other.gigabytes) &&
          (form.empty() || other.form.empty() || form == other.form);
 }
 

@@ -1,16 +1,37 @@
 #include "os/host.hpp"
 
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <memory>
 
 #include "model/text.hpp"
 #include "os/file.hpp"
 
 namespace weir::os {
+namespace {
+
+/// Empty unless it is of this family, and means the same on other machines.
+std::string print_address(const sockaddr* address, int family) {
+  if (address == nullptr || address->sa_family != family) return "";
+  const void* bytes = &reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
+  if (family == AF_INET6) {
+    const in6_addr* six = &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
+    if (IN6_IS_ADDR_LINKLOCAL(six)) return "";
+    bytes = six;
+  }
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  ::inet_ntop(family, bytes, text.data(), text.size());
+  return text.data();
+}
+
+}  // namespace
 
 Result<std::string> executable_path() {
   std::array<char, PATH_MAX> buffer{};
@@ -41,6 +62,23 @@ Cpus machine_cpus() {
 
 Bytes machine_memory() {
   return Bytes(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+}
+
+std::map<std::string, std::string> network_addresses() {
+  constexpr std::size_t kMostInterfaces = 256;
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) < 0) return {};
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
+  std::map<std::string, std::string> addresses;
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* each = first; each != nullptr && addresses.size() < kMostInterfaces;
+         each = each->ifa_next) {
+      std::string address = print_address(each->ifa_addr, family);
+      if (!address.empty() && (each->ifa_flags & IFF_UP) != 0)
+        addresses.try_emplace(printable(each->ifa_name), std::move(address));
+    }
+  }
+  return addresses;
 }
 
 Architecture machine_architecture() {

@@ -21,6 +21,9 @@ Result<std::string> boot_id();
 Cpus machine_cpus();
 Bytes machine_memory();
 
+/// For each network interface that is up: its first IPv4 address or, if it has none, a global IPv6 one.
+std::map<std::string, std::string> network_addresses();
+
 /// That of this program, which is what the jobs beside it can count on.
 Architecture machine_architecture();
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "gateway/proof.hpp"
-#include "model/gpu_models.hpp"
 #include "model/text.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
@@ -41,13 +40,6 @@ std::vector<Finding> Entrance::inspect(const NodeGroupSpec& group) const {
   std::vector<Finding> findings{finding("serverUrl", check_url(group))};
   std::set<Architecture> seen;
   for (const InstanceType& type : group.instance_types) {
-    if (const auto model = find_gpu_model(type.gpus.model); model && model->vendor != "nvidia") {
-      findings.push_back(
-          {.check = "GPUs of " + type.name,
-           .message = fmt::format(
-               "{} would never be ready, since the agent finds only NVIDIA's GPUs; remove the type",
-               type.name)});
-    }
     if (seen.insert(type.architecture).second)
       findings.push_back(
           finding(fmt::format("{} agent", type.architecture), agent_program(type.architecture)));

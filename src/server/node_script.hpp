@@ -140,6 +140,7 @@ prepare_agent() {
   [[ $engine != *podman ]] || gpus=(--device nvidia.com/gpu=all)
   # Devices that are not named are lost when systemd reloads.
   for device in /dev/nvidia*; do [[ ! -c $device ]] || gpus+=(--device "$device"); done
+  [[ ! -c /dev/kfd ]] || gpus=(--device /dev/kfd --device /dev/dri)
   ((image_has_gpus)) || gpus=()
   "$engine" rm --force weir-agent &>/dev/null
   timeout "$patience" "$engine" run --detach --name weir-agent --init --user 0 --ipc host --ulimit memlock=-1 \

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from gpu_tools import Gpu, as_xml
 from harness import PATIENCE, in_namespace, instance_type, resource, wait_until
 from stand_ins import Metadata
 
@@ -17,7 +18,7 @@ STAND_INS = {
     "nvidia-smi": 'cat "$WEIR_NODE_ROOT/gpus"',
     **dict.fromkeys(ACCOUNT_TOOLS, "exit 1"),
 }
-ONE_GPU = "0, GPU-5b1c, NVIDIA L4\n"
+ONE_GPU = as_xml([Gpu("GPU-5b1c", "NVIDIA L4")])
 
 
 class CloudNode:
@@ -111,6 +112,7 @@ class Lab:
             "instanceTypes": [instance_type(self.cloud.TYPES[0], 1, "1.10") | (shape or {})],
             "serverUrl": self.cluster.url.replace("http:", "https:"),
             "maxNodes": 1,
+            "sharedPaths": ["/"],
         }
         self.cluster.apply(
             resource("NodeGroup", "burst", **group | settings),

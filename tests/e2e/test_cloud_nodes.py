@@ -36,6 +36,16 @@ def test_an_instance_joins_by_its_user_data_and_runs_a_job(lab):
     assert node.home.stat().st_mode & 0o077 == 0
 
 
+def test_an_instance_with_amds_gpus_joins(lab):
+    node = lab.launch(shape={"gpus": {"model": "v520", "count": 1}})
+    node.gpus.unlink()
+    node.stand_in(
+        "rocm-smi", """echo '{"card0": {"Unique ID": "0x5b1c", "Card Series": "Radeon Pro V520"}}'"""
+    )
+    node.boot()
+    assert [gpu["vendor"] for gpu in lab.await_node("ready")["gpus"]] == ["amd"]
+
+
 def test_the_token_in_the_user_data_is_worth_nothing_once_the_node_has_joined(lab):
     node = lab.launch()
     token = join_token_in(node)
@@ -191,7 +201,7 @@ def test_the_agent_runs_in_a_container(lab):
 
 
 def test_gpus_are_counted_after_the_script_that_installs_their_driver(lab):
-    driver = {"name": "driver", "inline": f"printf '{ONE_GPU}' >$WEIR_NODE_ROOT/gpus"}
+    driver = {"name": "driver", "inline": f"echo '{ONE_GPU}' >$WEIR_NODE_ROOT/gpus"}
     node = lab.launch(
         lifecycle={"nodeBootstrapped": [driver], "nodeReady": [{"name": "a", "inline": "true"}]}
     )
@@ -278,7 +288,6 @@ def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid_or_an
         ({"serverUrl": "http://weir.test:7420"}, "use https://"),
         ({"aws": {"region": "us-east-1", "imageId": "ami-1"}}, "give the group a serverUrl"),
         ({"shape": {"name": "g9g.xlarge", "architecture": "arm64"}}, "weir-arm64"),
-        ({"shape": {"gpus": {"model": "v520", "count": 1}}}, "only NVIDIA's"),
     ],
 )
 def test_a_group_whose_nodes_could_not_join_calls_no_cloud(lab, settings, advice):

@@ -22,6 +22,7 @@ std::string show(const message::FromAgent& message) {
         return text;
       },
       [](const message::Started& started) { return fmt::format("started {}", started.attempt); },
+      [](const message::Samples&) { return std::string("samples"); },
       [](const message::LogChunk&) { return std::string("chunk"); },
       [](const message::Ended& ended) { return fmt::format("ended {}", ended.attempt); },
       [](const message::Notice& notice) { return fmt::format("notice {}", notice.left); },
@@ -139,17 +140,25 @@ TEST_F(Reconciling, AStartThatCrossesANoticeEndsAsStoppedWithoutRunning) {
   EXPECT_EQ(sent<message::Ended>(actions[0]).started_ago, std::nullopt);
 }
 
-TEST_F(Reconciling, AStageIsNotReportedUntilTheServerKnowsOfTheGpusThatItBrought) {
+TEST_F(Reconciling, AChangedInventoryIsToldOnceAndKeepsTheConnection) {
   const Inventory with_driver{.gpus = simulated_devices("n1", {.model = "l4", .count = 1})};
   welcome();
-  EXPECT_EQ(receive(message::Prepare{}), "prepare nodeBootstrapped");
-  EXPECT_EQ(show(agent_.recounted(with_driver, now_)), "hang up");
-  EXPECT_EQ(show(agent_.prepared({})), "");
+  EXPECT_EQ(sent<message::Samples>(agent_.sampled({.inventory = with_driver}).at(0)).inventory, with_driver);
+  EXPECT_EQ(show(agent_.sampled({.inventory = with_driver})), "");
   EXPECT_EQ(sent<message::Hello>(agent_.connected(now_).at(0)).inventory, with_driver);
 
+  EXPECT_EQ(show(agent_.sampled({.inventory = Inventory{}})), "");
+  EXPECT_THAT(receive(message::Welcome{}), testing::EndsWith("samples"));
+}
+
+TEST_F(Reconciling, AnEndWaitsForItsFilesAndTellsWhatBecameOfThem) {
   welcome();
-  EXPECT_EQ(show(agent_.recounted(with_driver, now_)), "");
-  EXPECT_EQ(show(agent_.prepared({})), "prepared nodeBootstrapped");
+  EXPECT_EQ(receive(message::Start{.attempt = {1}}), "launch 1");
+  Progress progress = finished();
+  progress.end->awaits_files = true;
+  EXPECT_EQ(show(agent_.observed({1}, progress, now_)), "");
+  EXPECT_EQ(sent<message::Ended>(agent_.delivered({1}, "too large", now_).at(0)).outcome.files_error,
+            "too large");
 }
 
 TEST_F(Reconciling, HelloListsEveryAttemptAndTheProtocol) {

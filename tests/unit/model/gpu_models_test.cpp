@@ -110,5 +110,17 @@ TEST(GpuTable, ASizeInTheNameWinsIfItIsTheGpus) {
   EXPECT_EQ(figures("NVIDIA GH200 480GB"), "nvidia hopper 96Gi 989");
 }
 
+TEST(GpuModels, AMigDeviceIsOnlyForThoseWhoAskForOne) {
+  constexpr std::string_view kSlice = "NVIDIA A100-SXM4-40GB MIG 1g.5gb";
+  for (const char* wanted :
+       {"", "mig", "a100 mig", "A100-MIG", "1g.5gb", "mig-1g.5gb", "ampere mig", "t4|mig"})
+    EXPECT_TRUE(gpu_model_matches(wanted, kSlice)) << wanted;
+  for (const char* wanted : {"a100", "nvidia", "ampere", "h100 mig", "2g.10gb", "a100-80gb mig"})
+    EXPECT_FALSE(gpu_model_matches(wanted, kSlice)) << wanted;
+  EXPECT_FALSE(gpu_model_matches("mig", "NVIDIA A100-SXM4-40GB"));
+  EXPECT_EQ(figures(kSlice), "nvidia ampere 5Gi 44");
+  EXPECT_EQ(figures("NVIDIA H200 MIG 2c.3g.71gb"), "nvidia hopper 71Gi 238");
+}
+
 }  // namespace
 }  // namespace weir

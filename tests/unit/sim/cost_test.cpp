@@ -96,7 +96,8 @@ TEST_F(Costs, JobsNeverPayMoreThanTheNodeCostsEvenIfItShrinksUnderThem) {
   box.set_gpus(2);
   world.run_for(1min);
   EXPECT_THAT(control::overview(state()).attention,
-              testing::ElementsAre(testing::HasSubstr("less than its jobs hold")));
+              testing::ElementsAre(testing::HasSubstr("GPUs are missing"),
+                                   testing::HasSubstr("less than its jobs hold")));
   ASSERT_TRUE(reaches(last, JobState::Succeeded));
   EXPECT_GE(total(Expense::Idle), Money());
   expect_about(total(Expense::Work), "6.00");
