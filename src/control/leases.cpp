@@ -44,12 +44,20 @@ Result<> check_timely(const State& state, const Job& job) {
 
 /// A job that cannot be preempted passes a reservation only because it will end in time.
 Result<> check_unreserved(const State& state, const Job& job) {
-  const std::vector<JobId>& passed = state.scheduler.board().cluster.find_tenant(job.id)->passed;
-  if (passed.empty() || job.spec().preemptible) return {};
-  return fail(
-      ErrorCode::Conflict,
-      "job {} waits for these GPUs, and job {} got them only because it would end first; queue a new one",
-      passed.front(), job.id);
+  if (job.spec().preemptible) return {};
+  const Attempt& attempt = job.attempts.back();
+  for (const auto& [holder, seniority] : state.scheduler.board().queue.seniors()) {
+    const auto is_reserved = [&](const Rank& rank) {
+      return std::ranges::count(seniority.nodes, rank.node) > 0;
+    };
+    const bool was_waiting = state.jobs.at(holder).submission->submitted_at <= attempt.assigned_at;
+    if (!was_waiting || holder == job.id || std::ranges::none_of(attempt.ranks, is_reserved)) continue;
+    return fail(
+        ErrorCode::Conflict,
+        "job {} waits for these GPUs, and job {} got them only because it would end first; queue a new one",
+        holder, job.id);
+  }
+  return {};
 }
 
 /// `job` has its new limit.

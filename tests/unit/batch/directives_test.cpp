@@ -45,7 +45,7 @@ TEST(Directives, CpusAndMemoryAreAddedUpForEachNode) {
 TEST(Directives, TheRestHasItsFlag) {
   EXPECT_EQ(flags_of("-d afterok:7:8_2,afterok:9"), "--after-ok 7 8.2 9");
   EXPECT_EQ(flags_of("--signal=B:10"), "--grace 60s --signal USR1");
-  EXPECT_EQ(flags_of("--job='a # b' --no-requeue # -N2"), "--name a # b --no-preempt true");
+  EXPECT_EQ(flags_of("--job-n='a # b' --no-requeue # -N2"), "--name a # b --no-preempt true");
   EXPECT_EQ(flags_of("--container-image=hub#team/image:1"), "--image hub/team/image:1");
 }
 
