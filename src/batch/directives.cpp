@@ -72,7 +72,7 @@ class Translator {
   explicit Translator(std::string_view source) : source_(source) {}
 
   Result<Directives> run(std::string_view text) && {
-    std::string script = replaced(text, "\r\n", "\n");
+    std::string script = replaced(text, text.contains('\n') ? "\r\n" : "\r", "\n");
     if (!script.starts_with("#!"))
       return fail(
           ErrorCode::Invalid,

@@ -58,6 +58,15 @@ TEST(Directives, WhatCannotBeReadOrWouldRunTheJobWronglyNamesItsLine) {
   EXPECT_THAT(read_directives("job", "echo").error().message, HasSubstr("#!/bin/bash"));
 }
 
+TEST(Directives, AnyKindOfLineEndWillDo) {
+  for (const char* end : {"\r\n", "\r"}) {
+    const Directives script =
+        read_directives("job", fmt::format("#!/bin/sh{0}#SBATCH -N2{0}true{0}", end)).value();
+    EXPECT_EQ(script.batch.script, "#!/bin/sh\n#SBATCH -N2\ntrue\n");
+    EXPECT_THAT(script.flags.at("--nodes"), ElementsAre("2"));
+  }
+}
+
 TEST(Directives, WhatHasNoEffectOrAnotherIsNoted) {
   EXPECT_THAT(read("--future=1 -q high -N 2-4 --mem=0 --requeue").value().notes,
               ElementsAre("job:4: --future=1 has no effect in Weir", HasSubstr("--qos=high has no effect"),
