@@ -41,6 +41,7 @@ Result<> list(Call& call) {
 Result<> get(Call& call) {
   return call.read([](Call& call, const control::State& state) -> Result<> {
     const std::optional<std::string_view> workspace = call.request.query.find("workspace");
+    if (workspace) WEIR_TRY(authorize(call.caller, Right::view(*workspace)));
     const Secret* found = nullptr;
     for (const auto& [key, secret] : state.secrets) {
       const bool is_meant =

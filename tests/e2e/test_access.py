@@ -10,10 +10,12 @@ from harness import rented_pool, resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
 FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
+FOR_NODES |= {"GET /agent/files/{name}", "PUT /agent/files/{name}"}
 EVERYONE = {"outsider", "viewer", "editor", "admin"}
 MEMBERS = {"viewer", "editor", "admin"}
 EDITORS = {"editor", "admin"}
 ADMIN = {"admin"}
+STOPPED_SERVICE = {"command": ["true"], "replicas": 0, "workspace": "vision"}
 
 
 @dataclass
@@ -21,25 +23,49 @@ class Rule:
     allowed: set
     name: str = ""
     body: dict | None = None
+    # What those who are allowed get.
+    statuses: tuple = (200, 201)
 
 
-def configuration_rules(kind, readers, existing, **spec):
+def configuration_rules(kind, readers, existing, writers=ADMIN, **spec):
     path = f"/{kind.lower()}s"
     new = resource(kind, "new", **spec)
     return {
         f"GET {path}": Rule(EVERYONE),
         f"GET {path}/{{name}}": Rule(readers, existing),
-        f"POST {path}": Rule(ADMIN, body=new),
-        f"PUT {path}/{{name}}": Rule(ADMIN, "new", new),
-        f"DELETE {path}/{{name}}": Rule(ADMIN, "new"),
+        f"POST {path}": Rule(writers, body=new),
+        f"PUT {path}/{{name}}": Rule(writers, "new", new),
+        f"DELETE {path}/{{name}}": Rule(writers, existing if kind == "Service" else "new"),
     }
 
 
 def rules(editors_key, join_token):
-    """In an order in which each request can succeed. The editor's job 1 runs in vision, and job 2 waits."""
+    """In an order in which each request can succeed. The editor's job 1 runs in vision, and 2 and 3 wait."""
     job = resource("Job", command=["true"], workspace="vision")
     pool = resource("Pool", "applied", nodeGroups=["default"])
+    secret = resource("Secret", workspace="vision", value="v")
+    endpoint = "/services/{name}/endpoint/{path}"
     return {
+        **{
+            f"{method} {endpoint}": Rule(MEMBERS, "chat", statuses=(503,))
+            for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
+        },
+        **configuration_rules("Service", MEMBERS, "chat", EDITORS, **STOPPED_SERVICE),
+        **configuration_rules("Template", EVERYONE, "debug"),
+        "GET /secrets": Rule(EVERYONE),
+        "PUT /secrets/{name}": Rule(EDITORS, "key", secret),
+        "GET /secrets/{name}": Rule(MEMBERS, "key?workspace=vision"),
+        "DELETE /secrets/{name}": Rule(EDITORS, "key?workspace=vision"),
+        "PUT /uploads/{name}": Rule(EDITORS, f"{'0' * 64}?workspace=vision&size=1"),
+        "GET /jobs/{name}/outputs": Rule(MEMBERS, "1", statuses=(404,)),
+        "GET /jobs/{name}/checkpoint": Rule(MEMBERS, "1", statuses=(404,)),
+        "GET /jobs/{name}/streams": Rule(EDITORS, "1", statuses=(400,)),
+        "POST /jobs/{name}/extend": Rule(EDITORS, "3", {"by": "1h"}),
+        "POST /jobs/{name}/release": Rule(EDITORS, "3"),
+        **{
+            f"POST /nodes/{{name}}/{action}-gpu": Rule(ADMIN, "n1", {"gpu": "7"})
+            for action in ("disable", "enable")
+        },
         **{f"GET {path}": Rule(EVERYONE) for path in ("/healthz", "/info", "/openapi.json", "/status")},
         **{f"GET {path}": Rule(EVERYONE) for path in ("/cost", "/events", "/jobs", "/nodes", "/keys")},
         **configuration_rules("NodeGroup", EVERYONE, "default", provider="static"),
@@ -91,7 +117,7 @@ class Api:
 
     def status_of(self, route, env, name="x", body=None):
         method, path, operation = self.routes[route]
-        reply = self._cluster.http(method, path.format(name=name), body, env)
+        reply = self._cluster.http(method, path.format(name=name, path="inner"), body, env)
         if body:
             self._validate(operation["requestBody"], json.dumps(body))
         self._validate(
@@ -150,6 +176,9 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
 def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     cluster.start_job(cluster.gate().wait, "--gpus", "1", env=people["editor"])
     cluster.submit("true", "--gpus", "8", env=people["editor"])
+    cluster.weir("lease", "--gpus", "8", env=people["editor"])
+    cluster.weir("secret", "set", "key", "--workspace", "vision", stdin="v")
+    cluster.apply(resource("Template", "debug"), resource("Service", "chat", **STOPPED_SERVICE))
     cluster.start_agent("spare", gpus="t4:1").end()
     cluster.apply(rented_pool()[0])
     key = cluster.weir("key", "create", "--user", "editor").stdout
@@ -160,7 +189,7 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
 
     for route, rule in table.items():
         status = api.status_of(route, people[role], rule.name, rule.body)
-        assert status in ((200, 201) if role in rule.allowed else (403,)), route
+        assert status in (rule.statuses if role in rule.allowed else (403,)), route
 
 
 def test_listings_hold_only_the_callers_workspaces_and_own_account(cluster, people):
