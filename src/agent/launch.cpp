@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/agent.hpp"
+#include "agent/confinement.hpp"
 #include "manifest/codec.hpp"
 #include "model/text.hpp"
 #include "os/environment.hpp"
@@ -77,11 +78,8 @@ Result<Launched> launch(const StateDirectory& state, message::Start start, const
   Order order = WEIR_TRY(order_for(state, std::move(start), account));
   WEIR_TRY(write_record(state.path_of(id, AttemptFile::Record), order.record));
 
-  os::Fd cgroup;
-  if (const auto job = state.cgroup_of(id); job && containment == Containment::CgroupsIfPossible) {
-    cgroup = supervisors_cgroup(*state.cgroup());
-    order.cgroup = job->path();
-  }
+  order.cgroups = cgroups_for(state, order.start, containment);
+  os::Fd cgroup = order.cgroups.home.empty() ? os::Fd() : supervisors_cgroup(*state.cgroup());
 
   const std::string socket_name = file_name(id, AttemptFile::Socket);
   const os::Fd listener = WEIR_TRY(os::listen_at(state.attempts_directory(), socket_name));

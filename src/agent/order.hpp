@@ -9,27 +9,35 @@
 
 #include <string>
 
+#include "agent/enclosure.hpp"
 #include "agent/record.hpp"
+#include "agent/visible_gpus.hpp"
 #include "os/account.hpp"
 
 namespace weir::agent {
 
 inline constexpr int kListenerDescriptor = 3;
+inline constexpr const char* kInfinibandDevices = "/dev/infiniband";
 
 struct Order {
   /// With its environment and directory complete.
   message::Start start;
   /// The account to become, if the agent is root.
   std::optional<os::Account> account;
-  /// The cgroup to make for the job, or empty.
-  std::string cgroup;
+  /// Those to make for the job.
+  Cgroups cgroups;
   /// As the agent wrote it.
   Record record;
+
+  Enclosure enclosure() const {
+    return {cgroups, {.memory = start.memory, .cpus = start.cpus, .closed_files = start.closed_files}};
+  }
+  OtherGpus other_gpus() const { return cgroups.devices.empty() ? OtherGpus::Open : OtherGpus::Closed; }
 
   static void describe(auto& field) {
     field("start", &Order::start);
     field("account", &Order::account);
-    field("cgroup", &Order::cgroup);
+    field("cgroups", &Order::cgroups);
     field("record", &Order::record);
   }
 };

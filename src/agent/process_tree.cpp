@@ -10,10 +10,6 @@
 
 namespace weir::agent {
 
-ProcessTree::ProcessTree(const std::string& cgroup) {
-  if (!cgroup.empty()) cgroup_.emplace(cgroup);
-}
-
 Result<os::Child> ProcessTree::spawn(os::SpawnOptions options) {
   if (!child_exits_) {
     sigset_t child_signal;
@@ -23,7 +19,7 @@ Result<os::Child> ProcessTree::spawn(os::SpawnOptions options) {
     if (!child_exits_ || ::prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
       return os::fail_errno("take charge of", "the job's processes");
   }
-  if (cgroup_) options.cgroup = cgroup_->open().value_or(os::Fd());
+  WEIR_TRY(enclosure_.admit(options));
   os::Child child = WEIR_TRY(os::Child::spawn(std::move(options)));
   if (!main_) main_ = child.pid();
   has_children_ = true;
@@ -68,18 +64,18 @@ void ProcessTree::warn(int signal) const {
 
 void ProcessTree::kill() {
   is_killing_ = true;
-  if (cgroup_) cgroup_->kill();
+  enclosure_.kill();
   for (const os::Process& process : members()) os::send_signal(process, SIGKILL);
 }
 
 bool ProcessTree::confirm_gone() const {
-  return !has_children_ && (!cgroup_ || cgroup_->remove());
+  return !has_children_ && enclosure_.remove();
 }
 
 std::vector<os::Process> ProcessTree::members() const {
   std::vector<os::Process> table = os::all_processes();
   std::set<int> pids{::getpid()};
-  if (cgroup_) std::ranges::copy(cgroup_->processes(), std::inserter(pids, pids.end()));
+  std::ranges::copy(enclosure_.processes(), std::inserter(pids, pids.end()));
   os::add_descendants(table, pids);
   pids.erase(::getpid());
   std::erase_if(table, [&](const os::Process& process) { return !pids.contains(process.pid); });

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "os/cgroup.hpp"
+#include "agent/enclosure.hpp"
 #include "os/process_table.hpp"
 #include "os/spawn.hpp"
 #include "os/watchlist.hpp"
@@ -16,8 +16,10 @@ namespace weir::agent {
 /// tree. It must have SIGCHLD blocked.
 class ProcessTree {
  public:
-  /// `cgroup` may be empty. One that cannot be made is done without.
-  explicit ProcessTree(const std::string& cgroup);
+  explicit ProcessTree(Enclosure enclosure = {}) : enclosure_(std::move(enclosure)) {}
+
+  /// Build it before the first `spawn`.
+  const Enclosure& enclosure() const { return enclosure_; }
 
   /// The first is the main process.
   Result<os::Child> spawn(os::SpawnOptions options);
@@ -32,13 +34,13 @@ class ProcessTree {
   /// A process that is forking can slip through, so repeat this until `confirm_gone`.
   void kill();
 
-  /// True once nothing is left, by which time the cgroup is removed too.
+  /// True once nothing is left, by which time the cgroups are removed too.
   bool confirm_gone() const;
 
   std::vector<os::Process> members() const;
 
  private:
-  std::optional<os::Cgroup> cgroup_;
+  Enclosure enclosure_;
   std::optional<int> main_;
   os::Fd child_exits_;
   int looks_ = 0;

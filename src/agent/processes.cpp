@@ -22,6 +22,8 @@ Processes::Processes(os::SpawnOptions command, bool is_builtin, ProcessTree tree
     : command_(std::move(command)), is_builtin_(is_builtin), tree_(std::move(tree)) {}
 
 News Processes::start(const os::Fd& output) {
+  if (const Result<> built = tree_.enclosure().build(); !built)
+    return {.failure = Outcome{.ending = Ending::NodeFault, .message = built.error().message}};
   const Result<> spawned = spawn_main(output);
   if (spawned) return {};
   return {.failure = Outcome{.ending = Ending::StartFailed, .message = spawned.error().message}};

@@ -20,6 +20,7 @@ class Processes final : public Workload {
   News step(const os::Watchlist& list) override;
   void open(const protocol::Target& target, const os::Fd& line) override;
   void announce(const std::string& text) override;
+  bool ran_out_of_memory() const override { return tree_.enclosure().ran_out_of_memory(); }
   void warn(int signal) override;
   void kill() override;
   bool confirm_gone() override { return tree_.confirm_gone(); }

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <functional>
 
+#include "agent/confinement.hpp"
+
 namespace weir::agent {
 namespace {
 
@@ -35,13 +37,13 @@ std::vector<os::Process> find_remains(std::string_view mark, const std::optional
 bool kill_remains(const StateDirectory& state, AttemptId id, const Record& record) {
   if (!record.boot.empty() && record.boot != state.boot()) return true;
 
-  const std::optional<os::Cgroup> cgroup = state.cgroup_of(id);
-  if (cgroup) cgroup->kill();
+  const std::vector<os::Cgroup> cgroups = cgroups_left_by(state, id);
+  for (const os::Cgroup& cgroup : cgroups) cgroup.kill();
   const std::vector<os::Process> remains =
       find_remains(fmt::format("{}={}", kMarkVariable, state.mark_of(id)),
                    record.directory == state.key() ? record.command : std::nullopt);
   for (const os::Process& process : remains) os::send_signal(process, SIGKILL);
-  return remains.empty() && (!cgroup || cgroup->remove());
+  return remains.empty() && std::ranges::all_of(cgroups, &os::Cgroup::remove);
 }
 
 bool kill_scripts(const StateDirectory& state) {

@@ -10,7 +10,8 @@
 //   attempts/ID.socket    its supervisor listens here for as long as it lives
 //   lifecycle/            a rented node's scripts: see `scripts.hpp`
 //
-// Its cgroups are weir-KEY/supervisors and weir-KEY/attempt-ID, at the top of the hierarchy.
+// Its cgroups are weir-KEY/supervisors and weir-KEY/attempt-ID, at the top of the hierarchy. For those of
+// version 1, see `confinement.hpp`.
 
 #include <optional>
 #include <string>

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 #include "agent/errand.hpp"
 #include "agent/processes.hpp"
 #include "agent/state_directory.hpp"
+#include "agent/visible_gpus.hpp"
 #include "manifest/codec.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
@@ -55,15 +57,26 @@ struct Alarm {
   }
 };
 
+/// For this process's children. Returns the limit that remains, if the node does not let it be lifted.
+std::optional<Bytes> lift_locked_memory_limit() {
+  rlimit limit{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  if (::setrlimit(RLIMIT_MEMLOCK, &limit) == 0) return std::nullopt;
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_MEMLOCK, &limit);
+  return Bytes(static_cast<std::int64_t>(limit.rlim_max));
+}
+
 /// Takes the command and its environment out of the order.
 std::unique_ptr<Workload> workload_of(Order& order) {
   message::Start& start = order.start;
+  point_to_gpus(start, order.other_gpus());
   return std::make_unique<Processes>(os::SpawnOptions{.command = std::move(start.command),
                                                       .environment = std::move(start.environment),
                                                       .account = order.account,
                                                       .directory = start.directory,
                                                       .umask = start.umask.bits},
-                                     start.is_builtin, ProcessTree(order.cgroup));
+                                     start.is_builtin, ProcessTree(order.enclosure()));
 }
 
 class Supervisor {
@@ -94,7 +107,17 @@ class Supervisor {
     // Opening /dev/stdout takes the right to the pipe itself.
     if (order_.account)
       std::ignore = ::fchown(output_.writer.get(), static_cast<uid_t>(order_.account->uid), -1);
+    if (order_.start.is_gang) prepare_for_infiniband();
     return workload_->start(output_.writer);
+  }
+
+  void prepare_for_infiniband() {
+    const std::optional<Bytes> limit = lift_locked_memory_limit();
+    if (!limit || !os::exists(kInfinibandDevices)) return;
+    note_growth(log_.say(fmt::format(
+        "this node lets a process lock only {} of memory, which InfiniBand may find too little; give its "
+        "agent LimitMEMLOCK=infinity",
+        rounded(*limit))));
   }
 
   void step() {
@@ -140,6 +163,13 @@ class Supervisor {
     if (!outcome_) {
       outcome_ = {.ending = Ending::Exited};
       if (WIFSIGNALED(status)) outcome_->message = killed_by(WTERMSIG(status));
+      if (status != 0 && workload_->ran_out_of_memory()) {
+        outcome_ = {
+            .ending = Ending::OutOfMemory,
+            .message = fmt::format("the kernel killed a process for going over the job's limit of {}; "
+                                   "ask for more with --memory",
+                                   rounded(order_.start.memory))};
+      }
       warning_signal_ = SIGTERM;
       warning_.set(kLeftoverPeace);
       kill_.set(kLeftoverPeace + kLeftoverGrace);

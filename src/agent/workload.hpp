@@ -47,6 +47,9 @@ class Workload {
   /// Tells whoever is attached.
   virtual void announce(const std::string& text) = 0;
 
+  /// Whether the kernel has killed one of its processes for its memory limit.
+  virtual bool ran_out_of_memory() const = 0;
+
   /// Sends `signal` to each process once.
   virtual void warn(int signal) = 0;
   /// Repeat this until `confirm_gone`.

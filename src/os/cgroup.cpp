@@ -6,6 +6,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 
@@ -13,14 +14,43 @@
 #include "os/file.hpp"
 
 namespace weir::os {
+namespace {
+
+constexpr const char* kMounts = "/sys/fs/cgroup";
+
+bool is_on(const std::string& path, int magic) {
+  struct statfs filesystem{};
+  return ::statfs(path.c_str(), &filesystem) == 0 && filesystem.f_type == magic;
+}
+
+}  // namespace
 
 std::optional<Cgroup> Cgroup::writable_root() {
-  for (const std::string mount : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
-    struct statfs filesystem{};
-    if (::statfs(mount.c_str(), &filesystem) < 0 || filesystem.f_type != CGROUP2_SUPER_MAGIC) continue;
+  for (const std::string& mount : {std::string(kMounts), fmt::format("{}/unified", kMounts)}) {
+    if (!is_on(mount, CGROUP2_SUPER_MAGIC)) continue;
     // Only the top of a container has a type. Below a threaded one, new cgroups cannot hold processes.
     const bool is_domain = trim(read_file(mount + "/cgroup.type").value_or("domain")) == "domain";
     if (is_domain && ::access((mount + "/cgroup.procs").c_str(), W_OK) == 0) return Cgroup(mount);
+  }
+  return std::nullopt;
+}
+
+std::optional<Cgroup> Cgroup::older_root(std::string_view controller) {
+  Cgroup root = Cgroup(kMounts).child(controller);
+  return is_on(root.path_, CGROUP_SUPER_MAGIC) ? std::optional(std::move(root)) : std::nullopt;
+}
+
+std::optional<Cgroup> Cgroup::of(int pid, std::string_view controller) {
+  const std::optional<Cgroup> older = older_root(controller);
+  const std::string lines = read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+  // Each is NUMBER:CONTROLLERS:PATH, with no controllers for version 2.
+  for (const std::string_view line : split(lines, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    if (older ? std::ranges::count(split(fields[1], ','), controller) == 0 : !fields[1].empty()) continue;
+    const std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+    Cgroup cgroup(fmt::format("{}{}", older ? older->path_ : kMounts, path == "/" ? "" : path));
+    if (!path.contains("/..") && exists(cgroup.path_ + "/cgroup.procs")) return cgroup;
   }
   return std::nullopt;
 }
@@ -29,9 +59,45 @@ Cgroup Cgroup::child(std::string_view name) const {
   return Cgroup(fmt::format("{}/{}", path_, name));
 }
 
-Result<Fd> Cgroup::open() const {
+Cgroup Cgroup::parent() const {
+  return Cgroup(path_.substr(0, path_.rfind('/')));
+}
+
+std::optional<Cgroup> Cgroup::find(std::string_view name) const {
+  if (Cgroup here = child(name); exists(here.path_)) return here;
+  for (const Cgroup& below : children()) {
+    if (auto found = below.find(name)) return found;
+  }
+  return std::nullopt;
+}
+
+Result<> Cgroup::create() const {
   if (::mkdir(path_.c_str(), 0755) < 0 && errno != EEXIST) return fail_errno("create the cgroup", path_);
+  return {};
+}
+
+Result<Fd> Cgroup::open() const {
+  WEIR_TRY(create());
   return open_file(path_, O_RDONLY | O_DIRECTORY);
+}
+
+Result<> Cgroup::enable(std::string_view controller) const {
+  const std::string present = read("cgroup.controllers");
+  if (std::ranges::count(split(present, ' '), controller) > 0) return {};
+  const Cgroup above = parent();
+  if (!exists(above.path_ + "/cgroup.subtree_control"))
+    return fail(ErrorCode::NotFound, "the cgroup {} lacks the controller {}", path_, controller);
+  WEIR_TRY(above.enable(controller));
+  return above.write("cgroup.subtree_control", fmt::format("+{}", controller));
+}
+
+Result<> Cgroup::write(std::string_view file, std::string_view value) const {
+  const std::string path = child(file).path_;
+  return write_all(WEIR_TRY(open_file(path, O_WRONLY)).get(), value, path);
+}
+
+std::string Cgroup::read(std::string_view file) const {
+  return std::string(trim(read_file(child(file).path_).value_or("")));
 }
 
 std::vector<int> Cgroup::processes() const {
@@ -48,8 +114,7 @@ std::vector<int> Cgroup::processes() const {
 }
 
 void Cgroup::kill() const {
-  const Result<Fd> trigger = open_file(path_ + "/cgroup.kill", O_WRONLY);
-  if (trigger && write_all(trigger->get(), "1", path_)) return;
+  if (write("cgroup.kill", "1")) return;
   for (const int pid : processes()) ::kill(pid, SIGKILL);
 }
 
@@ -63,11 +128,10 @@ bool Cgroup::remove() const {
 
 std::vector<Cgroup> Cgroup::children() const {
   std::vector<Cgroup> found;
-  for (const std::string& name : list_directory(path_).value_or(std::vector<std::string>())) {
-    std::error_code vanished;
-    if (Cgroup below = child(name); std::filesystem::is_directory(below.path_, vanished)) {
-      found.push_back(std::move(below));
-    }
+  std::error_code vanished;
+  for (std::filesystem::directory_iterator entry(path_, vanished), end; entry != end;
+       entry.increment(vanished)) {
+    if (entry->is_directory(vanished)) found.emplace_back(entry->path().string());
   }
   return found;
 }

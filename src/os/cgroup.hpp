@@ -8,19 +8,34 @@
 
 namespace weir::os {
 
-/// A place in the cgroup v2 hierarchy, which need not exist. Each operation covers the cgroups below it too.
+/// A place in a hierarchy of cgroups, which need not exist. Listing, killing and removing cover those below
+/// it too.
 class Cgroup {
  public:
   explicit Cgroup(std::string path) : path_(std::move(path)) {}
 
-  /// The top of the hierarchy, if this process may put processes in cgroups below it.
+  /// The top of the hierarchy of version 2, if this process may put processes in cgroups below it.
   static std::optional<Cgroup> writable_root();
+  /// The top of a controller's hierarchy of version 1, if it has one.
+  static std::optional<Cgroup> older_root(std::string_view controller);
+  /// The one in which a controller accounts for a process, if it can be seen from here.
+  static std::optional<Cgroup> of(int pid, std::string_view controller);
 
   const std::string& path() const { return path_; }
   Cgroup child(std::string_view name) const;
+  Cgroup parent() const;
+  /// One of that name, at any depth.
+  std::optional<Cgroup> find(std::string_view name) const;
 
-  /// Creates it if need be. Its parent must exist.
+  /// Both create it if need be. Its parent must exist.
+  Result<> create() const;
   Result<Fd> open() const;
+
+  /// Gives it the files of a controller of version 2, which takes switching that on in all cgroups above.
+  Result<> enable(std::string_view controller) const;
+  Result<> write(std::string_view file, std::string_view value) const;
+  /// Trimmed. Empty if there is no such file.
+  std::string read(std::string_view file) const;
 
   std::vector<int> processes() const;
 

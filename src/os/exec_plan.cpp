@@ -40,21 +40,15 @@ std::vector<const char*> null_terminated(const std::vector<std::string>& texts) 
   return pointers;
 }
 
-/// Like fork, except that the child is born in `cgroup` if there is one.
+/// Like fork, except that the child is born in `cgroup`.
 int fork_into(const Fd& cgroup) {
-  if (!cgroup) return ::_Fork();
   clone_args arguments{
       .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<__u64>(cgroup.get())};
-  const long cloned = ::syscall(SYS_clone3, &arguments, sizeof arguments);
-  if (cloned >= 0) return static_cast<int>(cloned);
+  return static_cast<int>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+}
 
-  // Old kernels and some containers allow only a move, which takes milliseconds.
-  const int pid = ::_Fork();
-  if (pid == 0) {
-    const Fd members(::openat(cgroup.get(), "cgroup.procs", O_WRONLY | O_CLOEXEC));
-    std::ignore = ::write(members.get(), "0", 1);
-  }
-  return pid;
+bool join(const Fd& members) {
+  return ::write(members.get(), "0", 1) == 1;
 }
 
 bool close_on_exec_from(int first) {
@@ -111,7 +105,12 @@ ExecPlan::ExecPlan(const SpawnOptions& options, int reports)
 Result<int> ExecPlan::start() {
   // The child must not run this program's signal handlers.
   const BlockedSignals blocked;
-  const int pid = fork_into(options_.cgroup);
+  is_born_in_cgroup_ = static_cast<bool>(options_.cgroup);
+  int pid = is_born_in_cgroup_ ? fork_into(options_.cgroup) : -1;
+  if (pid < 0) {
+    is_born_in_cgroup_ = false;
+    pid = ::_Fork();
+  }
   if (pid == 0) follow();
   if (pid < 0) return fail_errno("create a process for", options_.program);
   return pid;
@@ -119,6 +118,7 @@ Result<int> ExecPlan::start() {
 
 void ExecPlan::follow() {
   using enum ExecReport::Kind;
+  if (!join_cgroups()) give_up(CgroupFailed, errno);
   if (options_.detached) detach();
   if (::setsid() < 0 || !arrange_descriptors()) give_up(SetupFailed, errno);
   if (options_.has_terminal && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) give_up(SetupFailed, errno);
@@ -128,6 +128,16 @@ void ExecPlan::follow() {
   if (options_.account && !become_account()) give_up(AccountFailed, errno);
   if (!options_.directory.empty() && ::chdir(options_.directory.c_str()) < 0) give_up(DirectoryFailed, errno);
   give_up(ExecFailed, execute());
+}
+
+bool ExecPlan::join_cgroups() const {
+  if (options_.cgroup && !is_born_in_cgroup_) {
+    // Old kernels and some containers allow only a move, which takes milliseconds.
+    const Fd members(::openat(options_.cgroup.get(), "cgroup.procs", O_WRONLY | O_CLOEXEC));
+    if (!join(members) && options_.needs_cgroup) return false;
+  }
+  // A thread that moves itself is spared that wait, and this process has no other.
+  return std::ranges::all_of(options_.older_cgroups, [](const Fd& tasks) { return join(tasks); });
 }
 
 void ExecPlan::detach() const {

@@ -17,7 +17,14 @@ namespace weir::os {
 
 /// What the new process tells its creator, over a pipe that exec closes.
 struct ExecReport {
-  enum class Kind : std::uint8_t { Detached, SetupFailed, AccountFailed, DirectoryFailed, ExecFailed };
+  enum class Kind : std::uint8_t {
+    Detached,
+    SetupFailed,
+    CgroupFailed,
+    AccountFailed,
+    DirectoryFailed,
+    ExecFailed
+  };
 
   Kind kind;
   /// The process id if Detached, otherwise an errno.
@@ -36,6 +43,7 @@ class ExecPlan {
 
  private:
   [[noreturn]] void follow();
+  bool join_cgroups() const;
   void detach() const;
   bool arrange_descriptors();
   bool become_account() const;
@@ -53,6 +61,7 @@ class ExecPlan {
   std::vector<const char*> argv_;
   std::vector<const char*> envp_;
   std::optional<rlimit> open_files_;
+  bool is_born_in_cgroup_ = false;
 };
 
 }  // namespace weir::os

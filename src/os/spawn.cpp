@@ -77,6 +77,7 @@ std::expected<void, SpawnFailure> Child::await_exec() {
       using enum ExecReport::Kind;
       case Detached: pid_ = report.value; break;
       case SetupFailed: return failed(fail_errno("set up a process for", in_quotes(program_), report.value));
+      case CgroupFailed: return failed(fail_errno("join the cgroups for", in_quotes(program_), report.value));
       case AccountFailed: return failed(fail_errno("become the account", in_quotes(account_), report.value));
       case DirectoryFailed: return failed(fail_errno("enter the directory", directory_, report.value));
       case ExecFailed: return exec_failed(program_, directory_, report.value);

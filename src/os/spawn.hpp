@@ -31,8 +31,12 @@ struct SpawnOptions {
   /// Entered as `account`. Empty for the caller's.
   std::string directory;
   std::optional<Mode> umask;
-  /// An open cgroup to start in. If the kernel refuses, the child starts in the caller's.
+  /// An open cgroup to start in. If the kernel refuses, the child starts in the caller's, or with
+  /// `needs_cgroup` not at all.
   Fd cgroup;
+  bool needs_cgroup = false;
+  /// The open `tasks` files of cgroups of version 1, which it must join.
+  std::vector<Fd> older_cgroups;
   /// Makes it a child of init, or of the nearest subreaper, so that the caller need not reap it.
   bool detached = false;
 };
