@@ -1,7 +1,6 @@
 #include "agent/launch.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/agent.hpp"
@@ -11,6 +10,7 @@
 #include "os/environment.hpp"
 #include "os/host.hpp"
 #include "os/local_socket.hpp"
+#include "os/memory_file.hpp"
 
 namespace weir::agent {
 namespace {
@@ -36,10 +36,13 @@ Result<Order> order_for(const StateDirectory& state, message::Start start, const
   }
 
   Environment& environment = start.environment;
-  environment.try_emplace("HOME", account.home);
-  environment.try_emplace("SHELL", account.shell);
-  environment.insert(image_environment().begin(), image_environment().end());
-  environment.try_emplace("PATH", os::kDefaultPath);
+  // An image has its own.
+  if (!start.container) {
+    environment.try_emplace("HOME", account.home);
+    environment.try_emplace("SHELL", account.shell);
+    environment.insert(image_environment().begin(), image_environment().end());
+    environment.try_emplace("PATH", os::kDefaultPath);
+  }
   environment["USER"] = account.name;
   environment["LOGNAME"] = account.name;
   environment[std::string(kMarkVariable)] = state.mark_of(start.attempt);
@@ -49,17 +52,9 @@ Result<Order> order_for(const StateDirectory& state, message::Start start, const
   if (!start.directory.starts_with('/')) start.directory = home + '/' + start.directory;
 
   return Order{.start = std::move(start),
-               .account = is_root ? std::optional(account) : std::nullopt,
+               .owner = account,
+               .is_root = is_root,
                .record = {.boot = state.boot(), .directory = state.key()}};
-}
-
-Result<os::Fd> memory_file_of(std::string_view content) {
-  constexpr std::string_view kName = "the supervisor's order";
-  os::Fd file(::memfd_create("order", MFD_CLOEXEC));
-  if (!file) return os::fail_errno("create", kName);
-  WEIR_TRY(os::write_all(file.get(), content, kName));
-  if (::lseek(file.get(), 0, SEEK_SET) < 0) return os::fail_errno("rewind", kName);
-  return file;
 }
 
 /// Outside the agent's own cgroup, all of which systemd kills with the agent. Empty if it cannot be made.
@@ -86,11 +81,13 @@ Result<Launched> launch(const StateDirectory& state, message::Start start, const
   std::optional<os::Fd> socket = WEIR_TRY(os::connect_at(state.attempts_directory(), socket_name));
   if (!socket) return fail(ErrorCode::Internal, "another program removed the socket {}", socket_name);
 
-  const os::Fd input = WEIR_TRY(memory_file_of(manifest::to_json(order)));
+  const os::Fd input = WEIR_TRY(os::memory_file_of(manifest::to_json(order)));
   const os::Fd null = WEIR_TRY(os::open_file("/dev/null", O_RDWR));
   os::Child supervisor =
       WEIR_TRY(os::Child::spawn({.command = {"weir", std::string(kSuperviseCommand), to_text(id)},
                                  .program = os::kOwnProgram,
+                                 // The operator's, such as DOCKER_HOST, for the container's tool.
+                                 .environment = order.start.container ? os::environment() : Environment(),
                                  .descriptors = {input.get(), null.get(), null.get(), listener.get()},
                                  .directory = state.attempts_path(),
                                  .cgroup = std::move(cgroup)}));

@@ -22,13 +22,16 @@ inline constexpr const char* kInfinibandDevices = "/dev/infiniband";
 struct Order {
   /// With its environment and directory complete.
   message::Start start;
-  /// The account to become, if the agent is root.
-  std::optional<os::Account> account;
+  /// The job's account. An agent that is not root has the same.
+  os::Account owner;
+  bool is_root = false;
   /// Those to make for the job.
   Cgroups cgroups;
   /// As the agent wrote it.
   Record record;
 
+  /// The one to become, if any.
+  std::optional<os::Account> account() const { return is_root ? std::optional(owner) : std::nullopt; }
   Enclosure enclosure() const {
     return {cgroups, {.memory = start.memory, .cpus = start.cpus, .closed_files = start.closed_files}};
   }
@@ -36,7 +39,8 @@ struct Order {
 
   static void describe(auto& field) {
     field("start", &Order::start);
-    field("account", &Order::account);
+    field("owner", &Order::owner);
+    field("root", &Order::is_root);
     field("cgroups", &Order::cgroups);
     field("record", &Order::record);
   }

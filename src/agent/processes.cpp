@@ -18,9 +18,6 @@ constexpr Duration kLongestGoodbye = 2s;
 
 }  // namespace
 
-Processes::Processes(os::SpawnOptions command, bool is_builtin, ProcessTree tree)
-    : command_(std::move(command)), is_builtin_(is_builtin), tree_(std::move(tree)) {}
-
 News Processes::start(const os::Fd& output) {
   if (const Result<> built = tree_.enclosure().build(); !built)
     return {.failure = Outcome{.ending = Ending::NodeFault, .message = built.error().message}};
@@ -32,10 +29,10 @@ News Processes::start(const os::Fd& output) {
 Result<> Processes::spawn_main(const os::Fd& output) {
   const os::Fd input = WEIR_TRY(os::open_file("/dev/null", O_RDONLY));
   os::SpawnOptions options = surroundings();
-  options.command = std::move(command_.command);
+  options.command = std::move(command_.options.command);
   options.descriptors = {input.get(), output.get(), output.get()};
   std::optional<OwnProgram> program;
-  if (is_builtin_) {
+  if (command_.is_builtin) {
     program = WEIR_TRY(OwnProgram::for_anyone());
     options.program = program->path();
     options.command.emplace(options.command.begin(), "weir");
@@ -87,7 +84,7 @@ void Processes::open(const protocol::Target& target, const os::Fd& line) {
 
 Result<os::Fd> Processes::connect(const protocol::Target& target) {
   if (!main_) return fail(ErrorCode::Unavailable, "the job is {}", starting_ ? "still starting" : "ending");
-  if (target.port) return ports_.connect(*target.port, tree_, command_.account);
+  if (target.port) return ports_.connect(*target.port, tree_, command_.options.account);
 
   os::raise_open_files_limit();
   auto ends = WEIR_TRY(os::make_socket_pair(os::Framing::Bytes));
@@ -127,10 +124,13 @@ void Processes::say_goodbye() {
 }
 
 os::SpawnOptions Processes::surroundings() const {
-  return {.environment = command_.environment,
-          .account = command_.account,
-          .directory = command_.directory,
-          .umask = command_.umask};
+  const os::SpawnOptions& main = command_.options;
+  Environment environment = command_.sets_variables && main_ ? os::environment_of(*main_) : Environment();
+  environment.insert(main.environment.begin(), main.environment.end());
+  return {.environment = std::move(environment),
+          .account = main.account,
+          .directory = main.directory,
+          .umask = main.umask};
 }
 
 bool Processes::has_shells() const {

@@ -9,11 +9,19 @@
 
 namespace weir::agent {
 
+struct MainCommand {
+  /// They lack only the descriptors.
+  os::SpawnOptions options;
+  /// The command's words are arguments for this program.
+  bool is_builtin = false;
+  /// The command sets variables and then executes the real one. Sessions get those too.
+  bool sets_variables = false;
+};
+
 /// A command, and those of the sessions that join it, as descendants of this process.
 class Processes final : public Workload {
  public:
-  /// `command` lacks only its descriptors. If it `is_builtin`, its words are arguments for this program.
-  Processes(os::SpawnOptions command, bool is_builtin, ProcessTree tree);
+  Processes(MainCommand command, ProcessTree tree) : command_(std::move(command)), tree_(std::move(tree)) {}
 
   News start(const os::Fd& output) override;
   void watch(os::Watchlist& list) override;
@@ -35,8 +43,7 @@ class Processes final : public Workload {
   bool has_shells() const;
   void hang_up_lone_shells();
 
-  os::SpawnOptions command_;
-  bool is_builtin_;
+  MainCommand command_;
   ProcessTree tree_;
   /// The main process, until it has executed its command or failed to, and from then until it is reaped.
   std::optional<os::Child> starting_;

@@ -8,6 +8,7 @@
 //   attempts/ID.record    what became of an attempt
 //   attempts/ID.log       its output, once it has any
 //   attempts/ID.socket    its supervisor listens here for as long as it lives
+//   attempts/ID.container for as long as it has one: see `container/berth.hpp`
 //   lifecycle/            a rented node's scripts: see `scripts.hpp`
 //
 // Its cgroups are weir-KEY/supervisors and weir-KEY/attempt-ID, at the top of the hierarchy. For those of
@@ -22,9 +23,9 @@
 
 namespace weir::agent {
 
-enum class AttemptFile : std::uint8_t { Record, Log, Socket };
+enum class AttemptFile : std::uint8_t { Record, Log, Socket, Container };
 constexpr auto names(AttemptFile /*tag*/) {
-  return words("record", "log", "socket");
+  return words("record", "log", "socket", "container");
 }
 
 std::string file_name(AttemptId id, AttemptFile file);

@@ -18,6 +18,7 @@
 #include "agent/agent.hpp"
 #include "agent/agent_port.hpp"
 #include "agent/capped_log.hpp"
+#include "agent/container/container.hpp"
 #include "agent/errand.hpp"
 #include "agent/processes.hpp"
 #include "agent/state_directory.hpp"
@@ -67,16 +68,18 @@ std::optional<Bytes> lift_locked_memory_limit() {
   return Bytes(static_cast<std::int64_t>(limit.rlim_max));
 }
 
-/// Takes the command and its environment out of the order.
+/// It may take the command and its environment out of the order, which must outlive it.
 std::unique_ptr<Workload> workload_of(Order& order) {
   message::Start& start = order.start;
+  if (start.container) return std::make_unique<container::Container>(order);
   point_to_gpus(start, order.other_gpus());
-  return std::make_unique<Processes>(os::SpawnOptions{.command = std::move(start.command),
-                                                      .environment = std::move(start.environment),
-                                                      .account = order.account,
-                                                      .directory = start.directory,
-                                                      .umask = start.umask.bits},
-                                     start.is_builtin, ProcessTree(order.enclosure()));
+  return std::make_unique<Processes>(MainCommand{.options = {.command = std::move(start.command),
+                                                             .environment = std::move(start.environment),
+                                                             .account = order.account(),
+                                                             .directory = start.directory,
+                                                             .umask = start.umask.bits},
+                                                 .is_builtin = start.is_builtin},
+                                     ProcessTree(order.enclosure()));
 }
 
 class Supervisor {
@@ -105,8 +108,8 @@ class Supervisor {
     output_ = *std::move(pipe);
     ::fcntl(output_.reader.get(), F_SETFL, O_NONBLOCK);
     // Opening /dev/stdout takes the right to the pipe itself.
-    if (order_.account)
-      std::ignore = ::fchown(output_.writer.get(), static_cast<uid_t>(order_.account->uid), -1);
+    if (order_.is_root)
+      std::ignore = ::fchown(output_.writer.get(), static_cast<uid_t>(order_.owner.uid), -1);
     if (order_.start.is_gang) prepare_for_infiniband();
     return workload_->start(output_.writer);
   }
@@ -304,11 +307,14 @@ Result<Order> take_order() {
 }  // namespace
 
 int supervise(std::span<char* const> arguments) {
+  const os::BlockedSignals blocked;
+  if (arguments.size() == 1 && arguments[0] == container::kKeepRole) return container::keep();
+  if (arguments.size() == 2 && arguments[0] == container::kRemoveRole)
+    return container::remove_abandoned(arguments[1]);
   if (arguments.size() != 1 || ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC) < 0) {
     os::log_warning("only an agent can start a supervisor; to run a command, use `weir run`");
     return 2;
   }
-  const os::BlockedSignals blocked;
   ::prctl(PR_SET_NAME, "weir-supervisor");
   Result<Order> order = take_order();
   return order && Supervisor(*std::move(order)).run() ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -134,6 +134,14 @@ Received receive_message(const Fd& socket) {
   return received;
 }
 
+std::optional<int> peer_of(const Fd& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.pid == 0)
+    return std::nullopt;
+  return peer.pid;
+}
+
 bool is_stream_socket(const Fd& descriptor) {
   int type = 0;
   socklen_t size = sizeof type;

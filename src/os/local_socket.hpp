@@ -44,6 +44,9 @@ Received receive_bytes(const Fd& socket);
 /// The next message. It has no bytes if none has arrived.
 Received receive_message(const Fd& socket);
 
+/// The process that connected. Nothing if it is outside this pid namespace.
+std::optional<int> peer_of(const Fd& socket);
+
 /// False for a descriptor that is anything else.
 bool is_stream_socket(const Fd& descriptor);
 

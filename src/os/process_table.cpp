@@ -16,6 +16,10 @@ namespace {
 /// The fields of /proc/PID/stat, counted from the one after the command's name.
 enum Field : std::uint8_t { State = 0, Parent = 1, Group = 2, Session = 3, Threads = 17, StartTime = 19 };
 
+std::string environment_block_of(int pid) {
+  return read_file(fmt::format("/proc/{}/environ", pid), mebibytes(8)).value_or("");
+}
+
 }  // namespace
 
 std::optional<Process> find_process(int pid) {
@@ -59,9 +63,18 @@ void add_descendants(const std::vector<Process>& table, std::set<int>& pids) {
 }
 
 bool was_started_with(const Process& process, std::string_view entry) {
-  const std::string block =
-      read_file(fmt::format("/proc/{}/environ", process.pid), mebibytes(8)).value_or("");
+  const std::string block = environment_block_of(process.pid);
   return std::ranges::count(split(block, '\0'), entry) > 0;
+}
+
+std::map<std::string, std::string> environment_of(int pid) {
+  std::map<std::string, std::string> variables;
+  const std::string block = environment_block_of(pid);
+  for (const std::string_view entry : split(block, '\0')) {
+    if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
+      variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
 }
 
 void send_signal(const Process& process, int signal) {

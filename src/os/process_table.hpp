@@ -2,8 +2,10 @@
 
 // Processes as /proc shows them.
 
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +33,9 @@ void add_descendants(const std::vector<Process>& table, std::set<int>& pids);
 
 /// Whether the process was executed with `entry`, written as NAME=value, in its environment.
 bool was_started_with(const Process& process, std::string_view entry);
+
+/// What it was executed with, unless it has overwritten that.
+std::map<std::string, std::string> environment_of(int pid);
 
 /// Does nothing if the process has ended, even if another now has its id.
 void send_signal(const Process& process, int signal);
