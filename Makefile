@@ -6,13 +6,14 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
   libcurl4-openssl-dev libpugixml-dev ca-certificates
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
+  podman runc busybox-static \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 
 # With paths made relative, checkouts in different folders share what ccache has compiled.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
-.PHONY: all demo test lint format bench clean build-packages test-packages configure-tests
+.PHONY: all demo test test-heavy lint format bench clean build-packages test-packages configure-tests
 .NOTPARALLEL:
 
 # A tree that is already configured stays as it is, so going between this and `make test` rebuilds nothing.
@@ -29,6 +30,10 @@ test: configure-tests
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
 	scripts/install_moto.sh
 	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e
+
+test-heavy: test-packages all
+	scripts/install_torch.sh
+	$(PYTHON) -m pytest tests/heavy
 
 lint: configure-tests
 	scripts/lint.sh $(BUILD)
