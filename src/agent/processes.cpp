@@ -140,6 +140,8 @@ bool Processes::has_shells() const {
 /// An interactive shell ignores the warning. What it runs gets its grace, but the shell alone must not use it
 /// up.
 void Processes::hang_up_lone_shells() {
+  if (os::uptime() < next_shell_check_) return;
+  next_shell_check_ = os::uptime() + kShellCheckInterval;
   const auto is_shell = [this](const os::Process& process) {
     return std::ranges::count(sessions_, process.pid, &Session::shell) > 0;
   };

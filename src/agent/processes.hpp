@@ -50,6 +50,7 @@ class Processes final : public Workload {
   std::optional<int> main_;
   bool is_ending_ = false;
   std::list<Session> sessions_;
+  Duration next_shell_check_{};
   Ports ports_;
 };
 

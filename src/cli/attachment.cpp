@@ -21,6 +21,7 @@ Checked<std::unique_ptr<Attachment>> Attachment::await(Client& client, net::Even
   client.outlast_restarts();
 
   std::string said;
+  int failed_dials = 0;
   for (int tries = 1;; ++tries) {
     JobResource job = WEIR_TRY(client.fetch_as<JobResource>({.path = path}));
     if (is_finished(job.status.state)) return fail(ErrorCode::Conflict, "{}", describe_state(job));
@@ -28,8 +29,10 @@ Checked<std::unique_ptr<Attachment>> Attachment::await(Client& client, net::Even
     if (socket) return std::unique_ptr<Attachment>(new Attachment(std::move(job), *std::move(socket)));
 
     const Problem& problem = socket.error();
-    // It may have finished just now, and then the next look says how.
-    const bool is_passing = problem.error.code == ErrorCode::Unavailable;
+    // The server may have stopped between the two requests, but not time after time.
+    failed_dials = problem.exit_code == kServerNotReached ? failed_dials + 1 : 0;
+    const bool is_passing = problem.error.code == ErrorCode::Unavailable || failed_dials == 1;
+    // The job may have finished just now, and then the next look says how.
     if (!is_passing && !is_finished(WEIR_TRY(client.fetch_as<JobResource>({.path = path})).status.state))
       return std::unexpected(problem);
     const std::string why =

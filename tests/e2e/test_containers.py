@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, in_namespace, needs_root, resource, wait_until
+from harness import in_namespace, needs_root, resource, wait_until
 from test_limits import GLUTTON, need_memory_limits
 from test_sessions import Terminal
 
@@ -45,6 +45,8 @@ commands = {
 }
 words = sys.argv[1:]
 commands[words[0]].parse_args(words[1:])
+if os.path.exists(os.environ["DOCKER_CALLS"] + ".down"):
+    sys.exit("Cannot connect to the Docker daemon")
 with open(os.environ["DOCKER_CALLS"], "a") as calls:
     print(json.dumps({"words": words, "env": dict(os.environ)}), file=calls)
 # Docker's --force does not wait.
@@ -115,6 +117,7 @@ class Dock:
         self.data = Path(tempfile.mkdtemp(dir=yard.root))
         self.data.chmod(0o777)
         self.calls = yard.root / f"{self.data.name}.calls"
+        self.outage = self.calls.with_suffix(".calls.down")
         self.configure()
         self.start_agent()
 
@@ -138,6 +141,12 @@ class Dock:
         job = self.cluster.submit(f"{script}; echo ready; sleep 600 & wait", *self.flags(*flags))
         self.cluster.await_log(job, "ready")
         return job
+
+    def supervisor_and_client(self):
+        """The process ids of those of the only attempt."""
+        (record,) = (self.cluster.root / "n1/attempts").glob("*.record")
+        supervisor = json.loads(record.read_text().splitlines()[-1])["supervisor"]["pid"]
+        return supervisor, int(subprocess.check_output(["pgrep", "-P", str(supervisor), "-x", "podman"]))
 
     def leftovers(self):
         attempts = self.cluster.root / "n1/attempts"
@@ -334,9 +343,7 @@ def test_a_container_whose_client_is_killed_is_removed_and_foreign_ones_are_left
     foreign = dock.yard.podman("run", *flags, "--entrypoint=sleep", IMAGE, "600").strip()
     job = dock.start("true")
     assert len(dock.yard.containers()) == 2
-    (record,) = (dock.cluster.root / "n1/attempts").glob("*.record")
-    supervisor = json.loads(record.read_text().splitlines()[-1])["supervisor"]["pid"]
-    client = int(subprocess.check_output(["pgrep", "-P", str(supervisor), "-x", "podman"], timeout=PATIENCE))
+    supervisor, client = dock.supervisor_and_client()
 
     dock.agent.end()
     if with_supervisor:
@@ -349,6 +356,18 @@ def test_a_container_whose_client_is_killed_is_removed_and_foreign_ones_are_left
     assert dock.cluster.await_state("job", job, "failed")["reason"] == "nodeLost"
     assert dock.leftovers() == [foreign]
     dock.yard.podman("rm", "--force", "--time=0", foreign)
+
+
+@under("docker")
+def test_a_job_does_not_end_while_its_engine_cannot_say_that_the_container_is_gone(dock):
+    job = dock.start("true")
+    dock.outage.touch()
+    os.kill(dock.supervisor_and_client()[1], signal.SIGKILL)
+    dock.cluster.await_log(job, "cannot end until its container is removed")
+    assert dock.cluster.status("job", job)["state"] == "running"
+    dock.outage.unlink()
+    dock.cluster.await_state("job", job, "failed")
+    assert dock.leftovers() == []
 
 
 def test_a_container_outlives_its_agent(dock):

@@ -27,7 +27,7 @@ constexpr Duration kKeeperPatience = 3s;
 constexpr Duration kToolPatience = 15s;
 /// If nothing of the job's has run, an engine that has stopped answering does not hold its GPUs.
 constexpr int kTriesForUnused = 3;
-constexpr int kTriesBeforeRemark = 10;
+constexpr int kTriesBeforeRemark = 4;
 constexpr std::size_t kLongestLastWords = 2048;
 
 /// Of the agent's environment, what a tool that runs as the job's account may see.
@@ -269,12 +269,15 @@ void Container::kill() {
 bool Container::confirm_gone() {
   if (!tree_.confirm_gone()) return false;
   if (!berth_) return true;
+  if (os::uptime() < next_removal_) return false;
   Result<> gone = is_removed_ ? Result<>() : berth_->remove_container();
   is_removed_ = gone || (!has_had_keeper_ && failed_removals_ >= kTriesForUnused);
   if (is_removed_) gone = berth_->clear();
-  if (!gone && ++failed_removals_ == kTriesBeforeRemark)
+  if (gone) return true;
+  next_removal_ = os::uptime() + backoff(++failed_removals_, 100ms, 5s);
+  if (failed_removals_ == kTriesBeforeRemark)
     remarks_.push_back("the job cannot end until its container is removed: " + gone.error().message);
-  return gone.has_value();
+  return false;
 }
 
 Result<> Container::tell(const Instruction& instruction, const std::vector<int>& descriptors) const {
@@ -287,11 +290,11 @@ std::string Container::berth_path() const {
 }
 
 int remove_abandoned(const std::string& berth_path) {
-  for (int tries = 1; const std::optional<Berth> berth = Berth::find(berth_path); ++tries) {
-    if (berth->remove_container() && berth->clear()) break;
-    std::this_thread::sleep_for(backoff(tries, 100ms, 5s));
-  }
-  return EXIT_SUCCESS;
+  const std::optional<Berth> berth = Berth::find(berth_path);
+  if (!berth || (berth->remove_container() && berth->clear())) return EXIT_SUCCESS;
+  // The next try comes as soon as this process is gone.
+  std::this_thread::sleep_for(1s);
+  return EXIT_FAILURE;
 }
 
 }  // namespace weir::agent::container

@@ -72,11 +72,11 @@ class Container final : public Workload {
   bool is_ending_ = false;
   std::optional<Duration> killing_since_;
   int failed_removals_ = 0;
+  Duration next_removal_{};
   std::vector<std::string> remarks_;
 };
 
-/// With this argument and a berth's path, `supervise` removes that container and the berth, however long it
-/// takes.
+/// With this argument and a berth's path, `supervise` tries once to remove that container and the berth.
 inline constexpr std::string_view kRemoveRole = "remove";
 int remove_abandoned(const std::string& berth_path);
 
