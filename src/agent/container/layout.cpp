@@ -13,10 +13,10 @@
 namespace weir::agent::container {
 namespace {
 
-Result<Binding> resolve(Mount mount, const std::optional<os::Account>& account) {
+Result<Binding> resolve(Mount mount, const std::optional<os::Account>& account, int flags = 0) {
   Result<os::Fd> handle = [&] {
     const os::Guise guise(account);
-    return os::open_file(mount.source, O_PATH);
+    return os::open_file(mount.source, O_PATH | flags);
   }();
   if (!handle) return Failure(handle.error());
   std::error_code error;
@@ -62,7 +62,9 @@ Result<std::optional<Binding>> bind_directory(const message::Start& start,
   roots.insert(roots.end(), settings.mounts.begin(), settings.mounts.end());
   const bool is_upload = start.files && !start.files->upload.empty();
 
-  Result<Binding> binding = resolve({.source = start.directory}, account);
+  // An upload needs no leave, so its account must not be able to put a link in its place.
+  Result<Binding> binding =
+      resolve({.source = start.directory}, account, O_DIRECTORY | (is_upload ? O_NOFOLLOW : 0));
   if (!binding) {
     const bool is_expected =
         is_upload || allows({.allowed_mounts = roots}, {.source = start.directory, .read_only = true});

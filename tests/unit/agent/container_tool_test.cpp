@@ -1,9 +1,13 @@
 // What each tool is told about hardware that no test machine has. tests/e2e runs the tools.
 
+#include <unistd.h>
+
 #include <gmock/gmock.h>
 
+#include "agent/container/layout.hpp"
 #include "agent/container/tool.hpp"
 #include "model/text.hpp"
+#include "os/scratch.hpp"
 
 namespace weir::agent::container {
 namespace {
@@ -72,6 +76,17 @@ TEST(ContainerTools, ApptainerRefusesByNameWhatItCannotHonour) {
   EXPECT_THAT(line_for(Apptainer, start), AllOf(HasSubstr("refused"), HasSubstr("container.runtime")));
   start.container->shm_size = gibibytes(1);
   EXPECT_THAT(line_for(Apptainer, start), AllOf(HasSubstr("refused"), HasSubstr("--shm-size")));
+}
+
+TEST(ContainerLayout, ALinkInThePlaceOfAnUploadIsNotMounted) {
+  const os::Scratch scratch;
+  message::Start start = job_with({});
+  start.files = {.upload = "digest"};
+  start.directory = scratch.path();
+  EXPECT_EQ(os::must(lay_out(start, std::nullopt)).directory, scratch.path());
+  start.directory = scratch / "upload";
+  ASSERT_EQ(::symlink(scratch.path().c_str(), start.directory.c_str()), 0);
+  EXPECT_THAT(os::complaint(lay_out(start, std::nullopt)), HasSubstr("cannot mount the job's directory"));
 }
 
 }  // namespace
