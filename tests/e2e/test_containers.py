@@ -64,7 +64,9 @@ class Yard:
             (self.rootfs / name).mkdir(parents=True)
         (self.rootfs / "tmp").chmod(0o1777)
         shutil.copy("/bin/busybox", self.rootfs / "bin")
-        for applet in set(subprocess.check_output(["/bin/busybox", "--list"], text=True).split()) - {"busybox"}:
+        for applet in set(subprocess.check_output(["/bin/busybox", "--list"], text=True).split()) - {
+            "busybox"
+        }:
             (self.rootfs / "bin" / applet).symlink_to("busybox")
 
         self.tools = root / "bin"
@@ -101,7 +103,9 @@ def yard():
         changes = ["ENV PATH=/bin:/of/image", "ENV ORIGIN=image", "WORKDIR /opt", 'ENTRYPOINT ["/bin/false"]']
         try:
             yard.podman("import", *(f"--change={each}" for each in changes), archive, IMAGE)
-            yard.podman("run", "--rm", "--pull=never", "--network=none", *ARGUMENTS, "--entrypoint=true", IMAGE)
+            yard.podman(
+                "run", "--rm", "--pull=never", "--network=none", *ARGUMENTS, "--entrypoint=true", IMAGE
+            )
         except subprocess.CalledProcessError as failure:
             pytest.skip(f"podman cannot run here: {failure.stderr}")
         yield yard
@@ -150,7 +154,9 @@ class Dock:
 
     def leftovers(self):
         attempts = self.cluster.root / "n1/attempts"
-        mounts = [line for line in Path("/proc/self/mounts").read_text().splitlines() if str(attempts) in line]
+        mounts = [
+            line for line in Path("/proc/self/mounts").read_text().splitlines() if str(attempts) in line
+        ]
         return self.yard.containers() + list(attempts.glob("*.container")) + mounts
 
 
@@ -172,7 +178,9 @@ def test_a_job_runs_in_its_image_as_its_account_with_its_variables_and_mounts(do
     (dock.data / "set").mkdir(0o777)
     (dock.data / "set/file").write_text("mounted\n")
     dock.configure(mounts=[f"{dock.data}/set:/pool"], startupScript="export GREETING=hello-$WORD")
-    script = "id -u; pwd; echo $GREETING $CUDA_VISIBLE_DEVICES; cat /own/file /pool/file; test -e /usr; echo $?"
+    script = (
+        "id -u; pwd; echo $GREETING $CUDA_VISIBLE_DEVICES; cat /own/file /pool/file; test -e /usr; echo $?"
+    )
     script += "; echo $WEIR_PROCESS_MARK >mark; touch /own/new; exit 3"
     flags = ["--gpus", "2", "--env", "WORD=ada", "--mount", f"{dock.data}/set:/own:ro"]
     log = dock.run(script, *flags, env=ada, code=3).stdout
@@ -214,7 +222,9 @@ def test_a_link_cannot_lead_a_mount_out_of_what_the_pool_allows_or_the_account_c
     (dock.data / "closed/open").mkdir(parents=True)
     (dock.data / "closed").chmod(0o700)
     ada = dock.cluster.add_user("ada", account="daemon", default="editor")
-    assert "permission denied" in dock.run("true", "--mount", f"{dock.data}/closed/open", env=ada, code=1).stderr
+    assert (
+        "permission denied" in dock.run("true", "--mount", f"{dock.data}/closed/open", env=ada, code=1).stderr
+    )
     assert dock.leftovers() == []
 
 
@@ -223,7 +233,9 @@ def test_a_mount_that_becomes_a_link_after_its_check_stays_what_was_checked(dock
     source.mkdir()
     (source / "checked").touch()
     slow = tmp_path / "podman"
-    slow.write_text(f'#!/bin/sh\n[ $1 = run ] && echo pulling && {gate.wait}\nexec {dock.yard.tools}/podman "$@"\n')
+    slow.write_text(
+        f'#!/bin/sh\n[ $1 = run ] && echo pulling && {gate.wait}\nexec {dock.yard.tools}/podman "$@"\n'
+    )
     slow.chmod(0o755)
     dock.agent.end()
     dock.cluster.start_agent("n1", env={"PATH": f"{tmp_path}:{SEARCH_PATH}"})
@@ -290,7 +302,9 @@ def test_a_lease_in_a_container_has_exec_a_shell_and_ports_in_its_own_network(do
 
     (dock.data / "page").write_text("served")
     cluster.weir("exec", lease, "--", "httpd", "-p", "127.0.0.1:8000")
-    assert cluster.weir("port-forward", lease, "--stdio", "8000", stdin="GET /page HTTP/1.0\r\n\r\n").stdout.endswith("served")
+    assert cluster.weir(
+        "port-forward", lease, "--stdio", "8000", stdin="GET /page HTTP/1.0\r\n\r\n"
+    ).stdout.endswith("served")
 
     terminal = Terminal(cluster, "shell", lease)
     terminal.type("stty size\n")
@@ -339,7 +353,14 @@ def test_apptainer_reads_an_image_with_the_accounts_rights(dock):
 @pytest.mark.parametrize("with_supervisor", [False, True])
 def test_a_container_whose_client_is_killed_is_removed_and_foreign_ones_are_left(dock, with_supervisor):
     """Scenario 27."""
-    flags = ["--detach", "--rm", "--pull=never", "--network=none", "--label=weir.attempt=another/1", *ARGUMENTS]
+    flags = [
+        "--detach",
+        "--rm",
+        "--pull=never",
+        "--network=none",
+        "--label=weir.attempt=another/1",
+        *ARGUMENTS,
+    ]
     foreign = dock.yard.podman("run", *flags, "--entrypoint=sleep", IMAGE, "600").strip()
     job = dock.start("true")
     assert len(dock.yard.containers()) == 2

@@ -197,7 +197,9 @@ def test_rank_picks_the_node(cluster):
     cluster.start_agent("n2")
     lease = take_lease(cluster, "--nodes", "2")
     for rank in "01":
-        assert cluster.weir("exec", lease, "--rank", rank, "--", "printenv", "NODE_RANK").stdout == f"{rank}\n"
+        assert (
+            cluster.weir("exec", lease, "--rank", rank, "--", "printenv", "NODE_RANK").stdout == f"{rank}\n"
+        )
     assert "no rank 2" in cluster.refusal("exec", lease, "--rank", "2", "--", "true")
 
 
