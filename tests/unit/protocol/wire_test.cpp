@@ -52,7 +52,10 @@ TEST(Wire, CarriesEachMessageFromTheServerAsPinned) {
                       .log_limit = mebibytes(256)},
        R"({"start":{"attempt":"4","command":["echo","","\"a\"\n"],"account":"ada","directory":"/data",)"
        R"("umask":"0022",)"
-       R"("environment":{"A":""},"signal":"USR1","grace":"30s","warnAfter":"1h30m","logLimit":"256Mi"}})"},
+       R"("environment":{"A":""},"signal":"USR1","grace":"30s","warnAfter":"1h30m","logLimit":"256Mi",)"
+       R"("builtin":false,"cpus":0,"memory":"0","gang":false}})"},
+      {message::Extend{{4}, 2h}, R"({"extend":{"attempt":"4","warnAfter":"2h"}})"},
+      {message::Announce{{4}, "soon"}, R"({"announce":{"attempt":"4","text":"soon"}})"},
       {message::Stop{{4}}, R"({"stop":{"attempt":"4"}})"},
       {message::LogStored{{4}, 9}, R"({"logStored":{"attempt":"4","offset":9}})"},
       {message::Forget{{4}}, R"({"forget":{"attempt":"4"}})"}};
