@@ -129,6 +129,8 @@ Inventory as_tracked(const State& state, const LiveNode& node, Inventory reporte
 void note_changes(State& state, LiveNode& node, const Inventory& now) {
   static const Inventory kNothing;
   const Node& stored = node.stored;
+  // While a rented node boots, it may well lack a driver, and its scripts may rearrange its GPUs.
+  if (stored.is_rented() && (!stored.ready_at || pending_stage(stored))) return;
   const Inventory& before = stored.registration ? stored.registration->inventory : kNothing;
   if (now.gpu_fault != before.gpu_fault) {
     state.record(node, now.gpu_fault.empty() ? "recovered" : "faulted",
@@ -141,8 +143,7 @@ void note_changes(State& state, LiveNode& node, const Inventory& now) {
         node, gpu.fault.empty() ? "recovered" : "faulted",
         fmt::format("GPU {} ({}){}{}", gpu.index, gpu.uuid, gpu.fault.empty() ? "" : ": ", gpu.fault));
   }
-  // While a rented node boots, its scripts may well rearrange its GPUs.
-  if (stored.ready_at && !pending_stage(stored)) note_losses(state, node, now);
+  if (stored.registration) note_losses(state, node, now);
 }
 
 void restock(State& state, LiveNode& node, const Inventory& reported) {

@@ -32,14 +32,11 @@ void Machine::power_off() {
 
 void Machine::start_agent() {
   if (!power_ || agent_) return;
-  const Shape& shape = setup_.shape;
   agent::Reconciler::Setup setup{.hello = {.name = setup_.name,
                                            .group = setup_.group,
                                            .session = std::to_string(++sessions_),
                                            .boot = std::to_string(boots_),
-                                           .inventory = {.cpus = shape.cpus,
-                                                         .memory = shape.memory,
-                                                         .gpus = simulated_devices(setup_.name, shape.gpus)}},
+                                           .inventory = inventory()},
                                  .orphan_after = setup_.orphan_after,
                                  .authority = authority_};
   if (stage_.sabotage != Sabotage::AgentHidesAttempts) {
@@ -64,6 +61,18 @@ void Machine::set_gpus(int count) {
   setup_.shape.gpus.count = count;
   kill_agent();
   start_agent();
+}
+
+void Machine::set_fault(int gpu, std::string fault) {
+  Inventory found = inventory();
+  if (!agent_ || gpu >= std::ssize(found.gpus)) return;
+  found.gpus[gpu].fault = std::move(fault);
+  perform(agent_->reconciler.sampled({.inventory = std::move(found)}));
+}
+
+Inventory Machine::inventory() const {
+  const Shape& shape = setup_.shape;
+  return {.cpus = shape.cpus, .memory = shape.memory, .gpus = simulated_devices(setup_.name, shape.gpus)};
 }
 
 void Machine::give_notice(Duration left) {

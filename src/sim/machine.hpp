@@ -39,6 +39,8 @@ class Machine {
   void set_isolated(bool isolated);
   /// Restarts the agent, which now finds this many GPUs.
   void set_gpus(int count);
+  /// Its agent finds this wrong with one GPU, and nothing with the others, until it restarts.
+  void set_fault(int gpu, std::string fault);
   /// Its provider says that it will take the machine back after `left`. Doing so is up to the caller.
   void give_notice(Duration left);
 
@@ -60,6 +62,7 @@ class Machine {
     Life link_life;
   };
 
+  Inventory inventory() const;
   void dial_soon();
   void dial();
   void hang_up();

@@ -216,7 +216,7 @@ def test_gpus_that_appear_late_are_found(lab):
     node = lab.launch()
     node.gpus.unlink()
     node.boot()
-    wait_until(lambda: lab.cluster.status("node", "burst-1")["message"] == "it reports 0 of its 1 GPUs")
+    wait_until(lambda: "it reports 0 of its 1 GPUs" in lab.cluster.status("node", "burst-1")["message"])
     node.gpus.write_text(ONE_GPU)
     lab.await_node("ready")
 

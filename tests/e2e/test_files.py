@@ -313,6 +313,17 @@ def test_in_a_directory_of_its_own_a_checkpoint_is_restored_unless_that_has_a_ne
     assert os.listdir(cluster.work / "ckpt") == ["step"]
 
 
+def test_editors_upload_and_members_fetch(cluster):
+    cluster.apply(resource("Workspace", "vision"))
+    viewer, outsider = cluster.add_user("v", vision="viewer"), cluster.add_user("o", default="editor")
+    flags = "--workspace", "vision", "--upload", "--output", "out", "--checkpoint", "."
+    run(cluster, "touch out; false", *flags, code=1)
+    for cargo in ("outputs", "checkpoint"):
+        assert [cluster.http("GET", f"jobs/1/{cargo}", env=env).status for env in (viewer, outsider)] == [200, 403]
+    for env in (viewer, outsider):
+        assert cluster.http("PUT", f"uploads/{'0' * 64}?workspace=vision&size=1", env=env).status == 403
+
+
 def test_a_node_reaches_only_the_files_of_the_attempts_that_it_runs_now(cluster):
     gate = cluster.gate()
     job = cluster.start_job(gate.wait, "--upload", "--checkpoint", "ckpt")

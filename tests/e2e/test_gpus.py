@@ -233,6 +233,7 @@ def test_only_the_job_that_is_measured_as_idle_is_warned_and_reclaimed(bare, nod
         )
     )
     assert bare.await_state("job", idle, "failed")["reason"] == "idle"
+    assert "taken back in 1s unless work resumes" in bare.logs(idle)
     wait_until(lambda: len(history(bare, "warned")) == 2)
     node.await_looks(15)
     assert {each["name"] for each in bare.events() if each["action"] == "warned"} == {idle, spared}
