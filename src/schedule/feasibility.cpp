@@ -80,7 +80,7 @@ Result<> check_feasible(const Request& request, const PoolPolicy& pool, const st
   if (would_fit_once_mended(request, pool, kinds)) return {};
   std::map<Shape, std::optional<int>> known;
   const auto note = [&](Shape shape, std::optional<int> nodes) {
-    shape.market = shape.zone = shape.sponsor = "";
+    shape.market = shape.zone = shape.sponsor = shape.group = shape.instance_type = "";
     known[shape] = std::max(known[shape], nodes);
   };
   for (const GroupPolicy& group : pool.groups) {

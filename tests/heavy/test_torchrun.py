@@ -8,6 +8,16 @@ TORCHRUN = (
 )
 
 
+BATCH_SCRIPT = """#!/bin/bash
+#SBATCH --nodes=2
+#SBATCH --gpus-per-node=2
+#SBATCH --ntasks-per-node=1
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+srun bash -c 'torchrun --nnodes "$SLURM_NNODES" --node-rank "$SLURM_NODEID" --nproc-per-node 2 \\
+  --master-addr "$0" --master-port "$MASTER_PORT" train.py' "$head"
+"""
+
+
 def results(log):
     """What each process of train.py says: its rank, the world's size, its node and its slope."""
     return sorted(re.findall(r"rank (\d) of (\d) on (\w+): slope ([\d.]+)", log))
@@ -15,6 +25,15 @@ def results(log):
 
 def test_torchrun_trains_one_model_on_two_nodes(pair):
     job = pair.submit(TORCHRUN.format(2), "--nodes", "2", "--gpus", "2")
+    pair.weir("wait", job)
+    first, second = pair.status("job", job)["attempts"][0]["nodes"]
+    nodes = [first, first, second, second]
+    assert results(pair.logs(job)) == [(str(rank), "4", node, "2.500") for rank, node in enumerate(nodes)]
+
+
+def test_the_usual_batch_script_trains_with_srun_and_torchrun(pair):
+    (pair.work / "train.sbatch").write_text(BATCH_SCRIPT)
+    job = pair.weir("submit", "train.sbatch").stdout.strip()
     pair.weir("wait", job)
     first, second = pair.status("job", job)["attempts"][0]["nodes"]
     nodes = [first, first, second, second]
