@@ -62,7 +62,7 @@ int bpf(bpf_cmd command, const auto& fill) {
 
 std::optional<DeviceNumber> device_at(const std::string& path) {
   struct stat status{};
-  if (::stat(path.c_str(), &status) < 0 || !(S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)))
+  if (::stat(path.c_str(), &status) < 0 || (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode)))
     return std::nullopt;
   return DeviceNumber{
       .is_block = S_ISBLK(status.st_mode), .major = major(status.st_rdev), .minor = minor(status.st_rdev)};

@@ -38,8 +38,9 @@ def declare(name, switches, options):
     command.add_argument("rest", nargs=argparse.REMAINDER)
     return command
 commands = {
-    "run": declare("run", "rm no-healthcheck", "label log-driver security-opt network env runtime user cap-drop "
-        "userns group-add device gpus memory memory-swap cpus shm-size pids-limit ulimit mount entrypoint pull"),
+    "run": declare("run", "rm no-healthcheck", "label log-driver security-opt network env runtime user "
+        "cap-drop userns group-add device gpus memory memory-swap cpus shm-size pids-limit ulimit mount "
+        "entrypoint pull"),
     "ps": declare("ps", "all quiet", "filter"),
     "rm": declare("rm", "force volumes", ""),
 }

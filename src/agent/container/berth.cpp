@@ -69,7 +69,7 @@ Result<os::Fd> Berth::pack_kit(const std::string& script, const std::optional<os
 }
 
 Result<std::string> Berth::pin(const Binding& binding) {
-  const std::string path = fmt::format("{}/pins/{}", path_, pins_++);
+  std::string path = fmt::format("{}/pins/{}", path_, pins_++);
   struct stat status{};
   if (::fstat(binding.handle.get(), &status) == 0 && S_ISDIR(status.st_mode)) {
     WEIR_TRY(make_directory(path, S_IRWXU));
