@@ -119,9 +119,8 @@ class Agent {
 
   void on_message(message::FromServer&& message) {
     const bool was_welcomed = reconciler_->is_welcomed();
-    Actions actions = reconciler_->received(std::move(message), steady_now());
+    perform(reconciler_->received(std::move(message), steady_now()));
     if (!was_welcomed && reconciler_->is_welcomed()) uplink_.confirm();
-    perform(std::move(actions));
   }
 
   void on_notice(Duration left) {

@@ -73,9 +73,9 @@ std::map<std::string, std::string> network_addresses() {
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* each = first; each != nullptr && addresses.size() < kMostInterfaces;
          each = each->ifa_next) {
-      std::string address = print_address(each->ifa_addr, family);
+      const std::string address = print_address(each->ifa_addr, family);
       if (!address.empty() && (each->ifa_flags & IFF_UP) != 0)
-        addresses.try_emplace(printable(each->ifa_name), std::move(address));
+        addresses.try_emplace(printable(each->ifa_name), address);
     }
   }
   return addresses;

@@ -16,7 +16,8 @@ class Gpu:
 
     def xml(self, minor):
         processes = "".join(
-            f"<process_info><pid>{pid}</pid><type>C</type><process_name>/bin/miner</process_name></process_info>"
+            f"<process_info><pid>{pid}</pid><type>C</type>"
+            "<process_name>/bin/miner</process_name></process_info>"
             for pid in self.pids
         )
         return (

@@ -74,12 +74,38 @@ def test_a_job_runs_in_a_copy_with_modes_and_links_which_then_goes(cluster):
 
 
 IGNORING = {
-    ".gitignore": "# a\n*.log\n!keep.log\n/top\nbuild/\ndocs/**/*.pdf\ndata/**\n!data/read.me\n\\#x\nt[0-4]?\nend  \r\n",
+    ".gitignore": "# a\n*.log\n!keep.log\n/top\nbuild/\ndocs/**/*.pdf\n"
+    "data/**\n!data/read.me\n\\#x\nt[0-4]?\nend  \r\n",
     "sub/.gitignore": "!*.log\n/only\nmid/dle\n",
     "build/.gitignore": "!*\n",
 }
-KEPT = "keep.log sub/a.log sub/top other/build docs/a.txt data/read.me t55 only sub/in/only mid/dle".split()
-IGNORED = "a.log z/a.log top build/a sub/build/a docs/a.pdf docs/x/y/a.pdf data/a #x t1a end sub/only sub/mid/dle".split()
+KEPT = [
+    "keep.log",
+    "sub/a.log",
+    "sub/top",
+    "other/build",
+    "docs/a.txt",
+    "data/read.me",
+    "t55",
+    "only",
+    "sub/in/only",
+    "mid/dle",
+]
+IGNORED = [
+    "a.log",
+    "z/a.log",
+    "top",
+    "build/a",
+    "sub/build/a",
+    "docs/a.pdf",
+    "docs/x/y/a.pdf",
+    "data/a",
+    "#x",
+    "t1a",
+    "end",
+    "sub/only",
+    "sub/mid/dle",
+]
 
 
 def test_an_upload_leaves_out_what_git_would(cluster):
@@ -231,7 +257,8 @@ def test_files_are_read_and_written_only_as_the_jobs_account(cluster):
 def test_a_checkpoint_that_was_saved_at_an_interval_outlives_its_node(bare):
     bare.apply(*rented_pool())
     gate = bare.gate()
-    script = f"cat ckpt/step || {{ mkdir ckpt; echo step-1 >ckpt/step; {gate.wait}; echo step-2 >ckpt/step; sleep 999; }}"
+    script = f"""cat ckpt/step && exit; mkdir ckpt
+        echo step-1 >ckpt/step; {gate.wait}; echo step-2 >ckpt/step; sleep 999"""
     job = bare.submit(
         script,
         "--pool",
@@ -295,9 +322,8 @@ def test_in_a_directory_of_its_own_a_checkpoint_is_restored_unless_that_has_a_ne
     cluster, change, seen
 ):
     gate = cluster.gate()
-    script = (
-        f"[ $WEIR_ATTEMPT = 2 ] && exec cat ckpt/step; mkdir ckpt; echo saved >ckpt/step; {gate.wait}; false"
-    )
+    script = f"""[ $WEIR_ATTEMPT = 2 ] && exec cat ckpt/step
+        mkdir ckpt; echo saved >ckpt/step; {gate.wait}; false"""
     job = cluster.start_job(script, "--checkpoint", "ckpt", "--retries", "1")
     cluster.weir("drain", "n1")
     gate.open()
@@ -319,7 +345,10 @@ def test_editors_upload_and_members_fetch(cluster):
     flags = "--workspace", "vision", "--upload", "--output", "out", "--checkpoint", "."
     run(cluster, "touch out; false", *flags, code=1)
     for cargo in ("outputs", "checkpoint"):
-        assert [cluster.http("GET", f"jobs/1/{cargo}", env=env).status for env in (viewer, outsider)] == [200, 403]
+        assert [cluster.http("GET", f"jobs/1/{cargo}", env=env).status for env in (viewer, outsider)] == [
+            200,
+            403,
+        ]
     for env in (viewer, outsider):
         assert cluster.http("PUT", f"uploads/{'0' * 64}?workspace=vision&size=1", env=env).status == 403
 

@@ -11,7 +11,7 @@ from harness import REPOSITORY
 CAPTURES = Path(os.environ.get("WEIR_DATA", REPOSITORY / "../shared/data")) / "gpu-smi"
 pytestmark = pytest.mark.skipif(not CAPTURES.exists(), reason="needs gpu-smi in WEIR_DATA")
 
-# A model that jobs ask for, the start of the UUID, memory and its use in MiB, use in percent, and who holds it.
+# A model to ask for, the start of the UUID, memory and its use in MiB, use in percent, and who holds it.
 XML = {
     "a10g": ("a10g", "GPU-9a9a6c50", 23028, 22, 0, None),
     "gtx-1070-ti": ("1070ti", "GPU-f9ba66fc", 4096, 42, 0, None),
