@@ -15,6 +15,7 @@ class Gpu:
     pids: list = field(default_factory=list)
 
     def xml(self, minor):
+        use = "N/A" if self.use is None else f"{self.use} %"
         processes = "".join(
             f"<process_info><pid>{pid}</pid><type>C</type>"
             "<process_name>/bin/miner</process_name></process_info>"
@@ -24,7 +25,7 @@ class Gpu:
             f"<gpu><product_name>{self.model}</product_name><uuid>{self.uuid}</uuid>"
             f"<minor_number>{minor}</minor_number>"
             "<fb_memory_usage><total>81559 MiB</total><used>1024 MiB</used></fb_memory_usage>"
-            f"<utilization><gpu_util>{'N/A' if self.use is None else f'{self.use} %'}</gpu_util></utilization>"
+            f"<utilization><gpu_util>{use}</gpu_util></utilization>"
             f"<ecc_errors><volatile><dram_uncorrectable>{self.ecc_errors}</dram_uncorrectable></volatile>"
             f"</ecc_errors><processes>{processes}</processes></gpu>"
         )
