@@ -126,8 +126,9 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
       R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","afterOk":["6"],"directory":"/data",)"
       R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
       R"("origins":{"pool":"o"}})");
-  EXPECT_THAT(*must(store_->find_submission({7})), FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d",
-                                                             full->labels, full->origins, "sealed"));
+  EXPECT_THAT(*must(store_->find_submission({7})),
+              FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->origins, "sealed",
+                        testing::Eq(std::nullopt)));
 }
 
 TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
