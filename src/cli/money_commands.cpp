@@ -10,6 +10,9 @@
 namespace weir::cli {
 namespace {
 
+/// Among a job's flags, --output names a file.
+constexpr Parameter kFormatFlag{"-o", kOutputFlag.value, kOutputFlag.help};
+
 Table as_records(const Quote& quote) {
   Table table{.columns = {"choice", "pool", "start", "nodes", "cost_per_hour", "cost", "overhead", "currency",
                           "note"}};
@@ -24,7 +27,7 @@ Table as_records(const Quote& quote) {
 }
 
 Exit quote(const Arguments& arguments) {
-  const Format format = WEIR_TRY(format_of(arguments));
+  const Format format = WEIR_TRY(arguments.get<Format>(kFormatFlag.names)).value_or(Format::Table);
   JobOrder order = WEIR_TRY(job_from(arguments));
   JobSpec& spec = order.spec;
   // Without a directory it may go wherever an upload could, and nothing need be sent.
@@ -83,7 +86,7 @@ Exit suspend(const Arguments& arguments) {
 
 Commands money_commands() {
   std::vector<Parameter> quote_flags = job_flags();
-  quote_flags.push_back(kOutputFlag);
+  quote_flags.push_back(kFormatFlag);
   return {{.name = "quote",
            .summary = "Say when a job would start if it waited, and what starting now would cost",
            .details = "It takes the flags of submit, with or without a command, and submits nothing. Prices "

@@ -40,11 +40,17 @@ def test_every_command_has_help_with_examples_that_use_its_own_flags(machine):
             assert re.search(rf" {flag}\b", reference), (command, flag)
 
 
+def test_every_command_can_parse_its_flags(machine):
+    """Help is printed before any flag is declared, so it does not show two flags of one name."""
+    for command in commands(machine):
+        assert "--no-such-flag" in machine.refusal(*command, "--no-such-flag", code=2), command
+
+
 def test_every_command_that_a_message_recommends_exists(machine):
     known = {command[0] for command in commands(machine)}
-    for program in (WEIR, WEIR.with_name("weir-server")):
-        recommended = {word.decode() for word in re.findall(rb"`weir ([a-z][a-z-]+)", program.read_bytes())}
-        assert recommended <= known
+    # In the programs, the compiler has cut some strings into pieces.
+    for source in (REPOSITORY / "src").rglob("*.[ch]pp"):
+        assert set(re.findall(r'"[^"\n]*?`weir ([a-z][a-z-]+)', source.read_text())) <= known, source
 
 
 @pytest.mark.parametrize(
