@@ -8,7 +8,7 @@ import struct
 
 import pytest
 import yaml
-from harness import WEIR, rented_pool, resource
+from harness import REPOSITORY, WEIR, rented_pool, resource
 
 KINDS = ["pools", "nodegroups", "nodes", "jobs", "workspaces", "users", "events", "keys", "jointokens"]
 KINDS += ["templates", "services", "secrets"]
@@ -34,7 +34,9 @@ def test_every_command_has_help_with_examples_that_use_its_own_flags(machine):
         page = machine.weir(*command, "--help").stdout
         assert page == machine.weir("help", *command).stdout
         reference, _, examples = page.partition("Examples:\n")
-        own = re.findall(rf"weir {' '.join(command)}\b(.*?)(?: -- .*| \|.*)?$", examples, re.MULTILINE)
+        own = re.findall(
+            rf"weir {' '.join(command)}\b(.*?)(?: -- .*| \|.*| \$\(.*)?$", examples, re.MULTILINE
+        )
         assert own, command
         for flag in re.findall(r" (--?[a-z][a-z-]*)", " ".join(own)):
             assert re.search(rf" {flag}\b", reference), (command, flag)
@@ -105,6 +107,8 @@ def test_a_server_that_is_not_reached_exits_with_3(bare):
 
 def test_whatever_prints_a_table_prints_the_same_rows_in_every_format(cluster):
     cluster.apply(*rented_pool())
+    cluster.apply(resource("Template", "debug"), resource("Service", "idle", replicas=0, command=["true"]))
+    cluster.weir("secret", "set", "TOKEN", stdin="value")
     cluster.start_job(cluster.gate().wait, "--gpus", "1")
     for words in [*(("get", kind) for kind in KINDS), ("queue",)]:
         items = cluster.json(*words)["items"]

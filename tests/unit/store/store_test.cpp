@@ -119,10 +119,10 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
   must(store_->commit({.submissions = {full}}));
   EXPECT_EQ(
       last_body_in("submissions"),
-      R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","version":1,"spec":{)"
+      R"({"id":"7","user":"ada","submittedAt":"1970-01-01T00:00:01.000Z","version":1,"spec":{"type":"command",)"
       R"("command":["train",""],"displayName":"n","pool":"p","workspace":"w","priority":200,)"
       R"("gpus":{"model":"h100","count":2,"share":false},"nodes":3,"cpus":1.5,"memory":"4Gi",)"
-      R"("nodeSelector":{"rack":"a"},"timeLimit":"4h","preemptible":true,)"
+      R"("nodeSelector":{"rack":"a"},"timeLimit":"4h","preemptible":true,"mayPreempt":true,)"
       R"("signal":"USR1","grace":"5s","retries":1,"array":"0-9:3%2","afterOk":["6"],"directory":"/data",)"
       R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
       R"("origins":{"pool":"o"}})");
