@@ -27,9 +27,17 @@ namespace {
 /// A node whose tool takes longer joins without its GPUs, and reports them when it can.
 constexpr Duration kWaitForGpus = 5s;
 
-Containment containment_of(const StateDirectory& state) {
-  const bool has_cgroups = state.cgroup() && os::environment_variable("WEIR_CGROUPS") != "off";
-  return has_cgroups ? Containment::CgroupsIfPossible : Containment::SubreaperOnly;
+Containment containment() {
+  const bool is_off = os::environment_variable("WEIR_CGROUPS") == "off";
+  return is_off ? Containment::SubreaperOnly : Containment::CgroupsIfPossible;
+}
+
+/// Version 1 gives limits, but no cgroup that holds all of a job's processes.
+std::string_view use_of_cgroups(const StateDirectory& state) {
+  if (containment() == Containment::CgroupsIfPossible && state.cgroup()) return "in cgroups";
+  const bool has_limits =
+      unenforced_limits(state, containment()) != unenforced_limits(state, Containment::SubreaperOnly);
+  return has_limits ? "with the limits of cgroups version 1" : "without cgroups";
 }
 
 /// Feeds the reconciler with what the server and the supervisors do, and performs its actions.
@@ -38,9 +46,9 @@ class Agent {
   Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, net::DialOptions dial)
       : loop_(loop),
         state_(state),
-        runner_(loop, state, containment_of(state), std::bind_front(&Agent::on_progress, this),
+        runner_(loop, state, containment(), std::bind_front(&Agent::on_progress, this),
                 std::bind_front(&Agent::prepare, this)),
-        lookout_(loop, options, state.key(), unenforced_limits(state, containment_of(state)),
+        lookout_(loop, options, state.key(), unenforced_limits(state, containment()),
                  [this](message::Samples samples) { perform(reconciler_->sampled(std::move(samples))); }),
         courier_(loop, state, options.work_dir,
                  {.url = dial.url, .trust = dial.trust, .headers = dial.headers},
@@ -84,8 +92,8 @@ class Agent {
  private:
   void join() {
     if (!std::exchange(first_dial_, {})) return;
-    os::log_info("this node has {}; jobs run {} cgroups", summary(lookout_.inventory().shape()),
-                 containment_of(state_) == Containment::CgroupsIfPossible ? "in" : "without");
+    os::log_info("this node has {}; jobs run {}", summary(lookout_.inventory().shape()),
+                 use_of_cgroups(state_));
     uplink_.dial();
   }
 
