@@ -49,7 +49,7 @@ Delivery deliver(Haul& haul, const Outcome& outcome, Time ended_at) {
   if (consignment.files.outputs.empty()) return delivery;
 
   const Result<std::vector<std::string>> missing = haul.store_outputs();
-  if (missing && !missing->empty() && has_succeeded) {
+  if (missing && !missing->empty() && has_succeeded && !consignment.may_lack_outputs) {
     delivery.errors.push_back(fmt::format("it left no {}", join_some(*missing)));
   } else if (!missing && missing.error().code != ErrorCode::Forbidden) {
     delivery.keeps_directory = true;
@@ -112,7 +112,8 @@ void Courier::stage(message::Start start, const os::Account& account, Runner::Pr
                                 .directory = start.directory.empty() ? account.home : start.directory,
                                 .account = is_root ? std::optional(account) : std::nullopt,
                                 .umask = start.umask,
-                                .is_gang = start.is_gang};
+                                .is_gang = start.is_gang,
+                                .may_lack_outputs = start.is_gang && start.environment["NODE_RANK"] != "0"};
   if (const Result<> stored = store_consignment(state_, consignment); !stored)
     return then(std::unexpected(Outcome{.ending = Ending::NodeFault, .message = stored.error().message}));
   shipments_[id].haul = std::make_shared<Haul>(consignment, server_);

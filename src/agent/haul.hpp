@@ -22,6 +22,8 @@ struct Consignment {
   std::optional<os::Account> account;
   Umask umask;
   bool is_gang = false;
+  /// In most gangs only the first rank writes results, and a failure of another would stop it as it does.
+  bool may_lack_outputs = false;
 
   static void describe(auto& field) {
     field("attempt", &Consignment::attempt);
@@ -30,6 +32,7 @@ struct Consignment {
     field("account", &Consignment::account);
     field("umask", &Consignment::umask);
     field("gang", &Consignment::is_gang);
+    field("mayLackOutputs", &Consignment::may_lack_outputs);
   }
 };
 

@@ -190,6 +190,20 @@ def test_outputs_are_fetched_after_their_rented_node_has_gone(bare):
     assert 'stored no "other"' in bare.refusal("fetch", job, "other")
 
 
+def test_only_the_first_rank_of_a_gang_must_leave_its_outputs(cluster):
+    cluster.start_agent("n2")
+    flags = ("--nodes", "2", "--upload", "--output", "model")
+    first, second = (cluster.submit(f"[ $NODE_RANK != {rank} ] || echo w >model", *flags) for rank in "01")
+    cluster.weir("wait", first)
+    assert fetched(cluster, first) == {"model": b"w\n"}
+    assert cluster.await_state("job", second, "failed")["reason"] == "outputsLost"
+
+
+def test_a_pattern_is_refused_before_the_job_has_run_for_nothing(bare):
+    for flag in ("--output", "--checkpoint"):
+        assert "is a pattern" in bare.refusal("submit", flag, "runs/*.pt", "--", "true")
+
+
 def test_each_rank_and_attempt_has_its_outputs_even_if_it_fails_or_is_cancelled(cluster):
     cluster.start_agent("n2")
     out = ("--upload", "--output", "out")
