@@ -145,6 +145,8 @@ Result<> complete_inner_path(std::string& path, const std::string& field) {
   const auto normal = normal_path(path);
   if (!normal || normal->starts_with('/'))
     return fail_at(field, "{} must be a path within the job's directory, without ..", in_quotes(path));
+  if (path.contains('*'))
+    return fail_at(field, "{} is a pattern; name a file, or the directory that holds them", in_quotes(path));
   path = *normal;
   return {};
 }
