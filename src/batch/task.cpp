@@ -28,6 +28,15 @@ void bind_gpus(Environment& environment) {
   environment["CUDA_VISIBLE_DEVICES"] = join(std::span(gpus).subspan(*place * *each, *each), ",");
 }
 
+/// Each node has an upload in a place of its own, and a script's $PWD/train.py must mean this node's.
+Task moved_to(const std::string& directory, Task task) {
+  const std::string theirs = value_of(task.environment, kDirectoryVariable);
+  if (theirs.size() <= 1 || theirs == directory) return task;
+  for (std::string& word : task.command) word = replaced(word, theirs, directory);
+  for (auto& [name, value] : task.environment) value = replaced(value, theirs, directory);
+  return task;
+}
+
 Result<os::Fd> file_of(std::string_view input) {
   constexpr std::string_view kName = "the task's input";
   os::Fd file(::memfd_create("input", MFD_CLOEXEC));
@@ -67,8 +76,9 @@ Result<Task> Task::decode(std::string_view text) {
   return task;
 }
 
-Result<> serve(const Task& task, const Environment& own, Channel& channel) {
-  Environment environment = task.environment;
+Result<> serve(const Task& asked, const Environment& own, Channel& channel) {
+  Task task = moved_to(own.at(kDirectoryVariable), asked);
+  Environment environment = std::move(task.environment);
   for (const std::string_view each : kOfTheNode) {
     const std::string name(each);
     environment.erase(name);

@@ -19,7 +19,7 @@ struct Task {
 
 /// Runs the task that came on `channel` to its end, and answers there. `own` are the variables of the node's
 /// main process.
-Result<> serve(const Task& task, const Environment& own, Channel& channel);
+Result<> serve(const Task& asked, const Environment& own, Channel& channel);
 
 /// Whether the node's main process has been sent a signal, as the whole job is when it must end.
 bool is_warned();

@@ -194,6 +194,22 @@ def test_a_job_runs_in_its_image_as_its_account_with_its_variables_and_mounts(do
     assert dock.leftovers() == []
 
 
+@under("podman", "apptainer")
+def test_a_batch_script_runs_in_its_image_on_an_upload_and_leaves_outputs(dock):
+    cluster = dock.cluster
+    cluster.start_agent("n2", env={"PATH": f"{dock.yard.tools}:{SEARCH_PATH}"})
+    (cluster.work / "word").write_text("uploaded")
+    script = (
+        "#!/bin/sh\n#SBATCH -N 2\nsrun sh -c 'echo $SLURM_PROCID $(cat word) $(ls -d /usr)' | sort >result\n"
+    )
+    (cluster.work / "job.sbatch").write_text(script)
+    flags = ("--image", dock.image, "--upload", "--output", "result")
+    job = cluster.weir("submit", "job.sbatch", *flags).stdout.strip()
+    cluster.weir("wait", job)
+    cluster.weir("fetch", job)
+    assert (cluster.work / "result").read_text() == "0 uploaded\n1 uploaded\n"
+
+
 def test_a_container_has_the_accounts_groups_the_images_variables_and_no_way_to_more_rights(dock):
     groups = dock.cluster.root / "group"
     groups.write_text(Path("/etc/group").read_text() + "researchers:x:54321:daemon\n")
