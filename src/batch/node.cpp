@@ -125,13 +125,15 @@ class Node {
     }
   }
 
-  /// Empty if none is asked for.
-  Result<os::Fd> open_copy(const std::string& pattern) const {
-    if (pattern.empty()) return os::Fd();
+  /// Empty if none is asked for, or it cannot be had, as in an image's own directory: the log has it all.
+  os::Fd open_copy(const std::string& pattern) const {
+    if (pattern.empty()) return {};
     const std::filesystem::path path = expand_file_name(pattern, variables_);
     std::error_code shown_by_opening;
     std::filesystem::create_directories(path.parent_path(), shown_by_opening);
-    return os::open_file(path, O_WRONLY | O_CREAT | O_APPEND | (appends_ ? 0 : O_TRUNC), 0666);
+    Result<os::Fd> file = os::open_file(path, O_WRONLY | O_CREAT | O_APPEND | (appends_ ? 0 : O_TRUNC), 0666);
+    if (!file) report("weir: the script's output goes only to its log", file.error());
+    return std::move(file).value_or(os::Fd());
   }
 
   Result<int> lead(const std::vector<std::string>& arguments) {
@@ -142,8 +144,8 @@ class Node {
     std::vector<std::string> command = command_for(script_, path);
     command.insert(command.end(), arguments.begin(), arguments.end());
 
-    const os::Fd output = WEIR_TRY(open_copy(output_));
-    const os::Fd errors = WEIR_TRY(open_copy(error_ == output_ ? "" : error_));
+    const os::Fd output = open_copy(output_);
+    const os::Fd errors = open_copy(error_ == output_ ? "" : error_);
     const os::Fd input = WEIR_TRY(os::open_file("/dev/null", O_RDONLY));
     const auto copy_to = [](const os::Fd& file) {
       return [&file, has_failed = false](std::string_view text) mutable {

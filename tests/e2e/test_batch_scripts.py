@@ -143,6 +143,22 @@ echo out $SLURM_ARRAY_TASK_ID; echo err >&2"""
     assert sorted(cluster.logs("1.3").splitlines()) == ["err", "out 3"]
 
 
+def test_an_output_file_that_cannot_be_made_is_named_and_costs_no_job(cluster):
+    complaint, line = run(cluster, "#SBATCH -o /dev/null/out\necho trained")
+    assert "only to its log" in complaint
+    assert "/dev/null/out" in complaint
+    assert line == "trained"
+
+
+def test_a_path_into_the_upload_leads_each_task_to_its_own_nodes_copy(pair):
+    script = """#SBATCH -N 2
+export DATA=$SLURM_SUBMIT_DIR/data
+srun sh -c 'echo $(pwd -P) $1 $DATA' sh $PWD/train.py"""
+    lines = [line.split() for line in run(pair, script, "--upload")]
+    assert len({own for own, _, _ in lines}) == 2
+    assert lines == [[own, f"{own}/train.py", f"{own}/data"] for own, _, _ in lines]
+
+
 def test_export_decides_what_is_inherited_and_slurms_own_variables_never_are(cluster):
     cluster.env |= {"KEPT": "1", "DROPPED": "1", "SLURM_NTASKS": "99"}
     show = 'echo "$KEPT|$DROPPED|$NEW|$SLURM_NTASKS"'
