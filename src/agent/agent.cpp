@@ -156,6 +156,7 @@ class Agent {
   void perform(const action::Forget& forget) {
     runner_.forget(forget.attempt);
     courier_.forget(forget.attempt);
+    relay_.forget(forget.attempt);
   }
   void perform(action::Prepare& prepare) { housekeeper_.prepare(std::move(prepare.order)); }
   void perform(const action::Extend& extend) { relay_.pass_on(extend.order); }

@@ -241,7 +241,8 @@ Actions Reconciler::handle(message::Prepare prepare, Time /*now*/) {
   return {action::Prepare{std::move(prepare)}};
 }
 
-Actions Reconciler::handle(message::Extend extend, Time /*now*/) {
+Actions Reconciler::handle(message::Extend extend, Time /*now*/) const {
+  if (!attempts_.contains(extend.attempt)) return {};
   return {action::Extend{extend}};
 }
 

@@ -181,7 +181,7 @@ class Reconciler {
   Actions handle(const message::LogStored& stored, Time now);
   Actions handle(const message::Forget& forget, Time now);
   static Actions handle(message::Prepare prepare, Time now);
-  static Actions handle(message::Extend extend, Time now);
+  Actions handle(message::Extend extend, Time now) const;
   static Actions handle(message::Announce announce, Time now);
 
   Actions hang_up(std::string reason, Time now);

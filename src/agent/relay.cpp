@@ -4,12 +4,6 @@
 #include "os/local_socket.hpp"
 
 namespace weir::agent {
-namespace {
-
-/// About an hour's worth, since an attempt may first have to fetch its files.
-constexpr int kMostTries = 7200;
-
-}  // namespace
 
 void Relay::pass_on(const message::Extend& order) {
   extend(order, 1);
@@ -48,7 +42,7 @@ Result<os::Fd> Relay::connect(AttemptId id) const {
 
 void Relay::extend(message::Extend order, int tries) {
   undelivered_.erase(order.attempt);
-  if (send(order.attempt, {.warn_after = order.warn_after}) || tries == kMostTries) return;
+  if (send(order.attempt, {.warn_after = order.warn_after})) return;
   const auto record = read_record(state_.path_of(order.attempt, AttemptFile::Record));
   if (record && *record && (*record)->conclusion) return;
   undelivered_[order.attempt] =

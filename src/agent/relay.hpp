@@ -19,9 +19,10 @@ class Relay {
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
 
-  /// Waits for a supervisor that has yet to be launched.
+  /// Waits for a supervisor that has yet to be launched, until its attempt is forgotten.
   void pass_on(const message::Extend& order);
   void pass_on(const message::Announce& order);
+  void forget(AttemptId id) { undelivered_.erase(id); }
 
   /// Joins the stream to its target, or closes it with the reason why not.
   void open(const protocol::Target& target, std::unique_ptr<protocol::Stream> stream);

@@ -153,6 +153,20 @@ def test_an_agent_starts_and_ends_beside_a_tool_that_never_returns(bare, node):
     gate.open()
 
 
+def test_an_extension_counts_even_if_it_comes_while_the_gpus_are_checked(bare, node):
+    node.start("--gpu-tool-timeout", "1h", every="10m")
+    gate, looks = bare.gate(), node.looks()
+    node.do_first(gate.wait)
+    lease = bare.weir("lease", "--gpus", "1", "--time", "1s").stdout.strip()
+    wait_until(lambda: node.looks() > looks)
+    bare.weir("extend", lease, "1h")
+    gate.open()
+    bare.await_state("job", lease, "running")
+    # It starts later, and outlasts the lease's first length.
+    bare.weir("wait", bare.weir("lease", "--time", "2s").stdout.strip())
+    assert bare.status("job", lease)["state"] == "running"
+
+
 def test_a_tool_that_fails_says_why(bare, node):
     node.do_first("echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18")
     node.start().await_message("exit code 18: Failed to initialize NVML")

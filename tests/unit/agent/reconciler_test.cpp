@@ -105,6 +105,16 @@ TEST_F(Reconciling, AnAttemptGoesFromStartToForget) {
   EXPECT_EQ(connect(), "hello");
 }
 
+TEST_F(Reconciling, AnExtensionIsPassedOnFromAnAttemptsStartUntilItIsForgotten) {
+  const message::Extend extend{.attempt = {1}, .warn_after = 1h};
+  welcome();
+  start(1);
+  EXPECT_EQ(receive(extend), "extend 1");
+  observe(1, finished());
+  forget(1);
+  EXPECT_EQ(receive(extend), "");
+}
+
 TEST_F(Reconciling, ANoticeStopsEveryAttemptWithoutAServerAndIsToldBeforeTheirEnds) {
   restart_with({{{1}, running()}, {{2}, finished()}, {{3}, running()}});
   EXPECT_EQ(show(agent_.noticed(now_ + 2min, now_)), "stop 1, stop 3");
