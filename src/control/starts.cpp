@@ -27,6 +27,11 @@ Environment environment_of(const State& state, const Job& job, const Rank& rank)
     environment.try_emplace("MASTER_ADDR", attempt.master_address);
     environment.try_emplace("MASTER_PORT", std::to_string(port_of(job)));
   }
+  if (const std::string& interface = state.group_spec(state.nodes.at(rank.node)).interface;
+      !interface.empty() && attempt.ranks.size() > 1) {
+    environment.try_emplace("NCCL_SOCKET_IFNAME", interface);
+    environment.try_emplace("GLOO_SOCKET_IFNAME", interface);
+  }
   if (spec.batch) environment.merge(batch_variables(state, job, rank));
   return environment;
 }

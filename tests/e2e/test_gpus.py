@@ -277,7 +277,8 @@ def test_a_gang_meets_on_its_groups_interface_and_waits_for_nodes_that_have_it(c
     addresses = cluster.status("node", "n1")["addresses"]
     assert addresses["lo"] == "127.0.0.1"
     cluster.apply(resource("NodeGroup", "default", provider="static", interface="weir-none0"))
-    job = cluster.submit("echo $MASTER_ADDR", "--nodes", "2")
+    script = "echo $MASTER_ADDR $NCCL_SOCKET_IFNAME $GLOO_SOCKET_IFNAME"
+    job = cluster.submit(script, "--nodes", "2", "--env", "GLOO_SOCKET_IFNAME=own")
     assert "interface" in cluster.status("job", job)["message"]
     assert "weir-none0" in cluster.status("node", "n1")["message"]
     cluster.weir("run", "--", "true")
@@ -286,7 +287,7 @@ def test_a_gang_meets_on_its_groups_interface_and_waits_for_nodes_that_have_it(c
     interface = max(addresses, key=lambda name: name != "lo")
     cluster.apply(resource("NodeGroup", "default", provider="static", interface=interface))
     cluster.weir("wait", job)
-    assert cluster.logs(job, "--rank", "1") == addresses[interface] + "\n"
+    assert cluster.logs(job, "--rank", "1") == f"{addresses[interface]} {interface} own\n"
     group = resource("NodeGroup", "default", provider="static", interface="a/b")
     assert "not the name of a network interface" in cluster.refusal(
         "apply", "-f", "-", stdin=json.dumps(group)
