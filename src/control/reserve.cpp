@@ -21,7 +21,11 @@ Capacity free_on(const State& state, const LiveNode& node, const std::set<NodeId
       !(is_accepting(state, node) || state.groups.at(node.stored.group).coming.contains(id)))
     return {};
   const Shape shape = node.stored.launch.value().type().shape();
-  return Capacity::of(shape, whole_gpus(shape.gpus.count) - node.used.gpus, node.attempts.empty());
+  // One that boots is expected to bring all of its GPUs.
+  const int offered =
+      node.stored.ready_at ? static_cast<int>(device_indexes(node.stored).size()) : shape.gpus.count;
+  return Capacity::of(shape, std::max(whole_gpus(offered) - node.used.gpus, GpuAmount()),
+                      node.attempts.empty() && offered == shape.gpus.count);
 }
 
 /// It is counted only for a group that wants some.

@@ -25,6 +25,16 @@ TEST_F(Health, ARentedNodeWithAFaultyGpuServesSmallJobsAndIsReplacedForOneThatNe
   EXPECT_THAT(launched_types(), ElementsAre("large", "large"));
 }
 
+TEST_F(Health, AWarmNodeWithAFaultyGpuIsReplacedOnce) {
+  rent({.instance_types = {type_with("large", 4, "4")}, .warm = WarmReserve{.nodes = 1}});
+  world.run_for(1h);
+  world.cloud.billed().front()->machine->set_fault(2, "it is on fire");
+  world.run_for(5h);
+  EXPECT_THAT(launched_types(), ElementsAre("large", "large"));
+  EXPECT_THAT(world.cloud.billed(), testing::SizeIs(1));
+  EXPECT_TRUE(reaches(submit(4, {.runs_for = 10min}), JobState::Running, 1s));
+}
+
 TEST_F(Health, ARentedNodeThatLosesAGpuIsGivenBackAfterItsJob) {
   Machine& machine = rent_one();
   const JobId id = submit(1, {.runs_for = 1h});
