@@ -68,8 +68,9 @@ class Reviewer {
     }
     if (!alarm_.due(replica.next_probe_at)) return;
     probe(job, check.timeout, false);
-    // The answer brings this forward.
-    replica.next_probe_at = state_.now + check.timeout + check.period;
+    // The answer brings this forward. A node that is away has not been asked.
+    replica.next_probe_at =
+        state_.now + (node.connection ? check.timeout + check.period : kStartupProbePeriod);
     alarm_.ring_at(replica.next_probe_at);
   }
 

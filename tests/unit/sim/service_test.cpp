@@ -64,6 +64,16 @@ TEST_F(Serving, AnUpdateThatNeedsTheGpusOfTwoOldReplicasGetsThem) {
   EXPECT_EQ(fewest_until_ready(), 0);
 }
 
+TEST_F(Serving, AReplicaThatGotHealthyWhileTheServerWasAwayServesOnceItsNodeIsBack) {
+  join("n1", 1);
+  serve(1, {.runs_for = kForEver, .healthy_from = 12s});
+  world.run_for(10s);
+  restart_server(3s);
+  ASSERT_TRUE(world.run_until([&] { return state().nodes.begin()->second.connection.has_value(); }, 1min));
+  world.run_for(2s);
+  EXPECT_EQ(status().ready_replicas, 1);
+}
+
 TEST_F(Serving, ABadUpdateCostsAtMostOneReplicaAndBacksOff) {
   join("n1", 3);
   serve(3, {.runs_for = kForEver});
