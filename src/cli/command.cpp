@@ -59,7 +59,7 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 }
 
 Failure unexpected_word(const Command& command, const std::string& word) {
-  if (!word.starts_with('-')) {
+  if (!word.starts_with('-') || word == "--") {
     const std::string hint =
         command.takes_command ? "put the command after --" : "write " + usage_line(command);
     return fail(ErrorCode::Invalid, "unexpected {}; {}", in_quotes(word), hint);

@@ -33,6 +33,7 @@ AttemptStatus status_of(const Attempt& attempt, int number) {
 std::string why_stopping(const Job& job) {
   const Attempt& attempt = job.attempts.back();
   std::string why = attempt.preemption ? summary(*attempt.preemption) : attempt.message;
+  if (why.empty() && attempt.recall) why = attempt.recall->message;
   if (!job.cancelled_by.empty()) why = "cancelled by " + job.cancelled_by;
   std::vector<std::string> nodes;
   for (const Rank& rank : attempt.ranks) {

@@ -30,6 +30,10 @@ def test_a_lease_shows_its_default_limit_is_warned_and_expires(cluster):
     ]
 
 
+def test_a_lease_takes_no_command(machine):
+    assert "write weir lease [FLAGS]" in machine.refusal("lease", "--", "bash", code=2)
+
+
 def test_a_lease_on_two_nodes_is_not_preempted_and_is_released_early(cluster):
     cluster.start_agent("n2")
     job = lease(cluster, "--nodes", "2", "--gpus", "8")
@@ -37,7 +41,7 @@ def test_a_lease_on_two_nodes_is_not_preempted_and_is_released_early(cluster):
     urgent = cluster.submit("true", "--gpus", "1", "--priority", "300")
     assert cluster.status("job", urgent)["reason"] == "resources"
 
-    cluster.weir("release", job)
+    assert "released by admin" in cluster.weir("release", job).stdout
     cluster.weir("wait", job, urgent)
     assert cluster.status("job", job)["message"] == "released by admin"
     cluster.weir("release", job)
