@@ -25,9 +25,10 @@ TEST_P(Ends, AStopLeavesNothingOfAJobThatDaemonisesAndIgnoresTheWarning) {
 TEST_P(Ends, EveryProcessIsWarnedAndKeepsItsGraceAfterTheMainOneHasGone) {
   message::Start start = script("setsid sh rank & echo $$; wait");
   start.signal = Signal::Usr1;
+  // A fork has its parent's trap for a moment, and would swallow the signal, so the child speaks for itself.
   scratch_.write("rank",
                  "trap 'until [ -e go ]; do :; done; echo saved; exit' USR1\n"
-                 "sleep 600 & echo $$; wait");
+                 "sh -c 'echo $PPID; exec sleep 600' & wait");
   start_and_list(std::move(start), 2);
 
   runner_->request(kAttempt, Request::Stop);
