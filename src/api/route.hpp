@@ -17,7 +17,7 @@ enum class Gate : std::uint8_t {
   Admin,
   /// The gateway checks a node's credential instead of a user's key.
   Agent,
-  /// The handler checks the join token of a launch.
+  /// The handler checks the join token of a launch or, for a job's files, its node's credential.
   Launch,
 };
 
