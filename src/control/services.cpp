@@ -157,7 +157,7 @@ class Reviewer {
       const int spare = shares_port() ? 0 : 1;
       const bool is_trying_one = !std::ranges::all_of(current_, has_served);
       missing =
-          is_trying_one ? 0 : std::min<std::int64_t>({missing, missing - std::ssize(outdated_) + spare, 1});
+          is_trying_one ? 0 : std::min({missing, missing - std::ssize(outdated_) + spare, std::int64_t{1}});
     }
     live_.obstacle.clear();
     if (missing <= 0 || (service_.spec.port && leaving_ > 0)) return;
