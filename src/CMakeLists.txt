@@ -10,14 +10,16 @@ weir_layer(store DEPENDS weir_manifest weir_os weir_auth SQLite::SQLite3)
 weir_layer(providers SOURCES providers/provider.cpp providers/local/*.cpp DEPENDS weir_manifest weir_os weir_auth)
 # Apart from the other providers, since `weir` is static and must not link libcurl.
 weir_layer(clouds
-  SOURCES providers/clouds.cpp providers/cloud/*.cpp providers/aws/*.cpp providers/gcp/*.cpp providers/alibaba/*.cpp
+  SOURCES providers/clouds.cpp providers/cloud/*.cpp providers/aws/*.cpp providers/eks/*.cpp providers/gcp/*.cpp
+    providers/alibaba/*.cpp
   DEPENDS weir_providers weir_net CURL::libcurl pugixml::pugixml)
+weir_layer(engines DEPENDS weir_manifest weir_net weir_os weir_auth CURL::libcurl)
 weir_layer(protocol DEPENDS weir_manifest)
 weir_layer(agent DEPENDS weir_protocol weir_net weir_os weir_auth)
 weir_layer(batch DEPENDS weir_os weir_auth)
 weir_layer(gateway DEPENDS weir_os weir_protocol weir_net weir_auth weir_store)
 weir_layer(api DEPENDS weir_control weir_gateway)
-weir_layer(server DEPENDS weir_api weir_clouds)
+weir_layer(server DEPENDS weir_api weir_clouds weir_engines)
 weir_layer(sim DEPENDS weir_control weir_store weir_agent weir_providers)
 weir_layer(replay DEPENDS weir_control weir_manifest weir_os)
 weir_layer(cli DEPENDS weir_agent weir_batch weir_providers weir_replay)

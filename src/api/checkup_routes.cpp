@@ -2,6 +2,7 @@
 
 #include "api/route.hpp"
 #include "control/audit.hpp"
+#include "control/engine_views.hpp"
 #include "control/views.hpp"
 #include "os/clock.hpp"
 
@@ -40,13 +41,14 @@ class Gathering {
 
 Result<> diagnose_groups(Call& call, const control::State& state) {
   using Findings = Gathering<std::string, std::vector<Finding>>;
-  const auto gathering = std::make_shared<Findings>([asking = call.shared_from_this()](const auto& by_group) {
-    Diagnosis diagnosis{.now = os::now()};
-    for (const auto& [group, findings] : by_group) {
-      for (const Finding& finding : findings) diagnosis.findings.emplace_back(finding).subject = group;
-    }
-    asking->conclude(asking->reply(diagnosis));
-  });
+  const auto gathering = std::make_shared<Findings>(
+      [asking = call.shared_from_this(), engines = control::diagnose_engines(state)](const auto& by_group) {
+        Diagnosis diagnosis{.now = os::now(), .findings = engines};
+        for (const auto& [group, findings] : by_group) {
+          for (const Finding& finding : findings) diagnosis.findings.emplace_back(finding).subject = group;
+        }
+        asking->conclude(asking->reply(diagnosis));
+      });
   for (const auto& [name, group] : state.configuration.groups) {
     if (group.spec.is_rented())
       call.services.providers->diagnose(site_of(group.spec), group.spec, Findings::expect(gathering, name));
@@ -82,7 +84,8 @@ Result<> list_sites(Call& call, const control::State& state) {
   for (const auto& [site, sweep] : state.sweeps) sites.insert(site);
   // A group whose provider has never answered has no sweep yet, and must not pass for clean.
   for (const auto& [name, group] : state.configuration.groups) {
-    if (group.spec.is_rented() && !state.groups.at(name).has_offers) sites.insert(site_of(group.spec));
+    if (group.spec.is_rented() && !group.spec.is_managed() && !state.groups.at(name).has_offers)
+      sites.insert(site_of(group.spec));
   }
   for (const Site& site : sites) call.services.providers->list(site, Listings::expect(gathering, site));
   return {};

@@ -1,4 +1,5 @@
 #include "api/route.hpp"
+#include "control/engine_views.hpp"
 #include "control/nodes.hpp"
 #include "control/views.hpp"
 #include "model/text.hpp"
@@ -12,13 +13,15 @@ Result<> list(Call& call) {
   return call.read([with_gone](Call& call, const control::State& state) {
     std::map<NodeId, NodeResource> nodes;
     for (const auto& [id, node] : state.nodes) nodes.emplace(id, control::present(state, node));
-    return call.offload([with_gone, nodes = std::move(nodes)](Call& call) mutable -> Result<> {
+    return call.offload([with_gone, nodes = std::move(nodes),
+                         others = control::engine_nodes(state)](Call& call) mutable -> Result<> {
       if (with_gone) {
         for (const Node& node : WEIR_TRY(call.services.history.gone_nodes(std::nullopt)))
           nodes[node.id] = present(node);
       }
       ListOf<NodeResource> list;
       for (auto& [id, node] : nodes) list.items.push_back(std::move(node));
+      std::ranges::move(others, std::back_inserter(list.items));
       return call.reply(list);
     });
   });
@@ -28,6 +31,9 @@ Result<> list(Call& call) {
 Result<> reply_with_node(Call& call, const control::State& state) {
   Result<NodeId> id = control::find_node_named(state, call.name);
   if (id) return call.reply(control::present(state, state.nodes.at(*id)));
+  for (const NodeResource& node : control::engine_nodes(state)) {
+    if (node.metadata.name == call.name) return call.reply(node);
+  }
   return call.offload([missing = std::move(id).error()](Call& call) -> Result<> {
     const std::vector<Node> gone = WEIR_TRY(call.services.history.gone_nodes(call.name));
     if (gone.empty()) return Failure(missing);

@@ -5,6 +5,7 @@
 
 #include "api/job_lookup.hpp"
 #include "api/route.hpp"
+#include "control/engine_fit.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
 
@@ -116,6 +117,9 @@ Result<> check_owner(const Call& call, const Job& job) {
 }
 
 Result<Door> door_of(const control::State& state, const Job& job, int rank_number) {
+  if (const EngineSpec* engine = control::engine_of(state, job.spec().pool))
+    return fail(ErrorCode::Invalid, "job {} is in a pool that {} runs, where Weir cannot enter a job", job.id,
+                engine->name());
   if (!job.has_current_attempt()) return fail(ErrorCode::Unavailable, "job {} is {}", job.id, job.state);
   const std::vector<Rank>& ranks = job.attempts.back().ranks;
   if (rank_number >= std::ssize(ranks)) {

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
@@ -14,6 +15,7 @@
 #include "model/job_spec.hpp"
 #include "model/offer_status.hpp"
 #include "model/text.hpp"
+#include "os/clock.hpp"
 #include "os/file.hpp"
 
 namespace weir::cli {
@@ -98,11 +100,36 @@ std::string title_of(const Applied& applied) {
   return fmt::format("{}/{}", lower(applied.kind), applied.name.empty() ? "(new)" : applied.name);
 }
 
+/// Gives the pool's engine a moment to answer. So a wrong setting shows at once, and the next job is checked
+/// against the engine's limits.
+Checked<> await_engine(const std::string& name) {
+  const Duration deadline = os::uptime() + 5s;
+  Client client = WEIR_TRY(Client::create());
+  while (true) {
+    const auto pool =
+        WEIR_TRY(Client::decode<PoolResource>(WEIR_TRY(client.fetch({.path = path_of("pools", name)}))));
+    const std::optional<EngineStatus>& engine = pool.status.engine;
+    if (!engine) return {};
+    if (engine->state == EngineState::Connecting && os::uptime() < deadline) {
+      std::this_thread::sleep_for(20ms);
+      continue;
+    }
+    if (engine->state == EngineState::Connecting)
+      notify(fmt::format("pool {}: its engine has not answered yet", name));
+    if (!engine->message.empty()) notify(fmt::format("pool {}: {}", name, engine->message));
+    return {};
+  }
+}
+
 Exit apply(const Arguments& arguments) {
   const Format format = WEIR_TRY(format_of(arguments));
   const manifest::Value reply = WEIR_TRY(send_manifests(arguments, {}));
   const auto list = WEIR_TRY(Client::decode<ListOf<Applied>>(reply));
   if (list.items.empty()) notify("there was no resource to apply");
+  for (const Applied& applied : list.items) {
+    // What was applied stands, even if the server has gone since.
+    if (applied.kind == PoolSpec::kKind) std::ignore = await_engine(applied.name);
+  }
   if (format == Format::Table) {
     for (const Applied& applied : list.items)
       WEIR_TRY(print_line(fmt::format("{} {}", title_of(applied), applied.action)));

@@ -212,8 +212,9 @@ Table tabulate(std::span<const NodeResource> nodes) {
     const auto simulated = static_cast<int>(std::ranges::count_if(status.gpus, &GpuStatus::simulated));
     const GpuStatus first = status.gpus.empty() ? GpuStatus{} : status.gpus.front();
     table.rows.push_back(
-        {metadata.name, status.node_group, to_text(status.state), status.instance_type, first.model,
-         first.architecture.value_or(""), gpu_usage(held, static_cast<int>(status.gpus.size()), simulated),
+        {metadata.name, status.node_group.empty() ? status.pool : status.node_group, to_text(status.state),
+         status.instance_type, first.model, first.architecture.value_or(""),
+         gpu_usage(held, static_cast<int>(status.gpus.size()), simulated),
          fmt::format("{}/{}", status.cpus_in_use, status.cpus),
          fmt::format("{}/{}", rounded(status.memory_in_use), rounded(status.memory)),
          to_string(status.jobs.size()), status.cost.amount == Money() ? "" : print_cost(status.cost),
@@ -250,14 +251,15 @@ Table tabulate(std::span<const OfferResource> offers) {
 }
 
 Table tabulate(std::span<const PoolResource> pools) {
-  Table table{
-      .columns = {"name", "node_groups", "nodes", "gpus", "guaranteed", "auxiliary", "queued", "running"}};
+  Table table{.columns = {"name", "node_groups", "nodes", "gpus", "guaranteed", "auxiliary", "queued",
+                          "running", "engine"}};
   for (const auto& [version, kind, metadata, spec, status] : pools) {
-    table.rows.push_back({metadata.name, join(spec.node_groups, ","), to_string(status.nodes),
-                          gpu_usage(status.gpus_in_use, status.gpus, status.simulated_gpus),
-                          to_string(status.guaranteed_gpus),
-                          fmt::format("{}/{}", status.auxiliary_places_in_use, status.auxiliary_places),
-                          to_string(status.jobs_queued), to_string(status.jobs_running)});
+    table.rows.push_back(
+        {metadata.name, join(spec.node_groups, ","), to_string(status.nodes),
+         gpu_usage(status.gpus_in_use, status.gpus, status.simulated_gpus), to_string(status.guaranteed_gpus),
+         fmt::format("{}/{}", status.auxiliary_places_in_use, status.auxiliary_places),
+         to_string(status.jobs_queued), to_string(status.jobs_running),
+         status.engine ? fmt::format("{}, {}", spec.engine.value().name(), status.engine->state) : ""});
   }
   return table;
 }

@@ -2,6 +2,7 @@
 
 #include "control/allotment.hpp"
 #include "control/budgets.hpp"
+#include "control/engine_fit.hpp"
 #include "control/rentals.hpp"
 #include "control/waiting.hpp"
 #include "schedule/feasibility.hpp"
@@ -224,6 +225,11 @@ Timeout burst_after(const State& state, const JobSpec& spec) {
 }
 
 bool could_run_on_owned(const State& state, const JobSpec& spec) {
+  if (const auto engine = state.engines.find(spec.pool); engine != state.engines.end()) {
+    const Result<Fit> fit =
+        fit_of(state.configuration, engine->second, spec, state.configuration.pools.at(spec.pool));
+    return fit && fit->may_own;
+  }
   const schedule::Board& board = state.scheduler.board();
   Request request = spec.request();
   request.each.reach.emplace();

@@ -3,6 +3,9 @@
 #include "control/admission.hpp"
 #include "control/books.hpp"
 #include "control/budgets.hpp"
+#include "control/engine_funding.hpp"
+#include "control/groups.hpp"
+#include "control/handovers.hpp"
 #include "control/health.hpp"
 #include "control/jobs.hpp"
 #include "control/leases.hpp"
@@ -196,6 +199,7 @@ void end_attempt(State& state, Job& job) {
   settle_lease(state, job);
   if (attempt.warning.starts_with(kFilesLost)) attempt.message += "; " + attempt.warning;
   const Cause cause = *attempt.cause;
+  if (attempt.handover) drop_handover(state, job);
   state.renewals.set(job.id, std::nullopt);
   const bool ran_its_course = cause == Cause::Completed || cause == Cause::NonZeroExit ||
                               cause == Cause::TimeLimit || cause == Cause::LeaseExpired ||
@@ -213,6 +217,26 @@ void end_attempt(State& state, Job& job) {
 
 }  // namespace
 
+void take_node(State& state, const Job& job, const Rank& rank) {
+  LiveNode& node = state.nodes.at(rank.node);
+  node.attempts.emplace(rank.id, job.id);
+  node.used += rank.claim;
+  std::exchange(node.stored.idle_since, std::nullopt) ? state.save(node) : state.touch(node);
+  if (node.stored.is_managed()) clear_boot_failures(state, node.stored.group);
+}
+
+void leave_node(State& state, Job& job, Rank& rank, Time at) {
+  LiveNode* node = node_of(state, rank);
+  if (node == nullptr) return charge_by_gpu(state, job, rank, at);
+  charge(state, *node, job, rank, at);
+  node->attempts.erase(rank.id);
+  node->used -= rank.claim;
+  state.touch(*node);
+  if (!node->attempts.empty() || !node->stored.ready_at) return;
+  node->stored.idle_since = state.now;
+  state.save(*node);
+}
+
 void start_attempt(State& state, const schedule::Start& start) {
   Job& job = state.jobs.at(start.job);
   const PoolSpec& pool = state.configuration.pools.at(job.spec().pool).spec;
@@ -227,7 +251,7 @@ void start_attempt(State& state, const schedule::Start& start) {
   if (job.spec().is_gang())
     attempt.master_address = address_of(state, state.nodes.at(start.seats.front().node));
   for (const schedule::Seat& seat : start.seats) {
-    LiveNode& node = state.nodes.at(seat.node);
+    const LiveNode& node = state.nodes.at(seat.node);
     const auto& books = node.stored.books;
     attempt.ranks.push_back({.id = {++state.counters.attempt},
                              .node = seat.node,
@@ -237,9 +261,7 @@ void start_attempt(State& state, const schedule::Start& start) {
                              .cost = books ? Cost{.currency = books->price_per_hour.currency} : Cost{},
                              .charged_until = state.now,
                              .unenforced = unenforced_on(node.stored, seat.claim)});
-    node.attempts.emplace(attempt.ranks.back().id, job.id);
-    node.used += seat.claim;
-    std::exchange(node.stored.idle_since, std::nullopt) ? state.save(node) : state.touch(node);
+    take_node(state, job, attempt.ranks.back());
   }
   job.state = JobState::Starting;
   foresee_recall(state, job);
@@ -255,6 +277,10 @@ void stop_attempt(State& state, Job& job) {
   Attempt& attempt = job.attempts.back();
   state.scheduler.expect_gone(job.id, state.now + attempt.grace);
   review_service_of(state, job);
+  if (attempt.handover) {
+    state.save(job);
+    return revise_handover(state, job);
+  }
   for (Rank& rank : attempt.ranks) {
     if (rank.ended_at) continue;
     expect_end(state, job, rank, state.now);
@@ -297,26 +323,17 @@ std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& r
 void end_rank(State& state, Job& job, AttemptId id, RankEnd end) {
   Attempt& attempt = job.attempts.back();
   Rank& rank = job.rank(id);
-  LiveNode& node = state.nodes.at(rank.node);
   end.at = std::max(end.at, rank.started_at.value_or(attempt.assigned_at));
-  charge(state, node, job, rank, end.at);
+  leave_node(state, job, rank, end.at);
   rank.ended_at = end.at;
   rank.exit_code = end.exit_code;
   blame(attempt, rank, std::move(end), due_recall(attempt, state.now));
   state.save(job);
-
-  node.attempts.erase(id);
-  node.used -= rank.claim;
-  state.touch(node);
-  if (node.attempts.empty()) {
-    node.stored.idle_since = state.now;
-    state.save(node);
-  }
   if (std::ranges::all_of(attempt.ranks, [](const Rank& each) { return each.ended_at.has_value(); })) {
     end_attempt(state, job);
     return;
   }
-  state.scheduler.vacate(job.id, rank.node);
+  if (!attempt.handover) state.scheduler.vacate(job.id, rank.node);
   if (!attempt.cause || job.state == JobState::Stopping) return;
   state.record(job, "stopping", attempt.message);
   stop_attempt(state, job);

@@ -11,6 +11,11 @@ namespace weir::control {
 
 void start_attempt(State& state, const schedule::Start& start);
 
+/// Counts the rank on its node.
+void take_node(State& state, const Job& job, const Rank& rank);
+/// Undoes that, and charges it up to `at`.
+void leave_node(State& state, Job& job, Rank& rank, Time at);
+
 /// Warns every rank of the job's current attempt. Each is killed a grace later.
 void stop_attempt(State& state, Job& job);
 

@@ -56,7 +56,7 @@ class Autoscaler {
     }
     state_.wants_pass |= state_.scheduler.provide(std::move(provisions));
     for (const auto& [name, group] : state_.configuration.groups) {
-      if (!group.spec.is_rented()) continue;
+      if (!group.spec.is_rented() || group.spec.is_managed()) continue;
       // The group's sets do not yet show a node that was released in this round.
       if (state_.to_review.empty()) give_back_expired(state_, group, supplies_.at(name), awaited_);
       // Or it would rent again what was just given back to make room.

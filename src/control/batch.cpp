@@ -54,16 +54,6 @@ void add_tasks(const BatchScript& batch, const Attempt& attempt, Environment& va
   if (batch.cpus_per_task) variables["SLURM_CPUS_PER_TASK"] = std::to_string(*batch.cpus_per_task);
 }
 
-void add_array(const Job& job, Environment& variables) {
-  if (!job.id.index) return;
-  const auto& indexes = job.spec().array.value().indexes();
-  variables["SLURM_ARRAY_JOB_ID"] = to_text(job.id.submission);
-  variables["SLURM_ARRAY_TASK_ID"] = std::to_string(*job.id.index);
-  variables["SLURM_ARRAY_TASK_COUNT"] = std::to_string(indexes.size());
-  variables["SLURM_ARRAY_TASK_MIN"] = std::to_string(indexes.front());
-  variables["SLURM_ARRAY_TASK_MAX"] = std::to_string(indexes.back());
-}
-
 /// Scripts do sums with it, and name files by it, so an element needs a plain number that no other job has.
 std::int64_t slurm_id(JobId id) {
   constexpr std::int64_t kRoomForIndex = 10'000'000'000;
@@ -71,6 +61,18 @@ std::int64_t slurm_id(JobId id) {
 }
 
 }  // namespace
+
+Environment array_variables(const Job& job) {
+  Environment variables;
+  if (!job.id.index) return variables;
+  const auto& indexes = job.spec().array.value().indexes();
+  variables["SLURM_ARRAY_JOB_ID"] = to_text(job.id.submission);
+  variables["SLURM_ARRAY_TASK_ID"] = std::to_string(*job.id.index);
+  variables["SLURM_ARRAY_TASK_COUNT"] = std::to_string(indexes.size());
+  variables["SLURM_ARRAY_TASK_MIN"] = std::to_string(indexes.front());
+  variables["SLURM_ARRAY_TASK_MAX"] = std::to_string(indexes.back());
+  return variables;
+}
 
 Environment batch_variables(const State& state, const Job& job, const Rank& rank) {
   const JobSpec& spec = job.spec();
@@ -103,7 +105,7 @@ Environment batch_variables(const State& state, const Job& job, const Rank& rank
   if (job.attempts.size() > 1) variables["SLURM_RESTART_COUNT"] = std::to_string(job.attempts.size() - 1);
   if (job.attempts.size() > 1 || batch.append) variables[kBatchAppend] = "1";
   add_tasks(batch, attempt, variables);
-  add_array(job, variables);
+  variables.merge(array_variables(job));
   return variables;
 }
 

@@ -10,4 +10,7 @@ namespace weir::control {
 /// Slurm's.
 Environment batch_variables(const State& state, const Job& job, const Rank& rank);
 
+/// Those of them that tell an element of its array.
+Environment array_variables(const Job& job);
+
 }  // namespace weir::control

@@ -1,6 +1,7 @@
 #include "control/books.hpp"
 
 #include "control/budgets.hpp"
+#include "control/engine_funding.hpp"
 
 namespace weir::control {
 namespace {
@@ -9,15 +10,6 @@ constexpr std::int64_t kHour = Duration(1h).count();
 
 Time start_of_day(Time time) {
   return std::chrono::floor<std::chrono::days>(time);
-}
-
-/// `period`, cut at each midnight.
-std::vector<Period> by_day(Period period) {
-  std::vector<Period> days;
-  for (Time from = period.from; from < period.to; from = days.back().to) {
-    days.push_back({.from = from, .to = std::min(start_of_day(from) + 24h, period.to)});
-  }
-  return days;
 }
 
 Money node_cost(const Books& books, Period period) {
@@ -96,14 +88,22 @@ class Bookkeeper {
   std::vector<LedgerRow>& rows_;
 };
 
+}  // namespace
+
+std::vector<Period> by_day(Period period) {
+  std::vector<Period> days;
+  for (Time from = period.from; from < period.to; from = days.back().to) {
+    days.push_back({.from = from, .to = std::min(start_of_day(from) + 24h, period.to)});
+  }
+  return days;
+}
+
 void enter(State& state, std::vector<LedgerRow> rows) {
   for (LedgerRow& row : rows) {
     note_spending(state, row);
     state.journal.changes.ledger.push_back(std::move(row));
   }
 }
-
-}  // namespace
 
 Money share_of(Money price, const Shape& shape, const Claim& claim) {
   const Books books{.price_per_hour = {.amount = price}, .gpus = shape.gpus.count, .cpus = shape.cpus};
@@ -149,7 +149,7 @@ void close_books(State& state, LiveNode& node, Time until) {
 void close_past_days(State& state, LiveNode& node, Alarm& alarm) {
   // While a node is away nobody knows when its attempts ended, or whether it still exists.
   constexpr Duration kTimeToReport = 5min;
-  while (node.stored.books && node.connection) {
+  while (node.stored.books && node.is_in_touch()) {
     const Time midnight = start_of_day(node.stored.books->closed_until) + 24h;
     if (!alarm.due(std::max(midnight, node.link_changed_at) + kTimeToReport)) return;
     close_books(state, node, midnight);
@@ -167,10 +167,13 @@ std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node) {
   return rows;
 }
 
-Cost cost_so_far(const State& state, const Rank& rank) {
+Cost cost_so_far(const State& state, const Job& job, const Rank& rank) {
   Cost cost = rank.cost;
   if (rank.ended_at) return cost;
-  if (const auto& books = state.nodes.at(rank.node).stored.books) {
+  const LiveNode* node = node_of(state, rank);
+  if (node == nullptr) {
+    for (const LedgerRow& row : open_rows_by_gpu(job, rank, state.now)) cost.add(row.cost);
+  } else if (const auto& books = node->stored.books) {
     for (const Period period : by_day(uncharged(*books, rank, state.now))) {
       cost.add(
           {.amount = attempt_cost(*books, rank.claim, period), .currency = books->price_per_hour.currency});

@@ -12,6 +12,12 @@
 
 namespace weir::control {
 
+/// `period`, cut at each midnight.
+std::vector<Period> by_day(Period period);
+
+/// Adds rows to the ledger.
+void enter(State& state, std::vector<LedgerRow> rows);
+
 /// The part of a node's price that a job with this claim is charged.
 Money share_of(Money price, const Shape& shape, const Claim& claim);
 
@@ -31,7 +37,7 @@ void close_past_days(State& state, LiveNode& node, Alarm& alarm);
 std::vector<LedgerRow> open_rows(const State& state, const LiveNode& node);
 
 /// What the rank has cost, charged or not.
-Cost cost_so_far(const State& state, const Rank& rank);
+Cost cost_so_far(const State& state, const Job& job, const Rank& rank);
 
 /// What the node has cost, written or not.
 Cost cost_so_far(const State& state, const LiveNode& node);

@@ -1,6 +1,7 @@
 #include "control/budgets.hpp"
 
 #include "control/books.hpp"
+#include "control/engine_funding.hpp"
 #include "control/markets.hpp"
 #include "control/recalls.hpp"
 
@@ -55,13 +56,31 @@ bool rides_free(const State& state, const Job& job) {
       return other.spec().workspace == job.spec().workspace && other.spec().limit() &&
              funded_until(state, other, other.rank(attempt.first)) >= funded_until(state, job, rank);
     };
-    return rank.ended_at || std::ranges::any_of(state.nodes.at(rank.node).attempts, outlasts_it);
+    const LiveNode* node = node_of(state, rank);
+    return rank.ended_at || (node != nullptr && std::ranges::any_of(node->attempts, outlasts_it));
   });
 }
 
 bool is_fresh(const LiveNode& node) {
   const Node& stored = node.stored;
   return !stored.released_because && stored.idle_since == stored.ready_at;
+}
+
+/// For what the nodes' books do not show: a job that waits in an engine, or runs on its own nodes.
+void add_handover(const State& state, const Job& job, Period period, Account& account) {
+  const Attempt& attempt = job.attempts.back();
+  const Handover& handover = attempt.handover.value();
+  const auto is_unplaced = [](const Rank& rank) { return rank.node_name.empty(); };
+  if (std::ranges::any_of(attempt.ranks, is_unplaced)) account.reserved += handover.reserved;
+  for (const Rank& rank : attempt.ranks) {
+    const std::optional<Cost> price = price_by_gpu(attempt, rank);
+    if (rank.ended_at || node_of(state, rank) != nullptr || handover.own_basis != Basis::Cash || !price ||
+        price->currency != account.budget->currency)
+      continue;
+    account.reserved += cost_of(price->amount, funded_until(state, job, rank) - state.now);
+    for (const LedgerRow& row : open_rows_by_gpu(job, rank, state.now))
+      account.spent += period.contains(row.period.from) ? row.cost.amount : Money();
+  }
 }
 
 }  // namespace
@@ -89,11 +108,17 @@ Account account_of_workspace(const State& state, const std::string& workspace) {
         cost_of(offer.price_per_hour(), *until - state.now);
     if (node.stored.rental.sponsor == workspace) account.sponsored.emplace_back(&node, *until);
   }
+  for (const auto& [pool, engine] : state.engines) {
+    for (const auto& [id, handover] : engine.handovers) {
+      const Job& job = state.jobs.at(handover.job);
+      if (job.spec().workspace == workspace) add_handover(state, job, period, account);
+    }
+  }
   return account;
 }
 
 Duration wind_down_time(const NodeGroup& group) {
-  const Duration to_terminate = is_cloud(group.spec.provider) ? Duration(1min) : 1s;
+  const Duration to_terminate = group.spec.provider == ProviderKind::Local ? Duration(1s) : 1min;
   return group.spec.scale_down_after.value_or(Timeout{}).length.value_or(0ms) + to_terminate;
 }
 
@@ -114,7 +139,7 @@ void set_sponsor(State& state, LiveNode& node, std::string workspace) {
 
 void tend_sponsor(State& state, LiveNode& node) {
   // Closing the books of a node that is away would charge its jobs for time that they may not have run.
-  if (!node.connection || node.attempts.empty()) return;
+  if (!node.is_in_touch() || node.attempts.empty()) return;
   const NodeGroupSpec& group = state.group_spec(node);
   const std::string& sponsor = node.stored.rental.sponsor;
   const auto workspace_of = [&](const auto& attempt) -> const std::string& {

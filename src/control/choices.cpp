@@ -2,6 +2,7 @@
 
 #include "control/admission.hpp"
 #include "control/budgets.hpp"
+#include "control/handovers.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
@@ -11,30 +12,6 @@
 
 namespace weir::control {
 namespace {
-
-std::string why_nothing_to_rent(const State& state, const JobSpec& spec,
-                                std::span<const Rentable> rentables) {
-  std::vector<std::string> obstacles;
-  bool has_rented_group = false;
-  bool has_all_offers = true;
-  for (const std::string& name : state.configuration.pools.at(spec.pool).spec.node_groups) {
-    const NodeGroup& group = state.configuration.groups.at(name);
-    if (!group.spec.is_rented()) continue;
-    has_rented_group = true;
-    has_all_offers &= state.groups.at(name).has_offers;
-    for (const std::string& obstacle : obstacles_to_renting(state, group))
-      obstacles.push_back(fmt::format("the group {}: {}", name, obstacle));
-    const auto lacks_headroom = [&](const Rentable& each) {
-      return each.group == &group && each.nodes > headroom(state, group);
-    };
-    if (std::ranges::any_of(rentables, lacks_headroom))
-      obstacles.push_back(fmt::format("the group {} is at or near its maxNodes", name));
-  }
-  if (!has_rented_group) return fmt::format("pool {} rents no nodes", spec.pool);
-  if (!obstacles.empty()) return join(obstacles, "; ");
-  return has_all_offers ? fmt::format("pool {} rents no node that could run it", spec.pool)
-                        : "the offers are being fetched";
-}
 
 RentChoice choice_of(const JobSpec& spec, const Rentable& rentable, Duration starts_in) {
   const Offer& offer = rentable.market->offer;
@@ -110,6 +87,7 @@ const schedule::Provision* provision_for(const State& state, JobId job) {
 }  // namespace
 
 Wait wait_of(const State& state, const Job& job) {
+  if (state.engines.contains(job.spec().pool)) return why_not_handed_over(state, job);
   Wait wait = schedule::wait_of(state.scheduler.board(), job.id);
   const std::optional<Reach>& reach = current_terms(state, job.id)->request.each.reach;
   constexpr std::array kBeyondRenting{WaitReason::Limit, WaitReason::ArrayLimit, WaitReason::Preempting,

@@ -1,5 +1,6 @@
 #include "control/configuration.hpp"
 
+#include "control/engine_changes.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
@@ -81,6 +82,8 @@ class Planner {
       return fail_at("spec.provider", "this cannot be changed from {}; make a new group",
                      was->second.spec.provider);
     }
+    if (was != state_.configuration.groups.end())
+      WEIR_TRY(check_managed_change(state_, was->second, group.spec));
     WEIR_TRY(check_not_deleting(group.metadata.name, "metadata.name"));
     WEIR_TRY(check_currency(std::array{group.metadata.name}, "spec.instanceTypes"));
     for (const auto& [name, pool] : next_.pools) {
@@ -101,6 +104,7 @@ class Planner {
       if (name != pool.metadata.name && shared != pool.spec.default_for.end())
         return fail_at("spec.defaultFor", "pool {} is the default for {} jobs already", name, *shared);
     }
+    WEIR_TRY(check_engine_pool(state_, next_, pool));
     return check_currency(pool.spec.node_groups, "spec.nodeGroups");
   }
 

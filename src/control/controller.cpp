@@ -6,12 +6,14 @@
 #include "control/autoscale.hpp"
 #include "control/budgets.hpp"
 #include "control/credentials.hpp"
+#include "control/engines.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/idleness.hpp"
 #include "control/instances.hpp"
 #include "control/leases.hpp"
 #include "control/lifecycle.hpp"
+#include "control/managed_groups.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
@@ -77,7 +79,7 @@ Controller::Controller(Snapshot stored, Time now)
   configure_scheduler(state_);
   for (const Usage& usage : stored.usages) state_.scheduler.recall(usage);
   for (const auto& [id, node] : state_.nodes) {
-    if (node.stored.ready_at) show_to_scheduler(state_, node);
+    if (node.stored.ready_at && !node.stored.is_managed()) show_to_scheduler(state_, node);
   }
   restore(state_, std::move(stored.jobs));
   for (const auto& [name, service] : state_.configuration.services) review_soon(state_, name);
@@ -198,6 +200,7 @@ void Controller::run_pass() {
   state_.wants_pass = !decisions.starts.empty() && review_admissions(state_, alarm);
   if (!state_.wants_pass) autoscale(state_);
 
+  tend_engines(state_, alarm);
   tend_groups(state_, alarm);
   sweep_sites(state_, alarm);
   alarm.ring_at(state_.renewals.next());

@@ -2,6 +2,7 @@
 
 #include "control/configuration.hpp"
 #include "control/credentials.hpp"
+#include "control/engines.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
 #include "control/nodes.hpp"
@@ -55,6 +56,11 @@ Names dependents_of(const State& state, const Pool& pool) {
     if (settings.spec.pool == pool.metadata.name) names.push_back("Template " + name);
   }
   add_services(state, &ServiceSpec::pool, pool.metadata.name, names);
+  // Only its engine can tell when they are empty.
+  for (const std::string& group : pool.spec.engine ? pool.spec.node_groups : Names()) {
+    for (const NodeId id : state.groups.at(group).nodes)
+      names.push_back("Node " + state.nodes.at(id).stored.name);
+  }
   return names;
 }
 
@@ -109,6 +115,13 @@ Result<> remove(State& state, std::string_view actor, ByName<T>& resources, Upda
   return {};
 }
 
+Result<> delete_pool(State& state, std::string_view actor, const std::string& name) {
+  const Pool& pool = *WEIR_TRY(find_named(state.configuration.pools, name));
+  const auto is_job = [](const std::string& dependent) { return dependent.starts_with("Job "); };
+  if (std::ranges::all_of(dependents_of(state, pool), is_job)) give_up_on_engine(state, actor, name);
+  return remove(state, actor, state.configuration.pools, state.journal.changes.pools, name);
+}
+
 }  // namespace
 
 std::vector<std::string> pools_over(const State& state, std::string_view group) {
@@ -135,7 +148,7 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
   const std::string key(name);
   switch (kind) {
     case Deletable::Node: return delete_node(state, actor, name);
-    case Deletable::Pool: return remove(state, actor, configuration.pools, changes.pools, key);
+    case Deletable::Pool: return delete_pool(state, actor, key);
     case Deletable::Template: return remove(state, actor, configuration.templates, changes.templates, key);
     case Deletable::Service:
       WEIR_TRY(remove(state, actor, configuration.services, changes.services, key));

@@ -17,6 +17,7 @@ constexpr Duration kShortestInterval = 200ms;
 constexpr Duration kLongestInterval = 1min;
 constexpr Duration kDelayWorthTelling = 1s;
 constexpr int kMostDelayEvents = 20;
+constexpr std::string_view kUpToEngine = "its pool's engine decides when it starts";
 
 int priority_of(const Job& job) {
   return job.spec().priority.value_or(kDefaultPriority);
@@ -102,6 +103,7 @@ void adopt(State& state, Estimates estimates) {
 Estimate estimate_of(const State& state, const Job& job) {
   if (const auto wait = why_kept_back(state, job))
     return {.note = "it is not in line to start: " + wait->message};
+  if (state.engines.contains(job.spec().pool)) return {.note = std::string(kUpToEngine)};
   if (const auto ready_at = nodes_ready_at(state, job.id))
     return {.start = ready_at, .note = "if its new nodes boot as fast as their group's have so far"};
   const Forecasts& forecasts = state.forecasts;
@@ -119,7 +121,9 @@ Inquiry inquire(const State& state, const Job& job) {
                                   .reason = status.reason,
                                   .message = status.message,
                                   .estimate_note = status.estimate_note}};
-  if (job.state != JobState::Queued || why_kept_back(state, job)) return inquiry;
+  if (job.waits_in_engine()) inquiry.explanation.estimated_start = status.estimated_start;
+  if (job.state != JobState::Queued || why_kept_back(state, job) || state.engines.contains(job.spec().pool))
+    return inquiry;
 
   Explanation& explanation = inquiry.explanation;
   if (state.scheduler.board().shares.pools().at(job.spec().pool).policy.can_rent()) {
@@ -182,6 +186,10 @@ Result<Tender> tender(const State& state, std::string_view user, JobRequest requ
                           .rent_note = std::move(outlook.note)},
                 .job = {.submission = submission.id}};
   if (!could_run_on_owned(state, spec)) return tender;
+  if (state.engines.contains(spec.pool)) {
+    tender.quote.estimate_note = kUpToEngine;
+    return tender;
+  }
   tender.situation = state.scheduler.situation(schedule::kMostForecastSteps);
   tender.situation->waiting.push_back(
       {.job = tender.job, .terms = with_reach(*terms_of(submission), Reach{})});

@@ -1,6 +1,7 @@
 #include "control/groups.hpp"
 
 #include "control/lookup.hpp"
+#include "control/managed_groups.hpp"
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
@@ -33,6 +34,7 @@ void take_up(State& state, const NodeGroup& group) {
   live.has_offers = false;
   live.offer_calls = {};
   live.refusals.clear();
+  live.resize_calls.failures = 0;
   if (group.spec.is_rented()) set_markets(state, group, {});
   for (const NodeId id : live.nodes) {
     reprice(state, state.nodes.at(id));
@@ -57,13 +59,14 @@ void set_phase(State& state, NodeGroup& group, Phase phase, std::string actor) {
 
 void tend_groups(State& state, Alarm& alarm) {
   std::vector<std::string> emptied;
-  for (const auto& [name, group] : state.configuration.groups) {
+  for (auto& [name, group] : state.configuration.groups) {
     LiveGroup& live = state.groups.at(name);
     live.reconciled_at = state.now;
     if (!group.spec.is_rented()) continue;
     alarm.ring_at(group.boot_failures.paused_until);
     tend_markets(state, group, alarm);
-    if (group.phase == Phase::Deleting && live.nodes.empty()) emptied.push_back(name);
+    if (group.spec.is_managed()) tend_managed_group(state, group, alarm);
+    if (group.phase == Phase::Deleting && live.nodes.empty() && !group.may_exist) emptied.push_back(name);
   }
   for (const std::string& name : emptied) {
     set_phase(state, state.configuration.groups.at(name), Phase::Deleted);

@@ -1,6 +1,7 @@
 #include "control/instances.hpp"
 
 #include "control/books.hpp"
+#include "control/deletion.hpp"
 #include "control/groups.hpp"
 #include "control/lifecycle.hpp"
 #include "control/lookup.hpp"
@@ -117,12 +118,12 @@ void give_up_launch(State& state, LiveNode& node, const ProviderError& error) {
   release(state, node, "the provider refused: " + error.text());
 }
 
+}  // namespace
+
 void instance_is_gone(State& state, LiveNode& node, Time at, std::string reason) {
   note_early_end(state, node, reason);
   bury(state, node, std::clamp(at, node.stored.created_at, state.now), std::move(reason));
 }
-
-}  // namespace
 
 void learn(State& state, const Site& site, const Instance& instance) {
   LiveNode* node = find_node(state, state.nodes_by_launch_token, instance.token);
@@ -194,6 +195,9 @@ Result<NodeId> launch_trial(State& state, std::string_view actor, std::string_vi
   const LiveGroup& live = state.groups.at(group.metadata.name);
   if (!group.spec.is_rented())
     return fail(ErrorCode::Invalid, "the group {} is static, and launches nothing", name);
+  if (group.spec.is_managed() && pools_over(state, name).empty())
+    return fail(ErrorCode::Conflict, "no pool lists the group {}, so its node could not be seen to join",
+                name);
   if (std::ssize(live.nodes) >= group.spec.max_nodes)
     return fail(ErrorCode::Conflict, "the group {} is at its maxNodes; raise that, or wait for a node to go",
                 name);
@@ -217,6 +221,7 @@ void tend_instance(State& state, LiveNode& node, Alarm& alarm) {
   watch_boot(state, node, alarm);
   renew_switch(state, node, alarm);
   const Node& stored = node.stored;
+  if (stored.is_managed()) return;
   const LaunchRequest& request = stored.launch.value();
   const bool may_create = !stored.released_because && state.renting.stopped_by.empty() &&
                           state.now < stored.created_at + kRetryWindow;
@@ -236,7 +241,8 @@ void tend_instance(State& state, LiveNode& node, Alarm& alarm) {
 void finish_boot(State& state, LiveNode& node) {
   open_books_once(state, node, node.stored.created_at);
   close_books(state, node, state.now);
-  clear_boot_failures(state, node.stored.group);
+  // A managed group's node has proved itself only once it is given a pod.
+  if (!node.stored.is_managed()) clear_boot_failures(state, node.stored.group);
   note_boot_time(state, node.stored);
   ByName<Calls>& refusals = state.groups.at(node.stored.group).refusals;
   const auto refusal = refusals.find(node.stored.launch.value().offer.key());

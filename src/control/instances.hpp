@@ -41,6 +41,9 @@ void learn(State& state, const Site& site, const Instance& instance);
 /// Takes in that a complete listing, asked for at `asked_at`, does not have the node's instance.
 void miss(State& state, LiveNode& node, Time asked_at);
 
+/// `node` dangles afterwards.
+void instance_is_gone(State& state, LiveNode& node, Time at, std::string reason);
+
 void observe(State& state, const observation::InstanceCreated& created);
 void observe(State& state, const observation::InstanceChecked& checked);
 void observe(State& state, const observation::InstanceRenewed& renewed);

@@ -3,6 +3,8 @@
 #include "control/admission.hpp"
 #include "control/attempts.hpp"
 #include "control/budgets.hpp"
+#include "control/engine_funding.hpp"
+#include "control/handovers.hpp"
 #include "control/leases.hpp"
 #include "control/services.hpp"
 #include "control/waiting.hpp"
@@ -47,11 +49,16 @@ void restore_attempt(State& state, const Job& job) {
   const Attempt& attempt = job.attempts.back();
   schedule::Tenancy tenancy{.ticket = ticket_of(state, job), .since = attempt.assigned_at};
   for (const Rank& rank : attempt.ranks) {
-    if (rank.ended_at) continue;
-    LiveNode& node = state.nodes.at(rank.node);
-    node.attempts.emplace(rank.id, job.id);
-    node.used += rank.claim;
-    tenancy.seats.push_back({.node = rank.node, .claim = rank.claim, .gpus = rank.gpus});
+    LiveNode* node = node_of(state, rank);
+    if (rank.ended_at || node == nullptr) continue;
+    node->attempts.emplace(rank.id, job.id);
+    node->used += rank.claim;
+    if (!attempt.handover)
+      tenancy.seats.push_back({.node = rank.node, .claim = rank.claim, .gpus = rank.gpus});
+  }
+  if (attempt.handover) {
+    tenancy.in_engine = attempt.gpus();
+    track_handover(state, job);
   }
   for (const JobId passed : attempt.passed) {
     if (!still_waits(state, passed, attempt)) continue;
@@ -142,6 +149,11 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
   Submission changed = WEIR_TRY(updated(state, actor, *before, update));
   if (changed.spec == before->spec) return {};
   const auto has_attempt = [](const auto& each) { return each.second.has_current_attempt(); };
+  const auto waits_in_engine = [](const auto& each) { return each.second.waits_in_engine(); };
+  if ((changed.spec.pool != before->spec.pool || changed.spec.max_cost != before->spec.max_cost) &&
+      std::ranges::any_of(jobs, waits_in_engine))
+    return fail(ErrorCode::Conflict, "job {0} waits inside its engine; `weir hold {0}` takes it back first",
+                id);
   if (changed.spec.pool != before->spec.pool && std::ranges::any_of(jobs, has_attempt))
     return fail(ErrorCode::Conflict, "job {} has started, so it stays in pool {}", id, before->spec.pool);
   if (changed.spec.max_cost != before->spec.max_cost && std::ranges::any_of(jobs, has_attempt))
@@ -162,6 +174,8 @@ void replace_submission(State& state, const std::shared_ptr<const Submission>& s
   for (auto& [each, job] : jobs) withdraw_application(state, job);
   for (auto& [each, job] : jobs) {
     job.submission = submission;
+    // It is handed over again as it now is.
+    withdraw_from_engine(state, job);
     const bool is_offered = job.state == JobState::Queued && current_terms(state, each);
     state.scheduler.amend(each, is_offered ? apply_to_rent(state, job) : live.terms);
   }

@@ -166,6 +166,8 @@ Result<> extend(State& state, std::string_view actor, JobId id, Duration by) {
   const std::optional<Duration> limit = job.spec().limit();
   if (job.id.index) return fail(ErrorCode::Invalid, "an array cannot be extended");
   if (!limit) return fail(ErrorCode::Invalid, "job {} has no time limit", id);
+  if (job.is_handed_over())
+    return fail(ErrorCode::Conflict, "job {} is with its engine, where Weir cannot move its time limit", id);
   if (by <= 0ms) return fail_at("by", "must be more than 0");
 
   auto longer = std::make_shared<Submission>(*job.submission);

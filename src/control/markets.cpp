@@ -181,7 +181,8 @@ void note_boot_time(State& state, const Node& node) {
 }
 
 Duration boot_time(const NodeGroup& group) {
-  return group.experience.boot_time.value_or(is_cloud(group.spec.provider) ? Duration(2min) : 1s);
+  return group.experience.boot_time.value_or(group.spec.provider == ProviderKind::Local ? Duration(1s)
+                                                                                        : 2min);
 }
 
 Duration closing_time(const State& state, std::string_view group) {

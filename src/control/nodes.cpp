@@ -41,7 +41,7 @@ bool is_wanted(const LiveNode& node) {
 bool is_coming(const State& state, const LiveNode& node, Alarm& alarm) {
   if (!is_wanted(node) || is_accepting(state, node)) return false;
   if (!node.stored.ready_at || pending_stage(node.stored)) return true;
-  if (node.connection && node.strays.empty()) return false;
+  if (node.is_in_touch() && node.strays.empty()) return false;
   return (node.stored.is_rented() && !node.connection) || !alarm.due(node.link_changed_at + kBriefAbsence);
 }
 
@@ -60,7 +60,7 @@ void index_node(State& state, LiveNode& node, Alarm& alarm) {
   set_membership(group.sparse, stored.id, stored.is_rented() && watch_sparseness(state, node, alarm));
   if (released) group.surplus.erase(stored.id);
 
-  if (stored.ready_at && (!released || !node.attempts.empty())) {
+  if (stored.ready_at && !stored.is_managed() && (!released || !node.attempts.empty())) {
     show_to_scheduler(state, node);
   } else {
     state.scheduler.erase_node(stored.id);
@@ -338,6 +338,11 @@ void set_labels(State& state, std::string_view actor, LiveNode& node, Labels lab
 Result<NodeId> find_node_named(const State& state, std::string_view name) {
   if (const auto found = state.nodes_by_name.find(name); found != state.nodes_by_name.end())
     return found->second;
+  for (const auto& [pool, engine] : state.engines) {
+    if (engine.survey && std::ranges::count(engine.survey->nodes, name, &engine::Node::name) > 0)
+      return fail(ErrorCode::NotFound, "node {} is one of {}'s, in pool {}; change it there", name,
+                  engine.settings.name(), pool);
+  }
   std::vector<std::string_view> names;
   for (const auto& each : state.nodes_by_name) names.push_back(each.first);
   return no_such(NodeSpec::kKind, name, names);
@@ -351,7 +356,7 @@ Result<> delete_node(State& state, std::string_view actor, std::string_view name
   for (const auto& [attempt, job] : node.attempts) {
     if (state.jobs.at(job).state != JobState::Stopping) jobs.push_back(to_text(job));
   }
-  if (node.connection && !jobs.empty()) {
+  if (node.is_in_touch() && !jobs.empty()) {
     return fail(ErrorCode::Conflict, "node {} runs the jobs {}; drain it and wait, or cancel them", name,
                 join_some(jobs));
   }

@@ -1,6 +1,7 @@
 #include "control/policies.hpp"
 
 #include "control/admission.hpp"
+#include "control/engines.hpp"
 #include "control/markets.hpp"
 
 namespace weir::control {
@@ -9,6 +10,12 @@ schedule::PoolPolicy policy_of(const Configuration& configuration, const Pool& p
   schedule::PoolPolicy policy{.name = pool.metadata.name,
                               .auxiliary_places = pool.spec.auxiliary_places_per_node,
                               .scheduler = pool.spec.scheduler};
+  if (pool.spec.engine) {
+    policy.has_engine = true;
+    // Weir does not choose the nodes there, so it could not know whom to preempt.
+    policy.scheduler.preemption = false;
+    return policy;
+  }
   for (const std::string& name : pool.spec.node_groups) {
     const NodeGroupSpec& spec = configuration.groups.at(name).spec;
     schedule::GroupPolicy& group = policy.groups.emplace_back(name, spec.is_rented());
@@ -33,6 +40,7 @@ void configure_scheduler(State& state) {
   for (const std::string& name : state.scheduler.forget(is_gone))
     state.journal.changes.usages[name] = std::nullopt;
   state.scheduler.configure(std::move(policies));
+  configure_engines(state);
   reapply_all(state);
   // Their sponsors may have gained a budget, and their pools a longer grace.
   for (const auto& [token, id] : state.nodes_by_launch_token) state.to_review.insert(id);

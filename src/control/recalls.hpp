@@ -16,6 +16,15 @@ std::optional<Duration> time_until_warning(const Job& job);
 /// limit. This may shorten its grace.
 void foresee_recall(const State& state, Job& job);
 
+/// The same for one that an engine has just started. There it is Weir that gives the warning, so the time
+/// limit counts as such an end too.
+void foresee_end_in_engine(const State& state, Job& job);
+
+/// What the job's current attempt is charged in cash.
+Money cash_per_hour(const State& state, const Job& job);
+/// For how long the rest of its maxCost pays that. Nothing if for ever.
+std::optional<Duration> affordable_time(const Job& job, Money per_hour);
+
 /// Warns the job's current attempt now, unless it is ending anyway.
 void recall(State& state, Job& job, Cause cause, std::string message);
 void recall_all(State& state, const LiveNode& node, Cause cause, const std::string& message);

@@ -99,6 +99,30 @@ bool is_worth_reserving(const State& state, const Rentable& rentable) {
          std::ranges::any_of(state.groups.at(group.metadata.name).nodes, is_of_its_market);
 }
 
+std::string why_nothing_to_rent(const State& state, const JobSpec& spec,
+                                std::span<const Rentable> rentables) {
+  std::vector<std::string> obstacles;
+  bool has_rented_group = false;
+  bool has_all_offers = true;
+  for (const std::string& name : state.configuration.pools.at(spec.pool).spec.node_groups) {
+    const NodeGroup& group = state.configuration.groups.at(name);
+    if (!group.spec.is_rented()) continue;
+    has_rented_group = true;
+    has_all_offers &= state.groups.at(name).has_offers;
+    for (const std::string& obstacle : obstacles_to_renting(state, group))
+      obstacles.push_back(fmt::format("the group {}: {}", name, obstacle));
+    const auto lacks_headroom = [&](const Rentable& each) {
+      return each.group == &group && each.nodes > headroom(state, group);
+    };
+    if (std::ranges::any_of(rentables, lacks_headroom))
+      obstacles.push_back(fmt::format("the group {} is at or near its maxNodes", name));
+  }
+  if (!has_rented_group) return fmt::format("pool {} rents no nodes", spec.pool);
+  if (!obstacles.empty()) return join(obstacles, "; ");
+  return has_all_offers ? fmt::format("pool {} rents no node that could run it", spec.pool)
+                        : "the offers are being fetched";
+}
+
 std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
                                      std::span<const Rentable> rentables) {
   if (rentables.empty() || std::ranges::count(rentables, Bar::None, &Rentable::bar) > 0) return std::nullopt;

@@ -26,6 +26,8 @@ bool is_open(const State& state, const Rentable& rentable);
 /// would only keep that from the jobs behind it.
 bool is_worth_reserving(const State& state, const Rentable& rentable);
 
+std::string why_nothing_to_rent(const State& state, const JobSpec& spec, std::span<const Rentable> rentables);
+
 /// Why the job may use none of these, if that is so for any cause but its workspace's money.
 std::optional<Wait> why_none_allowed(const State& state, const JobSpec& spec,
                                      std::span<const Rentable> rentables);

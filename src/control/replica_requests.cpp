@@ -41,7 +41,8 @@ Result<JobRequest> replica_request(const State& state, const Configuration& conf
                      .replica = Replica{.service = service.metadata.name,
                                         .revision = service.revision,
                                         .port = spec.port,
-                                        .health_path = health_path(spec)}};
+                                        .health_path = health_path(spec),
+                                        .volume = spec.volume}};
   request.spec.display_name = service.metadata.name;
   for (const std::string& pool :
        spec.pool.empty() ? pools_for(state, configuration, request.spec) : std::vector<std::string>()) {

@@ -1,6 +1,7 @@
 #include "control/requests.hpp"
 
 #include "control/defaults.hpp"
+#include "control/engine_fit.hpp"
 #include "control/jobs.hpp"
 #include "control/lookup.hpp"
 #include "control/policies.hpp"
@@ -90,6 +91,7 @@ Result<> check_allowed(const JobSpec& spec, const Pool& pool) {
                    join_some(pool.spec.node_groups));
   }
   for (const Mount& mount : spec.mounts) {
+    if (pool.spec.engine) break;
     if (pool.spec.container && allows(*pool.spec.container, mount)) continue;
     return fail_at(
         "spec.mounts",
@@ -144,6 +146,8 @@ Result<> resolve_new(const State& state, const Configuration& configuration, std
   if (spec.pool.empty())
     std::tie(spec.pool, request.origins["pool"]) = WEIR_TRY(default_pool(configuration, workspace, spec));
   const Pool& pool = *WEIR_TRY(find_named(configuration.pools, spec.pool, "spec.pool"));
+  WEIR_TRY(check_user_for_engine(state, owner->second, pool));
+  if (request.replica) WEIR_TRY(check_replica_for(*request.replica, pool));
   adapt_priority(spec, request.origins, pool, workspace);
   // A time limit would restart a replica for no reason, but a pool's maximum holds for all.
   if (request.replica) spec.time_limit = Timeout{};
@@ -208,6 +212,9 @@ Result<> check_against(const State& state, const Configuration& configuration, c
   WEIR_TRY(check_time_limit(configuration, spec));
   WEIR_TRY(check_allowed(spec, pool));
   const Request request = spec.request();
+  WEIR_TRY(schedule::check_limits(request, name, spec.workspace,
+                                  configuration.workspaces.at(spec.workspace).spec));
+  if (pool.spec.engine) return check_for_engine(state, configuration, spec, pool);
   schedule::PoolPolicy policy = policy_of(configuration, pool);
   const auto& kinds = state.scheduler.board().cluster.kinds();
   WEIR_TRY(schedule::check_feasible(request, policy, kinds));
@@ -219,8 +226,7 @@ Result<> check_against(const State& state, const Configuration& configuration, c
           "only rented nodes of pool {} could run it, and with a burstAfter of never it may use none", name);
     }
   }
-  return schedule::check_limits(request, name, spec.workspace,
-                                configuration.workspaces.at(spec.workspace).spec);
+  return {};
 }
 
 Result<Submission> updated(const State& state, std::string_view actor, Submission submission,

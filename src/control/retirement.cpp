@@ -27,6 +27,8 @@ std::optional<std::string> why_retiring(const State& state, const LiveNode& node
   if (stored.rental.is_reclaimed) return "its provider is taking it back";
   if (stored.rental.is_trial && stored.ready_at) return "it has proved that its group can launch";
   if (is_quarantined(stored)) return stored.spec.drain_reason;
+  // An engine cannot be kept from a node without being asked to empty it.
+  if (stored.is_managed() && stored.spec.drained) return "it is drained";
   if (stored.rental.is_vacated) return "mostly empty, so its jobs move to cheaper nodes";
   if (group.phase == Phase::Suspended) return "its group is suspended";
   if (group.phase == Phase::Deleting) return "its group is being deleted";

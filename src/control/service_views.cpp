@@ -2,6 +2,7 @@
 
 #include "control/books.hpp"
 #include "control/deletion.hpp"
+#include "control/engine_funding.hpp"
 #include "control/services.hpp"
 #include "control/starts.hpp"
 #include "control/views.hpp"
@@ -11,11 +12,14 @@ namespace {
 
 std::string why_not_ready(const State& state, const JobSnapshot& snapshot, const LiveReplica& replica) {
   const Job& job = snapshot.job;
+  if (job.is_handed_over() && job.state != JobState::Stopping && !job.attempts.back().warning.empty())
+    return job.attempts.back().warning;
   if (job.state == JobState::Starting) return "starting";
   if (job.state != JobState::Running) return weir::present(snapshot).status.message;
   if (replica.drained_by) return "finishing its requests";
   const Rank& rank = job.attempts.back().ranks.front();
-  if (!state.nodes.at(rank.node).connection) return fmt::format("node {} is unreachable", rank.node_name);
+  if (!job.is_handed_over() && !state.nodes.at(rank.node).connection)
+    return fmt::format("node {} is unreachable", rank.node_name);
   return replica.failure.empty() ? "not healthy yet" : "not healthy yet: " + replica.failure;
 }
 
@@ -24,17 +28,21 @@ void add_replica(const State& state, const Service& service, const Job& job, Ser
   const JobSnapshot taken = snapshot(state, job);
   ReplicaStatus& replica = status.replicas.emplace_back(
       ReplicaStatus{.job = job.id,
-                    .state = job.state,
+                    .state = taken.job.state,
                     .ready = is_ready(state, job, live),
                     .up_to_date = job.submission->replica.value().revision == service.revision});
   replica.message = replica.ready ? live.failure : why_not_ready(state, taken, live);
   status.ready_replicas += replica.ready ? 1 : 0;
-  if (!job.has_current_attempt()) return;
+  if (!taken.job.has_current_attempt()) return;
 
   const Rank& rank = job.attempts.back().ranks.front();
   replica.node = rank.node_name;
   replica.port = port_of(job);
   status.cost.add(taken.job.attempts.back().cost());
+  if (node_of(state, rank) == nullptr) {
+    if (const auto price = price_by_gpu(job.attempts.back(), rank)) status.cost_per_hour.add(*price);
+    return;
+  }
   const Node& node = state.nodes.at(rank.node).stored;
   if (!node.books) return;
   const Cost& price = node.books->price_per_hour;
@@ -90,9 +98,12 @@ std::vector<Backend> backends_of(const State& state, const Service& service) {
     const Job& job = state.jobs.at(id);
     if (!is_ready(state, job, replica)) continue;
     const Rank& rank = job.attempts.back().ranks.front();
-    backends.push_back({.connection = state.nodes.at(rank.node).connection.value(),
-                        .attempt = rank.id,
-                        .port = port_of(job)});
+    Backend& backend = backends.emplace_back(Backend{.attempt = rank.id, .port = port_of(job)});
+    if (job.is_handed_over()) {
+      backend.pool = job.spec().pool;
+    } else {
+      backend.connection = state.nodes.at(rank.node).connection.value();
+    }
   }
   return backends;
 }

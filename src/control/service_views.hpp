@@ -15,6 +15,8 @@ struct Backend {
   ConnectionId connection;
   AttemptId attempt;
   int port = 0;
+  /// Set, instead of the connection, if it is reached through this pool's engine.
+  std::string pool;
 };
 
 /// Those that get requests.

@@ -2,7 +2,9 @@
 
 #include "control/admission.hpp"
 #include "control/choices.hpp"
+#include "control/handovers.hpp"
 #include "control/jobs.hpp"
+#include "control/managed_groups.hpp"
 #include "control/recalls.hpp"
 #include "control/replica_requests.hpp"
 #include "control/starts.hpp"
@@ -19,6 +21,8 @@ constexpr Duration kTimeToProve = 10min;
 constexpr Duration kStartupProbePeriod = 1s;
 /// For what no event announces, such as a new replica that finds no room, or a pool that gains a node.
 constexpr Duration kSecondLook = 2s;
+/// For an engine to find room, or to begin adding a node.
+constexpr Duration kPatienceWithEngine = 10s;
 
 class Reviewer {
  public:
@@ -51,7 +55,8 @@ class Reviewer {
     const Attempt& attempt = job.attempts.back();
     const HealthCheck& check = service_.spec.health_check;
     if (alarm_.due(replica.drained_by)) return cancel(state_, kSystemActor, job.id);
-    if (replica.drained_by) return;
+    // An engine checks its replicas' health itself.
+    if (replica.drained_by || attempt.handover) return;
 
     // A node that is away, or a server that was, says nothing about its replicas.
     const LiveNode& node = state_.nodes.at(attempt.ranks.front().node);
@@ -96,7 +101,7 @@ class Reviewer {
     Job& job = *jobs.back();
     jobs.pop_back();
     leaving_ += job.has_current_attempt() ? 1 : 0;
-    if (!has_served(&job)) return cancel(state_, kSystemActor, job.id);
+    if (!has_served(&job) || job.is_handed_over()) return cancel(state_, kSystemActor, job.id);
     const Duration grace = job.attempts.back().grace;
     live_.replicas.at(job.id).drained_by = state_.now + grace;
     alarm_.ring_at(state_.now + std::max(grace, 1ms));
@@ -105,10 +110,15 @@ class Reviewer {
 
   /// Whether a new replica waits for what an outdated one holds, with no node on its way.
   bool is_crowded_out(const Job* job) const {
+    if (job->waits_in_engine()) {
+      return alarm_.due(job->submission->submitted_at + kPatienceWithEngine) &&
+             handover_of(state_, *job).report.lacks_room && !has_node_coming(state_, *job);
+    }
     if (job->state != JobState::Queued || !current_terms(state_, job->id)) return false;
     constexpr std::array kForLackOfRoom{WaitReason::Resources, WaitReason::MaxNodes, WaitReason::Limit,
                                         WaitReason::Guarantee};
     const auto would_take_its_place = [&](const Job* old) {
+      if (old->is_handed_over()) return job->spec().pool == old->spec().pool;
       const Shape shape = state_.shape_of(state_.nodes.at(old->attempts.back().ranks.front().node));
       return job->spec().pool == old->spec().pool && claim_on(shape, job->spec().request().each);
     };
@@ -140,21 +150,23 @@ class Reviewer {
 
     alarm_.ring_at(state_.now + kSecondLook);
     const bool must_make_room =
-        shares_port() || std::ranges::any_of(current_, [&](const Job* job) { return is_crowded_out(job); });
+        is_exclusive() || std::ranges::any_of(current_, [&](const Job* job) { return is_crowded_out(job); });
     if (must_make_room && leaving_ == 0 && serving() == wanted) retire_last(outdated_);
   }
 
-  /// Then a new replica could not listen on the node of an old one.
-  bool shares_port() const {
-    return service_.spec.port && std::ranges::any_of(outdated_, [&](const Job* job) {
-             return job->submission->replica.value().port == service_.spec.port;
-           });
+  /// Whether an old replica has the port, or the volume, that a new one needs.
+  bool is_exclusive() const {
+    return std::ranges::any_of(outdated_, [&](const Job* job) {
+      const Replica& old = job->submission->replica.value();
+      if (job->is_handed_over()) return old.volume && old.volume->access_mode == AccessMode::ReadWriteOnce;
+      return old.port && old.port == service_.spec.port;
+    });
   }
 
   void make_missing() {
     std::int64_t missing = service_.spec.replicas - std::ssize(current_);
     if (!outdated_.empty()) {
-      const int spare = shares_port() ? 0 : 1;
+      const int spare = is_exclusive() ? 0 : 1;
       const bool is_trying_one = !std::ranges::all_of(current_, has_served);
       missing =
           is_trying_one ? 0 : std::min({missing, missing - std::ssize(outdated_) + spare, std::int64_t{1}});
@@ -260,8 +272,9 @@ void observe(State& state, const observation::Probed& probed) {
 }
 
 bool is_ready(const State& state, const Job& job, const LiveReplica& replica) {
-  return job.state == JobState::Running && job.attempts.back().ready_at && !replica.drained_by &&
-         state.nodes.at(job.attempts.back().ranks.front().node).connection;
+  if (job.state != JobState::Running || !job.attempts.back().ready_at || replica.drained_by) return false;
+  if (job.is_handed_over()) return handover_of(state, job).report.is_ready;
+  return state.nodes.at(job.attempts.back().ranks.front().node).connection.has_value();
 }
 
 std::optional<Time> backs_off_until(const State& state, const Service& service) {

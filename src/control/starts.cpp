@@ -13,13 +13,10 @@ constexpr Duration kUsualCheckpointInterval = 10min;
 Environment environment_of(const State& state, const Job& job, const Rank& rank) {
   const Attempt& attempt = job.attempts.back();
   const JobSpec& spec = job.spec();
-  Environment environment = spec.env;
+  Environment environment = job_variables(job);
   environment["CUDA_VISIBLE_DEVICES"] = comma_separated(rank.gpus);
-  environment["WEIR_JOB_ID"] = to_text(job.id);
-  environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
   environment["WEIR_NODE"] = rank.node_name;
   if (!spec.directory.empty()) environment.try_emplace("PWD", spec.directory);
-  if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
   if (is_share(rank.claim.gpus)) environment["WEIR_GPU_SHARE"] = to_text(rank.claim.gpus);
   if (spec.is_gang()) {
     environment["NODE_RANK"] = std::to_string(rank.id.value - attempt.ranks.front().id.value);
@@ -43,13 +40,7 @@ void set_command(const Job& job, message::Start& start) {
   if (start.is_builtin)
     start.command.emplace(start.command.begin(),
                           spec.batch ? message::kBatchCommand : message::kOccupyCommand);
-  if (const auto& replica = job.submission->replica) {
-    const std::string port = std::to_string(port_of(job));
-    for (std::string& word : start.command) word = replaced(word, kPortMark, port);
-    for (auto& [name, value] : start.environment) value = replaced(value, kPortMark, port);
-    start.environment.try_emplace("PORT", port);
-    start.environment["WEIR_SERVICE"] = replica->service;
-  }
+  if (job.submission->replica) address_replica(job, start.command, start.environment);
 }
 
 void set_devices(const Node& node, const Rank& rank, message::Start& start) {
@@ -121,12 +112,31 @@ void send_start(State& state, const Job& job, const Rank& rank) {
                     .batch_leader = spec.batch ? std::optional(attempt.ranks.front().id) : std::nullopt});
 }
 
+Environment job_variables(const Job& job) {
+  Environment environment = job.spec().env;
+  environment["WEIR_JOB_ID"] = to_text(job.id);
+  environment["WEIR_ATTEMPT"] = std::to_string(job.attempts.size());
+  if (job.id.index) environment["WEIR_ARRAY_INDEX"] = std::to_string(*job.id.index);
+  return environment;
+}
+
+void address_replica(const Job& job, std::vector<std::string>& command, Environment& environment) {
+  const std::string port = std::to_string(port_of(job));
+  for (std::string& word : command) word = replaced(word, kPortMark, port);
+  for (auto& [name, value] : environment) value = replaced(value, kPortMark, port);
+  environment.try_emplace("PORT", port);
+  environment["WEIR_SERVICE"] = job.submission->replica.value().service;
+}
+
 int port_of(const Job& job) {
   // Below the ports that Linux and Kubernetes hand out.
   constexpr int kFirstPort = 20'000;
   constexpr int kPorts = 10'000;
   const std::optional<Replica>& replica = job.submission->replica;
   if (replica && replica->port) return *replica->port;
+  // Each pod has an address of its own.
+  constexpr int kPortOfPods = 8000;
+  if (replica && job.attempts.back().handover) return kPortOfPods;
   return kFirstPort + static_cast<int>(job.attempts.back().ranks.front().id.value % kPorts);
 }
 

@@ -15,4 +15,10 @@ int port_of(const Job& job);
 
 std::string comma_separated(std::span<const int> numbers);
 
+/// Its own, and those that name it.
+Environment job_variables(const Job& job);
+
+/// Tells a replica its port and its service.
+void address_replica(const Job& job, std::vector<std::string>& command, Environment& environment);
+
 }  // namespace weir::control

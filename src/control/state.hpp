@@ -4,6 +4,7 @@
 #include <set>
 
 #include "control/applications.hpp"
+#include "control/live_engine.hpp"
 #include "control/readings.hpp"
 #include "model/effects.hpp"
 #include "model/estimate.hpp"
@@ -32,15 +33,6 @@ auto& table_of(auto& tables) {
   if constexpr (std::same_as<Spec, TemplateSpec>) return tables.templates;
   if constexpr (std::same_as<Spec, ServiceSpec>) return tables.services;
 }
-
-/// The pacing of calls to a provider about one thing.
-struct Calls {
-  Time next_at;
-  int sent = 0;
-  int failures = 0;
-  /// The latest failure, until a call succeeds.
-  std::string error;
-};
 
 /// A node that is not gone. Only `stored` outlives the server; the rest is derived or learnt again.
 struct LiveNode {
@@ -75,6 +67,13 @@ struct LiveNode {
   std::optional<std::string> retiring;
   /// While it is mostly empty: when to consider moving its jobs.
   std::optional<Time> sparse_due;
+
+  /// For a managed group's node that is to go: its engine has been told, and has seen it cordoned and empty.
+  bool is_leaving_known = false;
+  bool is_cleared = false;
+
+  /// Whether Weir would hear of its jobs' ends.
+  bool is_in_touch() const { return connection || stored.is_managed(); }
 };
 
 /// What is known of a node group and not stored. `index_node` keeps the sets.
@@ -102,6 +101,12 @@ struct LiveGroup {
   /// By `Offer::key`: when the provider may be asked for it again, after a refusal.
   ByName<Calls> refusals;
   std::optional<Time> reconciled_at;
+
+  /// For a managed group. The last call asked for a size, instances to terminate, a version, and whether to
+  /// keep it.
+  Calls resize_calls;
+  std::optional<Time> resize_asked_at;
+  std::tuple<int, std::vector<std::string>, std::string, bool> last_resize;
 
   int kept_nodes() const { return static_cast<int>(nodes.size() - released.size()); }
 };
@@ -215,6 +220,9 @@ struct State {
   ByName<LiveService> services;
   /// When each must next be reviewed.
   Timers<std::string> service_timers;
+
+  /// By pool.
+  ByName<LiveEngine> engines;
 
   schedule::Scheduler scheduler{now};
   Forecasts forecasts;

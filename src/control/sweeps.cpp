@@ -31,12 +31,14 @@ bool is_over(const State& state, const Site& site, Sweep& sweep) {
 }  // namespace
 
 void watch(State& state, const Site& site) {
+  // The instances of a managed group have no tags, and are looked after through their group.
+  if (site.provider == ProviderKind::Eks) return;
   state.sweeps.try_emplace(site, Sweep{.needed_at = state.now});
 }
 
 void remember(State& state, const Site& site) {
   watch(state, site);
-  if (std::ranges::count(state.renting.sites, site) > 0) return;
+  if (!state.sweeps.contains(site) || std::ranges::count(state.renting.sites, site) > 0) return;
   state.renting.sites.push_back(site);
   state.journal.changes.renting = state.renting;
 }

@@ -5,6 +5,8 @@
 #include "control/books.hpp"
 #include "control/choices.hpp"
 #include "control/deletion.hpp"
+#include "control/engine_funding.hpp"
+#include "control/engine_views.hpp"
 #include "control/estimates.hpp"
 #include "control/groups.hpp"
 #include "control/health.hpp"
@@ -48,6 +50,11 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
   if (!stored.ready_at && !stored.instance && !stored.registration) {
     return {NodeState::Launching, "waiting for the provider to show its instance" + trouble};
   }
+  if (stored.is_managed()) {
+    if (!stored.ready_at) return {NodeState::Booting, "waiting for it to join, with all of its GPUs"};
+    if (node.retiring) return {NodeState::Draining, *node.retiring + "; it goes when its jobs end"};
+    return {NodeState::Ready, why_kept(state, node)};
+  }
   if (!stored.registration) return {NodeState::Booting, "waiting for its agent"};
   if (const auto stage = pending_stage(stored))
     return {NodeState::Booting, fmt::format("running its {} scripts", *stage)};
@@ -70,8 +77,11 @@ std::pair<NodeState, std::string> condition_of(const State& state, const LiveNod
 }
 
 int ready_nodes(const State& state, const LiveGroup& group) {
-  return static_cast<int>(std::ranges::count_if(
-      group.joined, [&](NodeId id) { return is_accepting(state, state.nodes.at(id)); }));
+  return static_cast<int>(std::ranges::count_if(group.nodes, [&](NodeId id) {
+    const LiveNode& node = state.nodes.at(id);
+    if (!node.stored.is_managed()) return is_accepting(state, node);
+    return node.stored.ready_at && !node.stored.released_because && !node.retiring;
+  }));
 }
 
 std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
@@ -79,6 +89,7 @@ std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
   std::vector<std::string> errors = obstacles_to_renting(state, group);
   if (group.boot_failures.in_a_row > 0 && !is_paused(state, group))
     errors.push_back("a node failed to boot: " + group.boot_failures.last);
+  if (!live.resize_calls.error.empty()) errors.push_back("its provider says: " + live.resize_calls.error);
   for (const auto& [site, sweep] : state.sweeps) {
     const auto is_there = [&](const Market& market) { return market.offer.site == site; };
     if (sweep.calls.failures >= kFailuresWorthTelling && std::ranges::any_of(live.markets, is_there))
@@ -141,11 +152,11 @@ void count_gpus(auto& totals, const LiveNode& node) {
 }
 
 void count_job(auto& totals, const Job& job) {
-  ++(job.state == JobState::Queued ? totals.jobs_queued : totals.jobs_running);
+  ++(job.is_waiting() ? totals.jobs_queued : totals.jobs_running);
 }
 
 bool is_in_service(const Node& node) {
-  return node.ready_at && !node.released_because;
+  return node.ready_at && !node.released_because && !node.is_managed();
 }
 
 std::optional<std::string> overpromise_in(const State& state, const Pool& pool) {
@@ -156,6 +167,8 @@ std::optional<std::string> overpromise_in(const State& state, const Pool& pool) 
     if (!kind.rented && share.policy.find_group(kind.group) != nullptr)
       owned += whole_gpus(kind.shape.gpus.count).part(kind.nodes, 1);
   }
+  if (const auto engine = state.engines.find(pool.metadata.name); engine != state.engines.end())
+    owned = engine->second.survey ? engine->second.capacity : share.guaranteed;
   if (share.guaranteed <= owned) return std::nullopt;
   return fmt::format("pool {}: workspaces are guaranteed {} GPUs, and its static nodes have {}",
                      pool.metadata.name, share.guaranteed, owned);
@@ -176,6 +189,7 @@ NodeResource present(const State& state, const LiveNode& node) {
       gpu.memory_used = sample->memory_used;
     }
   }
+  if (node.stored.is_managed()) add_engine_facts(state, node, status);
   status.labels = state.shape_of(node).labels;
   status.cpus_in_use = node.used.cpus;
   status.memory_in_use = node.used.memory;
@@ -222,6 +236,7 @@ PoolResource present(const State& state, const Pool& pool) {
   for (const auto& [id, job] : state.jobs) {
     if (job.spec().pool == pool.metadata.name) count_job(status, job);
   }
+  if (pool.spec.engine) add_engine_facts(state, pool.metadata.name, status);
   return {.metadata = pool.metadata, .spec = pool.spec, .status = status};
 }
 
@@ -261,13 +276,15 @@ UserResource present(const State& state, const User& user) {
 }
 
 JobSnapshot snapshot(const State& state, const Job& job) {
+  if (job.waits_in_engine()) return snapshot_in_engine(state, job);
   JobSnapshot taken{.job = job};
+  if (job.is_handed_over()) taken.job.attempts.back().warning = trouble_in_engine(state, job);
   if (job.state == JobState::Queued) {
     const auto kept_back = why_kept_back(state, job);
     taken.wait = std::make_shared<const Wait>(kept_back ? *kept_back : wait_of(state, job));
     taken.estimate = estimate_of(state, job);
   } else {
-    for (Rank& rank : taken.job.attempts.back().ranks) rank.cost = cost_so_far(state, rank);
+    for (Rank& rank : taken.job.attempts.back().ranks) rank.cost = cost_so_far(state, job, rank);
   }
   return taken;
 }
@@ -277,10 +294,16 @@ std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& sta
   std::vector<std::pair<const Job*, std::optional<int>>> jobs;
   jobs.reserve(state.jobs.size());
   for (const auto& [id, job] : state.jobs) {
-    if (job.has_current_attempt()) jobs.emplace_back(&job, std::nullopt);
+    if (!job.is_waiting()) jobs.emplace_back(&job, std::nullopt);
   }
   for (const auto& [name, pool] : board.shares.pools()) {
     int position = 0;
+    if (const auto engine = state.engines.find(name); engine != state.engines.end()) {
+      for (const auto& [id, handover] : engine->second.handovers) {
+        if (const Job& job = state.jobs.at(handover.job); job.waits_in_engine())
+          jobs.emplace_back(&job, ++position);
+      }
+    }
     for (const JobId id : board.cluster.promised()) {
       if (state.jobs.at(id).spec().pool == name) jobs.emplace_back(&state.jobs.at(id), ++position);
     }
@@ -352,6 +375,23 @@ Overview overview(const State& state) {
   for (const auto& [name, pool] : state.configuration.pools) {
     if (const auto warning = overpromise_in(state, pool)) overview.attention.push_back(*warning);
   }
+  for (const auto& [name, engine] : state.engines) {
+    if (const std::string trouble = engine_trouble(engine); !trouble.empty())
+      overview.attention.push_back(fmt::format("pool {}: {}", name, trouble));
+  }
+  // Pools can share an engine's nodes.
+  std::set<std::string_view> counted_nodes;
+  for (const auto& [name, engine] : state.engines) {
+    if (!engine.survey) continue;
+    for (const engine::Node& node : engine.survey->nodes) {
+      if (!counted_nodes.insert(node.name).second) continue;
+      overview.gpus += node.shape.gpus.count;
+      overview.gpus_in_use += node.used.gpus;
+      if (!node.shape.group.empty()) continue;
+      ++overview.nodes;
+      overview.nodes_ready += node.trouble.empty() && engine.is_ready() ? 1 : 0;
+    }
+  }
   return overview;
 }
 
@@ -359,6 +399,15 @@ std::vector<LedgerRow> open_ledger_rows(const State& state) {
   std::vector<LedgerRow> rows;
   for (const auto& [id, node] : state.nodes)
     std::ranges::move(open_rows(state, node), std::back_inserter(rows));
+  for (const auto& [pool, engine] : state.engines) {
+    for (const auto& [id, handover] : engine.handovers) {
+      const Job& job = state.jobs.at(handover.job);
+      for (const Rank& rank : job.attempts.back().ranks) {
+        if (!rank.ended_at && node_of(state, rank) == nullptr)
+          std::ranges::move(open_rows_by_gpu(job, rank, state.now), std::back_inserter(rows));
+      }
+    }
+  }
   return rows;
 }
 

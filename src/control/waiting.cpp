@@ -1,6 +1,7 @@
 #include "control/waiting.hpp"
 
 #include "control/admission.hpp"
+#include "control/handovers.hpp"
 #include "control/jobs.hpp"
 #include "model/text.hpp"
 
@@ -40,8 +41,8 @@ std::vector<Job*> waiting_under(State& state, JobId id) {
 
 /// The job, or all that is left of an array, if any of that waits or is held.
 Result<std::vector<Job*>> require_waiting(State& state, JobId id) {
-  const auto is_held = [](const auto& each) { return each.second.hold.has_value(); };
-  if (waiting_under(state, id).empty() && std::ranges::none_of(jobs_under(state, id), is_held))
+  const auto waits = [](const auto& each) { return each.second.hold || each.second.is_waiting(); };
+  if (std::ranges::none_of(jobs_under(state, id), waits))
     return fail(ErrorCode::Conflict, "job {} is not waiting; only a job in the queue can be held or let go",
                 id);
   std::vector<Job*> jobs;
@@ -127,6 +128,7 @@ Result<> hold(State& state, std::string_view actor, JobId id, std::string_view r
     job->hold = fmt::format("held by {}{}{}", actor, reason.empty() ? "" : ": ", printable(reason));
     state.scheduler.withdraw(job->id);
     withdraw_application(state, *job);
+    withdraw_from_engine(state, *job);
     state.save(*job);
   }
   if (jobs.empty()) return {};

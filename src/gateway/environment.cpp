@@ -9,14 +9,17 @@ std::string seal_environment(const auth::Sealer& sealer, const Environment& envi
   return environment.empty() ? "" : sealer.seal(manifest::to_json(environment));
 }
 
+Result<Environment> open_environment(const auth::Sealer& sealer, const std::string& sealed) {
+  if (sealed.empty()) return {};
+  return manifest::from_json<Environment>(WEIR_TRY(sealer.open(sealed)));
+}
+
 Result<> open_secrets(const auth::Sealer& sealer, effect::Start& start) {
   Environment& environment = start.message.environment;
   for (const auto& [variable, sealed] : start.sealed_secrets)
     environment[variable] = WEIR_TRY(sealer.open(sealed));
   if (start.batch_leader) environment[kBatchKey] = sealer.sign("batch", to_text(*start.batch_leader));
-  if (start.sealed_environment.empty()) return {};
-  Environment inherited =
-      WEIR_TRY(manifest::from_json<Environment>(WEIR_TRY(sealer.open(start.sealed_environment))));
+  Environment inherited = WEIR_TRY(open_environment(sealer, start.sealed_environment));
   // One batch job may submit the next, which must not take the first's description for its own.
   if (start.batch_leader)
     std::erase_if(inherited, [](const auto& variable) { return variable.first.starts_with("SLURM_"); });

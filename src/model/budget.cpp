@@ -63,6 +63,10 @@ Result<> check_amount(std::optional<Money> amount, std::string field) {
   return fail_at(std::move(field), "must be from 0 to {}", kLargest);
 }
 
+Result<> check_price(std::optional<Money> price, std::string field) {
+  return price > kHighestPrice ? fail_at(std::move(field), "must be at most {}", kHighestPrice) : Result<>();
+}
+
 Result<> check_currency(std::string_view code, std::string field) {
   if (code.size() == 3 &&
       std::ranges::all_of(code, [](char letter) { return letter >= 'A' && letter <= 'Z'; }))

@@ -78,6 +78,9 @@ std::string in_cents(const Cost& cost);
 
 /// Checks an amount that a manifest gives in `field`: sums of such amounts stay far from overflow.
 Result<> check_amount(std::optional<Money> amount, std::string field);
+/// A million an hour keeps a node's cost far from overflow for centuries.
+inline constexpr Money kHighestPrice{1'000'000'000'000};
+Result<> check_price(std::optional<Money> price, std::string field);
 Result<> check_currency(std::string_view code, std::string field);
 
 }  // namespace weir

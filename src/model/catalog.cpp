@@ -58,6 +58,7 @@ std::span<const CatalogEntry> catalog() {
 }
 
 const CatalogEntry* find_in_catalog(ProviderKind provider, std::string_view type, std::string_view region) {
+  if (provider == ProviderKind::Eks) provider = ProviderKind::Aws;
   const CatalogEntry* first = nullptr;
   for (const CatalogEntry& entry : catalog()) {
     if (entry.type.name != type || (entry.provider != provider && provider != ProviderKind::Local)) continue;

@@ -212,6 +212,29 @@ Result<> check(const AwsSettings& aws) {
   return check_aws_logs(aws);
 }
 
+Result<> check(const EksSettings& eks) {
+  constexpr Spelling kCluster{.has_capitals = true, .marks = "-_", .longest = 100, .example = "training"};
+  constexpr Spelling kRole{.has_capitals = true,
+                           .marks = "-_.:/+=,@",
+                           .longest = kLongestText,
+                           .example = "arn:aws:iam::123456789012:role/nodes"};
+  WEIR_TRY(check_required(eks.region, slug("us-east-1"), "spec.eks.region"));
+  WEIR_TRY(check_text(eks.profile, kLongestText, "spec.eks.profile"));
+  WEIR_TRY(check_endpoint(eks.endpoint, "spec.eks.endpoint"));
+  WEIR_TRY(check_required(eks.cluster, kCluster, "spec.eks.cluster"));
+  WEIR_TRY(check_required(eks.node_role, kRole, "spec.eks.nodeRole"));
+  if (!eks.node_role.starts_with("arn:"))
+    return fail_at("spec.eks.nodeRole", "write its ARN, like {}", kRole.example);
+  WEIR_TRY(check_list(eks.subnet_ids, slug("subnet-0123abcd"), "spec.eks.subnetIds"));
+  WEIR_TRY(check_spelling(eks.ami_type, link("AL2023_x86_64_NVIDIA"), "spec.eks.amiType"));
+  if (!check_disk({.size = eks.disk_size}, "") || eks.disk_size < gibibytes(20))
+    return fail_at("spec.eks.diskSize", "must be a whole number of Gi, from 20Gi to {}", kLargestDisk);
+  return check_tags(
+      eks.tags,
+      {.most = 45, .longest_key = 127, .longest_value = 256, .reserved_prefixes = {kOwnTagPrefix, "aws:"}},
+      "spec.eks.tags");
+}
+
 Result<> check(const GcpSettings& gcp) {
   constexpr Spelling kProject{.has_capitals = false, .marks = "-.:", .longest = 128, .example = "my-project"};
   // A name has 63 characters, and a launch's token takes up to 36 of them.

@@ -162,8 +162,39 @@ struct AlibabaSettings {
   }
 };
 
+/// The label, and the taint, that mark a node as one of a managed group's. Their value is the group's name.
+inline constexpr const char* kNodeGroupLabel = "weir/node-group";
+
+struct EksSettings {
+  std::string region;
+  std::string profile;
+  std::string endpoint;
+  std::string cluster;
+  std::string node_role;
+  std::vector<std::string> subnet_ids;
+  std::string ami_type;
+  Bytes disk_size = gibibytes(100);
+  Labels tags;
+
+  bool operator==(const EksSettings&) const = default;
+  static void describe(auto& field) {
+    field("region", &EksSettings::region, "Such as us-east-1. It cannot be changed.", Use::Required);
+    field("profile", &EksSettings::profile,
+          "A profile of the server's AWS configuration. Default: the standard chain of credentials.");
+    field("endpoint", &EksSettings::endpoint, "A URL to call instead of AWS's own.");
+    field("cluster", &EksSettings::cluster, "Its name in EKS. It cannot be changed.", Use::Required);
+    field("nodeRole", &EksSettings::node_role, "The ARN of the nodes' IAM role.", Use::Required);
+    field("subnetIds", &EksSettings::subnet_ids, "Best of one zone. Default: the cluster's.");
+    field("amiType", &EksSettings::ami_type,
+          "Default: Amazon Linux 2023 for the type's architecture, with NVIDIA's drivers if it has GPUs.");
+    field("diskSize", &EksSettings::disk_size, "Of each node, in whole Gi.");
+    field("tags", &EksSettings::tags, "More tags for the node group. EKS does not pass them to instances.");
+  }
+};
+
 /// Each checks its settings by themselves, against its cloud's limits.
 Result<> check(const AwsSettings& aws);
+Result<> check(const EksSettings& eks);
 Result<> check(const GcpSettings& gcp);
 Result<> check(const AlibabaSettings& alibaba);
 

@@ -24,13 +24,6 @@ std::optional<GpuAmount> amount_of(const Gpus& gpus, const GpuRequest& wanted) {
   return wanted.share ? least : wanted.count;
 }
 
-bool is_selected(const Labels& labels, const Labels& selector) {
-  return std::ranges::all_of(selector, [&](const auto& wanted) {
-    const auto label = labels.find(wanted.first);
-    return label != labels.end() && std::ranges::count(split(wanted.second, '|'), label->second) > 0;
-  });
-}
-
 std::string summary(const GpuRequest& gpus) {
   const std::string noun = gpus.model.empty() ? "GPU" : printable(gpus.model) + " GPU";
   std::string text = counted(devices_of(gpus.count), noun);
@@ -43,6 +36,13 @@ std::string summary(const GpuRequest& gpus) {
 }
 
 }  // namespace
+
+bool is_selected(const Labels& labels, const Labels& selector) {
+  return std::ranges::all_of(selector, [&](const auto& wanted) {
+    const auto label = labels.find(wanted.first);
+    return label != labels.end() && std::ranges::count(split(wanted.second, '|'), label->second) > 0;
+  });
+}
 
 Demand with_gpus(Demand demand, int count) {
   demand.gpus.count = whole_gpus(count);

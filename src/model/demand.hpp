@@ -65,6 +65,8 @@ struct Demand {
   auto operator<=>(const Demand&) const = default;
 };
 
+bool is_selected(const Labels& labels, const Labels& selector);
+
 /// The same demand, for this many whole GPUs.
 Demand with_gpus(Demand demand, int count);
 

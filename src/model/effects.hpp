@@ -5,8 +5,8 @@
 
 #include <variant>
 
+#include "model/engine.hpp"
 #include "model/instance.hpp"
-#include "model/job.hpp"
 #include "model/messages.hpp"
 
 namespace weir {
@@ -110,11 +110,39 @@ struct RenewInstance {
 
 struct ListInstances {};
 
+/// Brings a managed group to this size, by adding instances or by terminating the named ones, and no others.
+/// It is created if need be. One that is empty is deleted if it is unwanted, or its settings have changed.
+struct ResizeGroup {
+  std::string group;
+  NodeGroupSpec spec;
+  int size = 0;
+  std::vector<std::string> to_terminate;
+  bool is_wanted = true;
+};
+
 struct ToProvider {
   Site site;
   Time asked_at;
-  std::variant<FetchOffers, CreateInstance, TerminateInstance, CheckInstance, RenewInstance, ListInstances>
+  std::variant<FetchOffers, CreateInstance, TerminateInstance, CheckInstance, RenewInstance, ListInstances,
+               ResizeGroup>
       call;
+};
+
+/// What is to be opened into an order's `inherited` and `secrets`.
+struct Sealed {
+  std::string environment;
+  std::map<std::string, std::string> secrets;
+};
+
+/// It is answered by EngineReplied, however long that takes.
+struct ToEngine {
+  std::string pool;
+  /// Nothing if the pool no longer has an engine. That gets no answer.
+  std::optional<EngineSpec> settings;
+  Time asked_at;
+  engine::Round round;
+  /// For each entry: its job and, if it has an order, that order's secrets.
+  std::vector<std::pair<JobId, Sealed>> jobs;
 };
 
 }  // namespace effect
@@ -124,8 +152,9 @@ struct Effects {
   std::vector<effect::ToAgent> agents;
   std::vector<effect::ToProvider> providers;
   std::vector<effect::Probe> probes;
+  std::vector<effect::ToEngine> engines;
 
-  bool empty() const { return agents.empty() && providers.empty() && probes.empty(); }
+  bool empty() const { return agents.empty() && providers.empty() && probes.empty() && engines.empty(); }
 };
 
 /// What an agent showed when it dialled. Secrets are hashed, and a launch token's signature has been checked.
@@ -222,6 +251,23 @@ struct InstancesListed {
   Answer<std::vector<Instance>> answer;
 };
 
+struct GroupResized {
+  std::string group;
+  Time asked_at;
+  Answer<ManagedGroup> answer;
+};
+
+struct EngineReplied {
+  std::string pool;
+  Time asked_at;
+  engine::Reply reply;
+};
+
+/// An engine that is watched has news, so a round is worth while.
+struct EngineStirred {
+  std::string pool;
+};
+
 }  // namespace observation
 
 using Observation =
@@ -229,6 +275,7 @@ using Observation =
                  observation::AgentDisconnected, observation::OffersFetched, observation::InstanceCreated,
                  observation::InstanceChecked, observation::InstanceRenewed, observation::InstancesListed,
                  observation::NoticeGiven, observation::StagePrepared, observation::BootstrapFailed,
-                 observation::GpusSampled, observation::Probed>;
+                 observation::GpusSampled, observation::Probed, observation::GroupResized,
+                 observation::EngineReplied, observation::EngineStirred>;
 
 }  // namespace weir

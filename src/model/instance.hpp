@@ -81,6 +81,17 @@ struct Instance {
   bool was_reclaimed = false;
 };
 
+/// A managed group, as its provider described it.
+struct ManagedGroup {
+  bool exists = false;
+  /// Whether it has the size that was asked for, so that no instance is on its way but for those.
+  bool is_sized = false;
+  /// The provider's own words for what is wrong with it.
+  std::string issues;
+  /// All of them. They have no tokens.
+  std::vector<Instance> members;
+};
+
 struct ProviderError {
   /// Set if the call certainly had no effect. If not, its outcome is unknown: it may even have succeeded.
   std::optional<Refusal> refusal;

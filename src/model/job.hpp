@@ -4,6 +4,7 @@
 
 #include "model/job_spec.hpp"
 #include "model/ledger.hpp"
+#include "model/serving.hpp"
 
 namespace weir {
 
@@ -43,29 +44,31 @@ constexpr auto names(Cause /*tag*/) {
 }
 
 enum class WaitReason : std::uint8_t {
-  Resources,         ///< The nodes that could run it are busy.
-  Priority,          ///< There is room, but it is held for a job ahead.
-  ArrayLimit,        ///< Enough elements of its array run already.
-  NoNodes,           ///< Nothing is known of the pool's nodes yet.
-  NodesUnavailable,  ///< The nodes that could run it are drained or unreachable.
-  Infeasible,        ///< Since it was submitted, the pool has lost every node and type that could run it.
-  NodeStarting,      ///< A node that has room for it is on its way.
-  MaxNodes,          ///< A node could be rented, but the group is full.
-  CannotRent,        ///< The provider refuses, or the group is paused.
-  Preempting,        ///< The jobs that make room for it are ending.
-  Limit,             ///< It would take its workspace past a maxGpus.
-  Guarantee,         ///< The free GPUs are guaranteed to others, and it cannot borrow.
-  Held,              ///< Until someone lets it go.
-  Dependency,        ///< A job that it is to run after has not finished.
-  BackingOff,        ///< Its last start failed.
-  Budget,            ///< A node could be rented, but its workspace cannot pay.
-  MaxCost,           ///< A node could be rented, but not within its maxCost.
-  Files,             ///< A cloud's node could be rented, but the job's files would not be there.
+  Resources,          ///< The nodes that could run it are busy.
+  Priority,           ///< There is room, but it is held for a job ahead.
+  ArrayLimit,         ///< Enough elements of its array run already.
+  NoNodes,            ///< Nothing is known of the pool's nodes yet.
+  NodesUnavailable,   ///< The nodes that could run it are drained or unreachable.
+  Infeasible,         ///< Since it was submitted, the pool has lost every node and type that could run it.
+  NodeStarting,       ///< A node that has room for it is on its way.
+  MaxNodes,           ///< A node could be rented, but the group is full.
+  CannotRent,         ///< The provider refuses, or the group is paused.
+  Preempting,         ///< The jobs that make room for it are ending.
+  Limit,              ///< It would take its workspace past a maxGpus.
+  Guarantee,          ///< The free GPUs are guaranteed to others, and it cannot borrow.
+  Held,               ///< Until someone lets it go.
+  Dependency,         ///< A job that it is to run after has not finished.
+  BackingOff,         ///< Its last start failed.
+  Budget,             ///< A node could be rented, but its workspace cannot pay.
+  MaxCost,            ///< A node could be rented, but not within its maxCost.
+  Files,              ///< A cloud's node could be rented, but the job's files would not be there.
+  Engine,             ///< Its pool's engine has not started it, or has enough jobs waiting.
+  EngineUnavailable,  ///< Its pool's engine does not answer, or does not take it for now.
 };
 constexpr auto names(WaitReason /*tag*/) {
   return words("resources", "priority", "arrayLimit", "noNodes", "nodesUnavailable", "infeasible",
                "nodeStarting", "maxNodes", "cannotRent", "preempting", "limit", "guarantee", "held",
-               "dependency", "backingOff", "budget", "maxCost", "files");
+               "dependency", "backingOff", "budget", "maxCost", "files", "engine", "engineUnavailable");
 }
 
 struct Wait {
@@ -81,12 +84,14 @@ struct Replica {
   /// Nothing if each attempt is given a port of its own.
   std::optional<int> port;
   std::string health_path;
+  std::optional<ModelVolume> volume;
 
   static void describe(auto& field) {
     field("service", &Replica::service);
     field("revision", &Replica::revision);
     field("port", &Replica::port);
     field("healthPath", &Replica::health_path);
+    field("volume", &Replica::volume);
   }
 };
 
@@ -123,6 +128,7 @@ struct Submission {
 /// An attempt's part on one node. To the node's agent it is an attempt of its own.
 struct Rank {
   AttemptId id;
+  /// In an engine, set only on the nodes that Weir rents.
   NodeId node;
   std::string node_name;
   /// The indexes of its devices.
@@ -189,6 +195,37 @@ struct Recall {
   }
 };
 
+/// What makes an attempt an engine's. Until it is placed, its job counts as queued, and it leaves no trace if
+/// it is withdrawn or refused.
+struct Handover {
+  /// What the engine calls it, once it has said.
+  std::string engine_id;
+  bool is_placed = false;
+  /// Weir wants it back in its own queue, if it has not started.
+  bool is_withdrawn = false;
+  /// As an `engine::Order` has them.
+  std::vector<std::string> gpu_models;
+  bool may_own = true;
+  std::string group;
+  /// Of its workspace's budget, until it is placed.
+  Money reserved;
+  /// For each GPU on the engine's own nodes.
+  std::optional<Cost> price_per_hour;
+  Basis own_basis = Basis::Internal;
+
+  static void describe(auto& field) {
+    field("engineId", &Handover::engine_id);
+    field("isPlaced", &Handover::is_placed);
+    field("isWithdrawn", &Handover::is_withdrawn);
+    field("gpuModels", &Handover::gpu_models);
+    field("mayOwn", &Handover::may_own);
+    field("group", &Handover::group);
+    field("reserved", &Handover::reserved);
+    field("pricePerHour", &Handover::price_per_hour);
+    field("ownBasis", &Handover::own_basis);
+  }
+};
+
 struct Attempt {
   /// Never empty. It ends when the last of them has.
   std::vector<Rank> ranks;
@@ -212,6 +249,7 @@ struct Attempt {
   std::string warning;
   /// For a replica: when it first passed its health check.
   std::optional<Time> ready_at;
+  std::optional<Handover> handover;
 
   /// When the first of its commands started.
   std::optional<Time> started_at() const;
@@ -235,6 +273,7 @@ struct Attempt {
     field("message", &Attempt::message);
     field("warning", &Attempt::warning);
     field("readyAt", &Attempt::ready_at);
+    field("handover", &Attempt::handover);
   }
 };
 
@@ -276,6 +315,12 @@ struct Job {
   /// What rented nodes have charged it.
   Money cash_spent() const;
   bool has_current_attempt() const { return state != JobState::Queued && !is_finished(state); }
+  bool is_handed_over() const { return has_current_attempt() && attempts.back().handover; }
+  bool waits_in_engine() const {
+    return state == JobState::Starting && is_handed_over() && !attempts.back().handover->is_placed;
+  }
+  /// As users see it.
+  bool is_waiting() const { return state == JobState::Queued || waits_in_engine(); }
   static void describe(auto& field) {
     field("id", &Job::id);
     field("state", &Job::state);

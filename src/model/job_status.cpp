@@ -20,6 +20,7 @@ AttemptStatus status_of(const Attempt& attempt, int number) {
                        .exit_code = attempt.exit_code,
                        .message = attempt.message,
                        .cost = attempt.cost()};
+  if (attempt.handover) status.engine_id = attempt.handover->engine_id;
   for (const Rank& rank : attempt.ranks) {
     status.ranks.push_back({.node = rank.node_name,
                             .gpus = rank.claim.gpus,
@@ -35,6 +36,7 @@ std::string why_stopping(const Job& job) {
   std::string why = attempt.preemption ? summary(*attempt.preemption) : attempt.message;
   if (why.empty() && attempt.recall) why = attempt.recall->message;
   if (!job.cancelled_by.empty()) why = "cancelled by " + job.cancelled_by;
+  if (attempt.handover && !attempt.handover->is_placed) return why + "; waiting for its engine to drop it";
   std::vector<std::string> nodes;
   for (const Rank& rank : attempt.ranks) {
     if (!rank.ended_at) nodes.push_back(rank.node_name);
@@ -67,6 +69,8 @@ JobStatus status_of(const JobSnapshot& snapshot) {
     if (ended_by_attempt) status.exit_code = job.attempts.back().exit_code;
   } else if (job.state == JobState::Stopping) {
     status.message = why_stopping(job);
+    if (const Attempt& attempt = job.attempts.back(); attempt.handover && !attempt.warning.empty())
+      status.message += "; " + attempt.warning;
   } else if (job.has_current_attempt()) {
     const Attempt& attempt = job.attempts.back();
     status.message = attempt.warning;

@@ -38,6 +38,7 @@ struct AttemptStatus {
   std::optional<int> exit_code;
   std::string message;
   Cost cost;
+  std::optional<std::string> engine_id;
 
   static void describe(auto& field) {
     field("number", &AttemptStatus::number, "From 1. The job sees it as WEIR_ATTEMPT.");
@@ -54,6 +55,7 @@ struct AttemptStatus {
           "As a shell gives it: 128 plus the number of a fatal signal.");
     field("message", &AttemptStatus::message, "More about its end.");
     field("cost", &AttemptStatus::cost, "Its share of its nodes' price.");
+    field("engineId", &AttemptStatus::engine_id, "What its pool's engine calls it.");
   }
 };
 

@@ -111,6 +111,7 @@ struct Node {
   Cost cost;
 
   bool is_rented() const { return launch.has_value(); }
+  bool is_managed() const { return launch && launch->site().provider == ProviderKind::Eks; }
   Basis basis() const { return is_rented() ? Basis::Cash : Basis::Internal; }
   static void describe(auto& field) {
     field("id", &Node::id);

@@ -16,17 +16,12 @@ constexpr int kDefaultLocalNodes = 4;
 constexpr std::size_t kMostInstanceTypes = 256;
 constexpr std::size_t kLongestModel = 128;
 constexpr std::string_view kOnlyRented = "this applies only to rented nodes; remove it from a static group";
-/// A million an hour keeps a node's cost far from overflow for centuries.
-constexpr Money kHighestPrice{1'000'000'000'000};
-
-Result<> check_price(std::optional<Money> price, std::string field) {
-  return price > kHighestPrice ? fail_at(std::move(field), "must be at most {}", kHighestPrice) : Result<>();
-}
+constexpr std::string_view kBoundsTheBill = "a cloud group needs this, since it bounds the bill";
 
 Failure unknown_type(const InstanceType& type, const std::string& field, ProviderKind provider) {
   std::vector<std::string_view> known;
   for (const CatalogEntry& entry : catalog()) {
-    if (entry.provider == provider || provider == ProviderKind::Local) known.push_back(entry.type.name);
+    if (find_in_catalog(provider, entry.type.name) == &entry) known.push_back(entry.type.name);
   }
   return fail_at(field + ".name", "the catalog has no {}{}; give its cpus, memory and gpus",
                  in_quotes(type.name), suggestion(type.name, known));
@@ -135,16 +130,38 @@ Result<> check_cloud(const std::optional<Settings>& settings, ProviderKind cloud
              : fail_at(field, "the provider {0} needs this; see `weir explain nodegroup.spec.{0}`", cloud);
 }
 
+/// A managed node group is of one kind of node, which runs no agent.
+Result<> check_managed(const NodeGroupSpec& spec) {
+  if (spec.instance_types.size() != 1)
+    return fail_at("spec.instanceTypes", "list just one; a pool may have a group for each type");
+  if (spec.purchase.size() > 1) return fail_at("spec.purchase", "list either onDemand or spot");
+  const std::initializer_list<std::pair<std::string_view, bool>> settings{
+      {"lifecycle", spec.lifecycle.has_value()},
+      {"orphanAfter", spec.orphan_after.has_value()},
+      {"consolidateAfter", spec.consolidate_after.has_value()},
+      {"warm", spec.warm.has_value()},
+      {"spot", spec.spot.has_value()},
+      {"interface", !spec.interface.empty()},
+      {"lostAfter", spec.lost_after != NodeGroupSpec{}.lost_after}};
+  for (const auto& [field, is_set] : settings) {
+    if (is_set)
+      return fail_at(fmt::format("spec.{}", field), "the provider eks has no such setting; remove it");
+  }
+  return spec.max_nodes ? Result<>() : fail_at("spec.maxNodes", kBoundsTheBill);
+}
+
 Result<> check_provider_settings(const NodeGroupSpec& spec) {
+  WEIR_TRY(check_cloud(spec.eks, ProviderKind::Eks, spec.provider));
+  if (spec.is_managed()) WEIR_TRY(check_managed(spec));
   WEIR_TRY(check_cloud(spec.aws, ProviderKind::Aws, spec.provider));
   WEIR_TRY(check_cloud(spec.gcp, ProviderKind::Gcp, spec.provider));
   WEIR_TRY(check_cloud(spec.alibaba, ProviderKind::Alibaba, spec.provider));
   if (is_cloud(spec.provider)) {
-    if (!spec.max_nodes)
-      return fail_at("spec.maxNodes", "a cloud group needs this, since it bounds the bill");
+    if (!spec.max_nodes) return fail_at("spec.maxNodes", kBoundsTheBill);
     return check_extra_params(spec.extra_params, spec.provider);
   }
-  constexpr std::string_view kOnlyClouds = "this applies only to a cloud's nodes; remove it";
+  constexpr std::string_view kOnlyClouds =
+      "this applies only to a cloud's nodes that run an agent; remove it";
   if (!spec.server_url.empty()) return fail_at("spec.serverUrl", kOnlyClouds);
   if (!spec.pre_join.empty()) return fail_at("spec.preJoin", kOnlyClouds);
   if (spec.agent) return fail_at("spec.agent", kOnlyClouds);
@@ -157,14 +174,16 @@ Result<> complete_rented(NodeGroupSpec& spec) {
   spec.max_nodes = spec.max_nodes.value_or(std::max(spec.min_nodes, kDefaultLocalNodes));
   spec.scale_down_after = spec.scale_down_after.value_or(Timeout{2min});
   spec.boot_timeout = spec.boot_timeout.value_or(Timeout{15min});
-  spec.orphan_after = spec.orphan_after.value_or(Timeout{6h});
-  spec.consolidate_after = spec.consolidate_after.value_or(Timeout{5min});
+  if (!spec.is_managed()) {
+    spec.orphan_after = spec.orphan_after.value_or(Timeout{6h});
+    spec.consolidate_after = spec.consolidate_after.value_or(Timeout{5min});
+  }
   if (spec.purchase.empty()) spec.purchase = {Purchase::OnDemand};
   WEIR_TRY(check_purchase(spec));
   WEIR_TRY(check_bootstrap(spec));
   if (spec.warm) WEIR_TRY(check_warm_reserve(*spec.warm, spec));
   if (spec.boot_timeout->length == 0ms) return fail_at("spec.bootTimeout", "no node can boot in no time");
-  if (spec.orphan_after->length == 0ms)
+  if (spec.orphan_after == Timeout{0ms})
     return fail_at("spec.orphanAfter", "every node would end before it had joined");
   return {};
 }
@@ -211,6 +230,17 @@ Result<> complete_shared_paths(NodeGroupSpec& spec) {
 Shape NodeGroupSpec::labelled(Shape shape) const {
   shape.labels.insert(node_labels.begin(), node_labels.end());
   return shape;
+}
+
+std::string what_nodes_are(const NodeGroupSpec& spec) {
+  const EksSettings& eks = spec.eks.value();
+  std::string text = fmt::format("{} {} {} {} {} {}", spec.instance_types.front().name, spec.purchase.front(),
+                                 eks.node_role, join(eks.subnet_ids, ","), eks.ami_type, eks.disk_size);
+  for (const Labels* labels : {&spec.node_labels, &eks.tags}) {
+    text += '\n';
+    for (const auto& [key, value] : *labels) text += fmt::format(" {}={}", key, value);
+  }
+  return text;
 }
 
 Result<> complete(NodeGroupSpec& spec) {

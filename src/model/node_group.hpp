@@ -6,12 +6,13 @@
 
 namespace weir {
 
-enum class ProviderKind : std::uint8_t { Static, Local, Aws, Gcp, Alibaba };
+enum class ProviderKind : std::uint8_t { Static, Local, Aws, Gcp, Alibaba, Eks };
 constexpr auto names(ProviderKind /*tag*/) {
-  return words("static", "local", "aws", "gcp", "alibaba");
+  return words("static", "local", "aws", "gcp", "alibaba", "eks");
 }
+/// Whether Weir buys single instances there, which run its agent.
 constexpr bool is_cloud(ProviderKind provider) {
-  return provider > ProviderKind::Local;
+  return provider > ProviderKind::Local && provider != ProviderKind::Eks;
 }
 
 enum class Purchase : std::uint8_t { OnDemand, Spot, Reservation, InterruptibleReservation, CapacityBlock };
@@ -155,11 +156,14 @@ struct NodeGroupSpec : LaunchSettings {
   std::optional<WarmReserve> warm;
   std::string interface;
   std::vector<std::string> shared_paths;
+  std::optional<EksSettings> eks;
 
   const LaunchSettings& launch_settings() const { return *this; }
   /// `shape` as a node of this group has it. Its own labels go before the group's.
   Shape labelled(Shape shape) const;
   bool is_rented() const { return provider != ProviderKind::Static; }
+  /// Whether its nodes are an engine's, and are bought by resizing a group of the provider's.
+  bool is_managed() const { return provider == ProviderKind::Eks; }
   bool operator==(const NodeGroupSpec&) const = default;
   static void describe(auto& field) {
     field("provider", &NodeGroupSpec::provider,
@@ -197,12 +201,16 @@ struct NodeGroupSpec : LaunchSettings {
     field("sharedPaths", &NodeGroupSpec::shared_paths,
           "Directories that a cloud's nodes see as the submitter does. A job that runs under one may use "
           "them without an upload or an image.");
+    field("eks", &NodeGroupSpec::eks, "For the provider eks.");
     LaunchSettings::describe(field);
   }
 };
 
 /// Checks `spec` by itself, and fills in the defaults that depend on the provider.
 Result<> complete(NodeGroupSpec& spec);
+
+/// For a managed group: all of its settings that go into a node, as one text.
+std::string what_nodes_are(const NodeGroupSpec& spec);
 
 enum class NodeGroupState : std::uint8_t {
   Creating,
@@ -302,6 +310,8 @@ struct NodeGroup {
   BootFailures boot_failures;
   Phase phase = Phase::Creating;
   Experience experience;
+  /// For a managed group: its provider has been asked to create it, and has not said since that it is gone.
+  bool may_exist = false;
 
   /// Whether it launches nothing, and its nodes go as they fall idle.
   bool is_winding_down() const { return phase >= Phase::Suspended; }
@@ -311,6 +321,7 @@ struct NodeGroup {
     field("bootFailures", &NodeGroup::boot_failures);
     field("phase", &NodeGroup::phase);
     field("experience", &NodeGroup::experience);
+    field("mayExist", &NodeGroup::may_exist);
   }
 };
 

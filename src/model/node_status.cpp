@@ -6,24 +6,29 @@ namespace weir {
 namespace {
 
 GpuStatus status_of(const Node& node, const Device& gpu) {
-  GpuStatus status{.index = gpu.index,
-                   .uuid = gpu.uuid,
-                   .model = gpu.model,
-                   .simulated = gpu.simulated,
-                   .parent = gpu.parent,
-                   .links = gpu.links,
-                   .fault = node.why_withheld(gpu)};
-  if (const auto model = find_gpu_model(gpu.model)) {
-    status.vendor = model->vendor;
-    status.architecture = model->architecture;
-    status.memory = model->memory;
-    status.tflops = model->tflops;
-  }
+  GpuStatus status = status_of_model(gpu.model);
+  status.index = gpu.index;
+  status.uuid = gpu.uuid;
+  status.simulated = gpu.simulated;
+  status.parent = gpu.parent;
+  status.links = gpu.links;
+  status.fault = node.why_withheld(gpu);
   if (gpu.memory) status.memory = gpu.memory;
   return status;
 }
 
 }  // namespace
+
+GpuStatus status_of_model(const std::string& name) {
+  GpuStatus status{.model = name};
+  if (const auto model = find_gpu_model(name)) {
+    status.vendor = model->vendor;
+    status.architecture = model->architecture;
+    status.memory = model->memory;
+    status.tflops = model->tflops;
+  }
+  return status;
+}
 
 NodeResource present(const Node& node) {
   const Shape shape = node.shape();

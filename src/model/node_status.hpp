@@ -49,12 +49,16 @@ struct GpuStatus {
   }
 };
 
+/// With what the table of models knows of it.
+GpuStatus status_of_model(const std::string& name);
+
 struct NodeStatus {
   static constexpr bool kPrintsEmptyFields = true;
 
   NodeState state = NodeState::Launching;
   std::string message;
   std::string node_group;
+  std::string pool;
   std::string instance_type;
   Labels labels;
   Architecture architecture = Architecture::Amd64;
@@ -85,7 +89,9 @@ struct NodeStatus {
     field("state", &NodeStatus::state,
           "Only a ready node gets new jobs. A node is gone when its provider says so.");
     field("message", &NodeStatus::message, "Why it is in this state, or why an idle node is kept.");
-    field("nodeGroup", &NodeStatus::node_group, "The group that it belongs to.");
+    field("nodeGroup", &NodeStatus::node_group,
+          "The group that it belongs to. An engine's own nodes have none.");
+    field("pool", &NodeStatus::pool, "For an engine's node: the pool whose engine has it.");
     field("instanceType", &NodeStatus::instance_type,
           "Empty for a static node that matches no declared type.");
     field("labels", &NodeStatus::labels, "What selectors see: its own labels, and its group's nodeLabels.");

@@ -1,13 +1,11 @@
 #include "model/offer.hpp"
 
+#include "model/budget.hpp"
 #include "model/catalog.hpp"
 #include "model/text.hpp"
 
 namespace weir {
 namespace {
-
-/// A quote above this is a fault, and sums of it could overflow.
-constexpr Money kAbsurdPrice{1'000'000'000'000};
 
 std::optional<Money> declared_price(const InstanceType& type, Purchase purchase) {
   if (purchase == Purchase::Spot) return type.spot_price_per_hour;
@@ -25,6 +23,7 @@ Site site_of(const NodeGroupSpec& group) {
     site.endpoint = settings.endpoint;
   };
   if (group.aws) take_from(*group.aws);
+  if (group.eks) take_from(*group.eks);
   if (group.alibaba) take_from(*group.alibaba);
   if (group.gcp) {
     site.account = group.gcp->project;
@@ -49,6 +48,11 @@ Shape Offer::shape_in(std::string_view group) const {
   shape.market = fmt::format("{}: {}", group, key());
   shape.zone = zone;
   shape.group = group;
+  if (site.provider == ProviderKind::Eks) {
+    // About what the kubelet and the DaemonSets leave to pods.
+    shape.cpus = std::max(shape.cpus - Cpus(500) - shape.cpus.part(2, 100), Cpus(1));
+    shape.memory = std::max(shape.memory - mebibytes(1536) - shape.memory.part(3, 100), Bytes(1));
+  }
   return shape;
 }
 
@@ -65,7 +69,7 @@ void set_price(Offer& offer, Time now) {
   type.price_per_hour = declared_price(type, offer.purchase);
   if (type.price_per_hour) return;
   if (offer.quoted && offer.quoted->currency == type.currency && offer.quoted->amount > Money() &&
-      offer.quoted->amount < kAbsurdPrice) {
+      offer.quoted->amount < kHighestPrice) {
     type.price_per_hour = offer.quoted->amount;
     offer.source = PriceSource::Provider;
     offer.priced_at = now;

@@ -29,6 +29,28 @@ Result<> check_time_limits(const PoolSpec& spec) {
   return {};
 }
 
+/// Only Weir's own placement and agents heed these.
+Result<> check_for_engine(const PoolSpec& spec) {
+  const PoolSpec usual;
+  const std::initializer_list<std::pair<std::string_view, bool>> settings{
+      {"scheduler.fitting", spec.scheduler.fitting != usual.scheduler.fitting},
+      {"scheduler.minRunTime", spec.scheduler.min_run_time != usual.scheduler.min_run_time},
+      {"scheduler.timeSlice", spec.scheduler.time_slice != usual.scheduler.time_slice},
+      {"scheduler.maxSlices", spec.scheduler.max_slices != usual.scheduler.max_slices},
+      {"auxiliaryPlacesPerNode", spec.auxiliary_places_per_node != usual.auxiliary_places_per_node},
+      {"maxUploadSize", spec.max_upload_size != usual.max_upload_size},
+      {"maxOutputSize", spec.max_output_size != usual.max_output_size},
+      {"idleThreshold", spec.idle_threshold != usual.idle_threshold},
+      {"container", spec.container.has_value()},
+      {"nodeGroups", !spec.engine->kubernetes && !spec.node_groups.empty()}};
+  for (const auto& [field, is_set] : settings) {
+    if (is_set)
+      return fail_at(fmt::format("spec.{}", field), "this has no effect in a pool that {} runs; remove it",
+                     spec.engine->name());
+  }
+  return check(*spec.engine);
+}
+
 }  // namespace
 
 Result<> check_priority(int priority, std::string field) {
@@ -38,7 +60,9 @@ Result<> check_priority(int priority, std::string field) {
 
 Result<> complete(PoolSpec& spec) {
   constexpr Bytes kSmallestLog{4096};
-  if (spec.node_groups.empty()) return fail_at("spec.nodeGroups", "list at least one node group");
+  if (spec.engine) WEIR_TRY(check_for_engine(spec));
+  if (!spec.engine && spec.node_groups.empty())
+    return fail_at("spec.nodeGroups", "list at least one node group, or give an engine");
   std::set<std::string_view> seen;
   for (const std::string& group : spec.node_groups) {
     const std::string field = fmt::format("spec.nodeGroups[{}]", seen.size());

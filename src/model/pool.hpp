@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/container.hpp"
+#include "model/engine_settings.hpp"
 #include "model/resource.hpp"
 
 namespace weir {
@@ -80,14 +81,15 @@ struct PoolSpec {
   Bytes max_output_size = gibibytes(64);
   int idle_threshold = 5;
   std::optional<ContainerSettings> container;
+  std::optional<EngineSpec> engine;
 
   bool operator==(const PoolSpec&) const = default;
   static void describe(auto& field) {
     field("nodeGroups", &PoolSpec::node_groups,
           "The groups whose nodes run this pool's jobs. Static nodes are used before rented ones. Several "
           "pools may "
-          "list one group.",
-          Use::Required);
+          "list one group. With an engine: only on Kubernetes, and only of the provider eks.");
+    field("engine", &PoolSpec::engine, "A cluster that places and runs the pool's jobs, instead of agents.");
     field("scheduler", &PoolSpec::scheduler, "Who goes next, and where.");
     field("burstAfter", &PoolSpec::burst_after,
           "A job may use rented nodes once its wait for owned ones, so far or estimated, exceeds this.");
@@ -125,6 +127,7 @@ struct PoolStatus {
   int auxiliary_places_in_use = 0;
   int jobs_queued = 0;
   int jobs_running = 0;
+  std::optional<EngineStatus> engine;
 
   static void describe(auto& field) {
     field("nodes", &PoolStatus::nodes, "The nodes that have joined and are not terminating.");
@@ -138,6 +141,7 @@ struct PoolStatus {
     field("jobsQueued", &PoolStatus::jobs_queued, "This pool's waiting jobs.");
     field("jobsRunning", &PoolStatus::jobs_running,
           "This pool's jobs that are starting, running or stopping.");
+    field("engine", &PoolStatus::engine, "Null for a pool of agents.");
   }
 };
 

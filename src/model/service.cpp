@@ -20,6 +20,22 @@ Result<> check(const HealthCheck& check) {
   return {};
 }
 
+Result<> check(const ModelVolume& volume, int replicas) {
+  constexpr std::size_t kLongestName = 253;
+  if (volume.size == Bytes()) return fail_at("spec.volume.size", "must be more than 0");
+  if (replicas > 1 && volume.access_mode == AccessMode::ReadWriteOnce)
+    return fail_at("spec.volume.accessMode", "several replicas need ReadWriteMany or ReadOnlyMany");
+  if (!volume.mount_path.starts_with('/'))
+    return fail_at("spec.volume.mountPath", "must be an absolute path");
+  if (!volume.existing_claim.empty() &&
+      (!volume.retain || !volume.storage_class.empty() || volume.size != ModelVolume{}.size))
+    return fail_at("spec.volume.existingClaim",
+                   "Weir leaves it as it is; remove size, storageClass and retain");
+  WEIR_TRY(check_text(volume.mount_path, kLongestName, "spec.volume.mountPath"));
+  WEIR_TRY(check_text(volume.storage_class, kLongestName, "spec.volume.storageClass"));
+  return check_text(volume.existing_claim, kLongestName, "spec.volume.existingClaim");
+}
+
 }  // namespace
 
 Result<> complete(ServiceSpec& spec) {
@@ -28,6 +44,7 @@ Result<> complete(ServiceSpec& spec) {
   if (spec.port && (*spec.port < 1 || *spec.port > kLastPort))
     return fail_at("spec.port", "must be from 1 to {}", kLastPort);
   WEIR_TRY(check(spec.health_check));
+  if (spec.volume) WEIR_TRY(check(*spec.volume, spec.replicas));
   if (spec.preset) WEIR_TRY(check_preset(spec));
   // Its fields have a job's names.
   JobSpec job = job_of(spec);

@@ -41,25 +41,6 @@ struct Preset {
   }
 };
 
-struct HealthCheck {
-  std::string path;
-  Duration period = 10s;
-  Duration timeout = 5s;
-  int failures = 3;
-  Duration startup_timeout = 1h;
-
-  bool operator==(const HealthCheck&) const = default;
-  static void describe(auto& field) {
-    field("path", &HealthCheck::path,
-          "A GET of it must answer 2xx or 3xx. Default: the preset's; without one, the port need only accept "
-          "a connection.");
-    field("period", &HealthCheck::period, "Between checks.");
-    field("timeout", &HealthCheck::timeout, "For each.");
-    field("failures", &HealthCheck::failures, "After this many in a row, the replica is replaced.");
-    field("startupTimeout", &HealthCheck::startup_timeout, "How long a new replica has to pass its first.");
-  }
-};
-
 /// What each replica is. A change to any of it replaces them all.
 struct ReplicaSpec {
   std::string pool;
@@ -80,6 +61,7 @@ struct ReplicaSpec {
   SecretNames secrets;
   std::optional<int> port;
   std::optional<Duration> grace;
+  std::optional<ModelVolume> volume;
 
   bool operator==(const ReplicaSpec&) const = default;
   static void describe(auto& field) {
@@ -104,6 +86,8 @@ struct ReplicaSpec {
           "Where a replica listens. Default: one of its own, in the variable PORT, so that replicas can "
           "share a node.");
     field("grace", &ReplicaSpec::grace, "From a replica's SIGTERM to its kill. The pool caps it.");
+    field("volume", &ReplicaSpec::volume,
+          "On Kubernetes, where the weights are kept. Default: with each pod.");
   }
 };
 

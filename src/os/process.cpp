@@ -12,6 +12,8 @@
 #include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/environment.hpp"
+#include "os/invocation.hpp"
+#include "os/memory_file.hpp"
 #include "os/process_table.hpp"
 #include "os/spawn.hpp"
 
@@ -70,13 +72,19 @@ Result<int> spawn_daemon(const Daemon& daemon) {
 }
 
 Result<Captured> run_command(const std::vector<std::string>& command, Duration timeout) {
+  return invoke({.command = command, .environment = environment()}, timeout);
+}
+
+Result<Captured> invoke(const Invocation& invocation, Duration timeout) {
+  const std::vector<std::string>& command = invocation.command;
   const Duration deadline = uptime() + timeout;
-  const Fd input = WEIR_TRY(open_file("/dev/null", O_RDONLY));
+  const Fd input = WEIR_TRY(invocation.input.empty() ? open_file("/dev/null", O_RDONLY)
+                                                     : memory_file_of(invocation.input));
   Pipe output = WEIR_TRY(make_pipe());
   Pipe errors = WEIR_TRY(make_pipe());
   Child child =
       WEIR_TRY(Child::spawn({.command = command,
-                             .environment = environment(),
+                             .environment = invocation.environment,
                              .descriptors = {input.get(), output.writer.get(), errors.writer.get()}}));
   output.writer = Fd();
   errors.writer = Fd();

@@ -13,18 +13,6 @@ namespace {
 constexpr Duration kPatienceForRehearsal = 5s;
 constexpr Duration kPatienceForPrices = 12s;
 
-/// A vendor's words, fit for an event or a terminal.
-std::string presentable(std::string_view message) {
-  constexpr std::size_t kLongest = 600;
-  return printable(message.substr(0, kLongest)) + (message.size() > kLongest ? "..." : "");
-}
-
-template <class T>
-Answer<T> answer(Outcome<T> outcome) {
-  if (!outcome) outcome.error().message = presentable(outcome.error().message);
-  return outcome;
-}
-
 class CloudProvider final : public Provider {
  public:
   CloudProvider(std::unique_ptr<Cloud> cloud, std::string installation, Duration patience)

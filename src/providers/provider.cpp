@@ -30,6 +30,10 @@ Observation perform(Provider& provider, const effect::ToProvider& effect,
                                           .until = call.until,
                                           .answer = provider.renew(call.instance_id, call.until)};
                  },
+                 [&](const effect::ResizeGroup& call) -> Observation {
+                   return GroupResized{
+                       .group = call.group, .asked_at = effect.asked_at, .answer = provider.resize(call)};
+                 },
                  [&](const effect::ListInstances& /*call*/) -> Observation {
                    return InstancesListed{
                        .site = effect.site, .asked_at = effect.asked_at, .answer = provider.list()};

@@ -47,6 +47,12 @@ class Provider {
         ProviderError{.refusal = Refusal::BadConfiguration, .message = "its instances have no release time"});
   }
 
+  /// For a provider whose instances belong to managed groups. Of the calls for single ones, it takes none.
+  virtual Answer<ManagedGroup> resize(const effect::ResizeGroup& /*wanted*/) {
+    return std::unexpected(
+        ProviderError{.refusal = Refusal::BadConfiguration, .message = "it has no managed groups"});
+  }
+
   /// All of this installation's instances, or an error: never a part. Terminated ones may linger.
   virtual Answer<std::vector<Instance>> list() = 0;
 };

@@ -88,6 +88,17 @@ Result<Cluster> Cluster::parse(std::string source, std::string_view bytes) {
     if (Result<> added = cluster.add(document); !added)
       return manifest::locate(source, document, std::move(added).error());
   }
+  const auto has_engine = [](const auto& pool) { return pool.second.spec.engine.has_value(); };
+  if (const auto pool = std::ranges::find_if(cluster.pools_, has_engine); pool != cluster.pools_.end()) {
+    return fail(ErrorCode::Invalid,
+                "{}: pool {} has an engine, which cannot be simulated; give it a static group instead",
+                source, pool->first);
+  }
+  const auto is_managed = [](const auto& group) { return group.second.spec.is_managed(); };
+  if (const auto group = std::ranges::find_if(cluster.groups_, is_managed); group != cluster.groups_.end())
+    return fail(ErrorCode::Invalid,
+                "{}: the group {} is of the provider eks, which cannot be simulated; write aws", source,
+                group->first);
   const auto has_nodes = [](const auto& group) {
     return group.second.spec.is_rented() || group.second.spec.min_nodes > 0;
   };

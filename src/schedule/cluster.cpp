@@ -3,14 +3,14 @@
 namespace weir::schedule {
 namespace {
 
-GpuAmount gpus_of(const std::vector<Seat>& seats) {
-  GpuAmount gpus;
-  for (const Seat& seat : seats) gpus += seat.claim.gpus;
+GpuAmount gpus_of(const Tenancy& tenancy) {
+  GpuAmount gpus = tenancy.in_engine;
+  for (const Seat& seat : tenancy.seats) gpus += seat.claim.gpus;
   return gpus;
 }
 
 Holding holding_of(const Tenant& tenant) {
-  return {.all = gpus_of(tenant.seats), .owned = tenant.owned(), .preemptible = tenant.terms().preemptible};
+  return {.all = gpus_of(tenant), .owned = tenant.owned(), .preemptible = tenant.terms().preemptible};
 }
 
 bool is_in_cohort(const Tenant& tenant) {
@@ -20,7 +20,7 @@ bool is_in_cohort(const Tenant& tenant) {
 }  // namespace
 
 GpuAmount Tenant::owned() const {
-  return on_rented_nodes || stage >= Stage::Leaving ? GpuAmount() : gpus_of(seats);
+  return on_rented_nodes || stage >= Stage::Leaving ? GpuAmount() : gpus_of(*this);
 }
 
 std::optional<Time> Tenant::expected_end(Time now) const {
@@ -129,8 +129,8 @@ void Cluster::withdraw(const Tenant& tenant) {
 }
 
 const Tenant& Cluster::add(Tenancy tenancy, UserShare& share, Time now) {
-  const GpuAmount gpus = gpus_of(tenancy.seats);
-  const bool rented = kinds_[host(tenancy.seats.front().node).kind].rented;
+  const GpuAmount gpus = gpus_of(tenancy);
+  const bool rented = !tenancy.seats.empty() && kinds_[host(tenancy.seats.front().node).kind].rented;
   const JobId job = tenancy.ticket.job;
   const auto [entry, is_new] = tenants_.emplace(job, Tenant{std::move(tenancy), &share, gpus, rented});
   ensure(is_new, "a job has one tenancy");

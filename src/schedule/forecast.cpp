@@ -22,6 +22,7 @@ class Circles {
     for (const Ticket& ticket : situation.waiting) join_limit(*ticket.terms);
     for (const Tenancy& tenancy : situation.tenancies) {
       join_limit(*tenancy.ticket.terms);
+      if (tenancy.seats.empty()) continue;
       // Its pool may no longer list the group.
       join({Part::Pool, tenancy.ticket.terms->pool},
            {Part::Group, situation.kinds[kinds.at(tenancy.seats.front().node)].group});

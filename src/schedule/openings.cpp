@@ -9,6 +9,7 @@ constexpr std::size_t kFewNodes = 64;
 constexpr int kEffortPerPass = 128;
 
 void take_stock(PoolShare& pool, const Cluster& cluster) {
+  if (pool.policy.has_engine) return;
   pool.capacity = {};
   for (const Kind& kind : cluster.kinds()) {
     if (pool.guaranteed > GpuAmount() && !kind.rented && pool.policy.find_group(kind.group) != nullptr)

@@ -23,6 +23,8 @@ struct PoolPolicy {
   std::vector<GroupPolicy> groups;
   int auxiliary_places = 0;
   SchedulerSpec scheduler;
+  /// Then it has no groups here, and no pass starts its jobs.
+  bool has_engine = false;
 
   bool can_rent() const { return std::ranges::any_of(groups, &GroupPolicy::rented); }
   const GroupPolicy* find_group(std::string_view group) const {

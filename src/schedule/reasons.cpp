@@ -52,6 +52,7 @@ Verdict verdict_on(const Board& board, JobId job) {
   if (line == nullptr) return {.reason = WaitReason::Preempting};
   if (const auto limit = limit_on(*line, board.cluster)) return {.reason = *limit};
   if (!line->bid->may_own()) return {.reason = WaitReason::Guarantee};
+  if (line->lane->pool().policy.has_engine) return {.reason = WaitReason::Engine};
   if (line->want().full_in == board.passes) return {.reason = WaitReason::Resources};
   return {.reason = WaitReason::Priority, .behind = line->want().reserved_for};
 }
@@ -66,6 +67,7 @@ Wait wait_of(const Board& board, JobId job) {
   switch (reason) {
     case WaitReason::ArrayLimit:
       return {.reason = reason, .message = "as many elements of its array run as it allows"};
+    case WaitReason::Engine: return {.reason = reason};
     case WaitReason::Limit: return {.reason = reason, .message = why_limited(line)};
     case WaitReason::Priority:
       return {
@@ -73,6 +75,8 @@ Wait wait_of(const Board& board, JobId job) {
           .message = fmt::format("the room for it is held for job {}, which is ahead in the queue", behind)};
     default: break;
   }
+  if (line.lane->pool().policy.has_engine)
+    return {.reason = WaitReason::Guarantee, .message = why_not_borrowing(line)};
   Wait wait = why_no_room(*line.want().request, line.lane->pool().policy, board.cluster.kinds());
   if (reason == WaitReason::Guarantee && wait.reason == WaitReason::Resources)
     return {.reason = reason, .message = why_not_borrowing(line)};

@@ -16,6 +16,7 @@ struct Verdict {
 
 /// What the scheduler itself has against the job. Any lack of room is WaitReason::Resources.
 Verdict verdict_on(const Board& board, JobId job);
+/// For WaitReason::Engine it has no message.
 Wait wait_of(const Board& board, JobId job);
 
 }  // namespace weir::schedule

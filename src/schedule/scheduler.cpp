@@ -205,6 +205,26 @@ Decisions Scheduler::run(const Prospects& prospects) {
   return decisions;
 }
 
+void Scheduler::hand_over(const std::string& pool, GpuAmount capacity, const Taker& takes) {
+  PoolShare& share = board_.shares.pools().at(pool);
+  share.capacity = capacity;
+  const auto is_settled = [&](const Line& line) {
+    return &line.lane->pool() != &share || limit_on(line, board_.cluster);
+  };
+  Turnstile turnstile(board_.queue, board_.now, {.is_settled = is_settled});
+  while (const Line* line = turnstile.next()) {
+    const JobId job = line->first().job;
+    if (!takes(job, line->bid->may_own())) {
+      turnstile.pass();
+      continue;
+    }
+    turnstile.take(job);
+    Ticket ticket = board_.queue.pop(job, board_.now);
+    const GpuAmount gpus = ticket.terms->request.most_gpus();
+    board_.seat({.ticket = std::move(ticket), .since = board_.now, .in_engine = gpus});
+  }
+}
+
 std::optional<Time> Scheduler::next_deadline() const {
   std::optional<Time> next;
   const auto ring_at = [&](Time time) { next = std::min(next.value_or(time), time); };
@@ -285,6 +305,7 @@ Situation Scheduler::situation(std::size_t most_per_line, std::optional<JobId> j
     situation.tenancies.push_back(static_cast<const Tenancy&>(tenant));
 
   for (const auto& [key, lane] : board_.queue.lanes()) {
+    if (lane.pool().policy.has_engine) continue;
     situation.fronts.emplace(lane.front, lane.front_since);
     for (const auto& [first, line] : lane.by_age) {
       const std::size_t most = job && line->jobs.contains(*job) ? line->jobs.size() : most_per_line;

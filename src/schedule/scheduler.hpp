@@ -40,6 +40,9 @@ struct Unserved {
   std::optional<WaitReason> capped_by;
 };
 
+/// Given a job, and whether the guarantees let it have the engine's own nodes.
+using Taker = std::function<bool(JobId, bool may_own)>;
+
 /// Decides who runs where. It is told of every node and job, and knows nothing of agents or stores.
 class Scheduler {
  public:
@@ -84,6 +87,10 @@ class Scheduler {
   /// Starts and preempts until nothing more follows. Both are on the board at once: the caller carries them
   /// out.
   Decisions run(const Prospects& prospects);
+  /// For a pool whose engine places its jobs, on nodes with this many GPUs. Offers `takes` the first job of
+  /// each line, in order and within limits. One that it takes holds its GPUs from now on; one that it does
+  /// not holds up its line.
+  void hand_over(const std::string& pool, GpuAmount capacity, const Taker& takes);
   /// When a pass could decide otherwise, though nothing has happened.
   std::optional<Time> next_deadline() const;
 

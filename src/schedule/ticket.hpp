@@ -70,6 +70,8 @@ struct Tenancy {
   std::vector<JobId> passed;
   /// While it is leaving: the end of its grace.
   Time gone_by;
+  /// What a job that an engine places holds instead of seats.
+  GpuAmount in_engine;
 
   /// How long preemptions have made it wait, in all.
   Duration set_back() const { return ticket.set_back + (since - ticket.preempted_at.value_or(since)); }

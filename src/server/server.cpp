@@ -16,6 +16,7 @@
 #include "os/process.hpp"
 #include "os/signals.hpp"
 #include "server/bootstrap.hpp"
+#include "server/engine_lines.hpp"
 #include "server/secrets.hpp"
 #include "server/sites.hpp"
 #include "store/files/file_blobs.hpp"
@@ -42,7 +43,7 @@ std::string advertised_url(const Options& options, const net::Address& address) 
 }
 
 /// Wires the parts together. There are four kinds of thread: the loop has every socket, the owner has the
-/// state, workers answer slow queries, and others wait for providers.
+/// state, workers answer slow queries, and others wait for providers and engines.
 class Server {
  public:
   Server(ServerFiles files, Secrets secrets, std::unique_ptr<store::Store> store)
@@ -90,6 +91,11 @@ class Server {
     WEIR_TRY(owner_.start([&](control::Controller& controller) -> Result<> {
       sites_.emplace(*entrance_, Sites::Options{.installation = controller.state().installation,
                                                 .state_dir = files_.directory});
+      engines_.emplace(
+          controller.state().installation, secrets_.sealer, *blobs_,
+          EngineLines::Links{
+              .observe = [this](Observation reply) { owner_.observe(std::move(reply)); },
+              .log_grew = [this](JobId job) { loop_.post([this, job] { polls_.notify(job); }); }});
       tokens = WEIR_TRY(bootstrap(controller, files_, secrets_.pin));
       return {};
     }));
@@ -132,6 +138,7 @@ class Server {
     });
     for (effect::ToProvider& effect : effects.providers)
       sites_->perform(std::move(effect), [this](Observation answer) { owner_.observe(std::move(answer)); });
+    for (effect::ToEngine& effect : effects.engines) engines_->perform(std::move(effect));
     for (const Event& event : changes.events) {
       if (event.kind != JobSpec::kKind)
         os::log_info("{} {} {} {}", event.kind, event.name, event.action, event.message);
@@ -150,9 +157,10 @@ class Server {
   gateway::Gateway gateway_;
   api::Endpoints endpoints_;
   api::Services services_;
-  // Both are set before the first request or effect.
+  // These are set before the first request or effect.
   std::optional<Entrance> entrance_;
   std::optional<Sites> sites_;
+  std::optional<EngineLines> engines_;
   os::Workers query_workers_{kQueryThreads};
 };
 

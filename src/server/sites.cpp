@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "providers/clouds.hpp"
+#include "providers/eks/eks.hpp"
 #include "providers/local/local_provider.hpp"
 
 namespace weir::server {
@@ -57,6 +58,7 @@ void Sites::call(const Site& site, std::move_only_function<void(providers::Provi
 
 std::unique_ptr<providers::Provider> Sites::provider_for(const Site& site) const {
   if (is_cloud(site.provider)) return providers::cloud_provider(site, options_.installation);
+  if (site.provider == ProviderKind::Eks) return providers::eks::connect(site, options_.installation);
   return providers::local_provider(
       {.state_dir = options_.state_dir, .program = entrance_.own_agent_program(), .prunes = true});
 }

@@ -5,7 +5,8 @@
 namespace weir::providers::aws {
 namespace {
 
-constexpr auto kCodesOfSpentKeys = words("AuthFailure", "ExpiredToken", "RequestExpired");
+constexpr auto kCodesOfSpentKeys =
+    words("AuthFailure", "ExpiredToken", "ExpiredTokenException", "RequestExpired");
 
 Keyring::Sources sources_for(const Site& site) {
   return {.find_key = [site](Deadline deadline) { return find_key(site, deadline); },
@@ -24,7 +25,19 @@ Outcome<Identity> Api::identity(Deadline deadline) {
 }
 
 Outcome<Document> Api::call(const Action& action, Deadline deadline) {
-  Outcome<Document> reply = call_ec2(site_, WEIR_TRY(keyring_.caller(deadline)), action, deadline);
+  return checked(call_ec2(site_, WEIR_TRY(keyring_.caller(deadline)), action, deadline));
+}
+
+Outcome<Document> Api::auto_scaling(const Action& action, Deadline deadline) {
+  return checked(call_auto_scaling(site_, WEIR_TRY(keyring_.caller(deadline)), action, deadline));
+}
+
+Outcome<Document> Api::eks(RestCall call, Deadline deadline) {
+  const Caller caller = WEIR_TRY(keyring_.caller(deadline));
+  return checked(call_eks(site_, caller, std::move(call), deadline));
+}
+
+Outcome<Document> Api::checked(Outcome<Document> reply) {
   if (!reply && std::ranges::count(kCodesOfSpentKeys, reply.error().code) > 0) keyring_.forget();
   return reply;
 }

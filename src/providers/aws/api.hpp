@@ -20,8 +20,13 @@ class Api {
   Outcome<> dry_run(Action action, Deadline deadline);
 
   Outcome<Document> products(std::string json, Deadline deadline);
+  Outcome<Document> auto_scaling(const Action& action, Deadline deadline);
+  Outcome<Document> eks(RestCall call, Deadline deadline);
 
  private:
+  /// Has the key fetched afresh if the reply says that it is spent.
+  Outcome<Document> checked(Outcome<Document> reply);
+
   Site site_;
   Keyring keyring_;
 };

@@ -47,6 +47,8 @@ struct Service {
 };
 constexpr Service kEc2{"ec2", "ec2", "AWS_ENDPOINT_URL_EC2", "2016-11-15"};
 constexpr Service kSts{"sts", "sts", "AWS_ENDPOINT_URL_STS", "2011-06-15"};
+constexpr Service kAutoScaling{"autoscaling", "autoscaling", "AWS_ENDPOINT_URL_AUTO_SCALING", "2011-01-01"};
+constexpr Service kEks{"eks", "eks", "AWS_ENDPOINT_URL_EKS", "2017-11-01"};
 constexpr Service kPricing{"pricing", "api.pricing", "AWS_ENDPOINT_URL_PRICING", "2017-10-15"};
 
 void sign(Post& post, const AccessKey& key, const auth::sigv4::Scope& scope) {
@@ -65,7 +67,7 @@ Outcome<HttpReply> post_to(const Service& service, const Site& site, const Acces
       first_of({site.endpoint, variable(service.endpoint_variable), variable("AWS_ENDPOINT_URL"), own_url})));
   if (!key.id.empty())
     sign(post, key, {.time = os::now(), .region = site.region, .service = service.signing_name});
-  return send({.method = "POST",
+  return send({.method = post.method,
                .url = post.url(),
                .headers = post.headers,
                .body = post.body,
@@ -98,6 +100,23 @@ Outcome<Document> call_ec2(const Site& site, const AccessKey& key, const Action&
 
 Outcome<Document> call_sts(const Site& site, const AccessKey& key, const Action& action, Deadline deadline) {
   return WEIR_TRY(query(kSts, site, key, action, deadline))[action.name + "Result"];
+}
+
+Outcome<Document> call_auto_scaling(const Site& site, const AccessKey& key, const Action& action,
+                                    Deadline deadline) {
+  return WEIR_TRY(query(kAutoScaling, site, key, action, deadline))[action.name + "Result"];
+}
+
+Outcome<Document> call_eks(const Site& site, const AccessKey& key, RestCall call, Deadline deadline) {
+  Post post{.body = std::move(call.body), .method = std::move(call.method), .path = std::move(call.path)};
+  if (!post.body.empty()) post.headers["content-type"] = "application/json";
+  const HttpReply reply = WEIR_TRY(post_to(kEks, site, key, std::move(post), deadline));
+  Document document = Document::from_json(reply.body);
+  if (reply.is_ok() && document) return document;
+  const std::string type = first_of({value_of(reply.headers, "x-amzn-errortype"), document["__type"].text()});
+  const std::string message = first_of({document["message"].text(), document["Message"].text()});
+  return Failed(without_secrets(fault_of(reply.status, type.substr(0, type.find(':')), message),
+                                {key.secret, key.session_token}));
 }
 
 Outcome<Document> get_products(const Site& site, const AccessKey& key, std::string json, Deadline deadline) {

@@ -16,8 +16,20 @@ struct Action {
 
 Outcome<Document> call_ec2(const Site& site, const AccessKey& key, const Action& action, Deadline deadline);
 
-/// Gives the result, without its wrapping. A key without an id signs nothing.
+/// These two give the result without its wrapping. A key without an id signs nothing.
 Outcome<Document> call_sts(const Site& site, const AccessKey& key, const Action& action, Deadline deadline);
+
+Outcome<Document> call_auto_scaling(const Site& site, const AccessKey& key, const Action& action,
+                                    Deadline deadline);
+
+struct RestCall {
+  std::string method = "GET";
+  std::string path;
+  /// JSON.
+  std::string body;
+};
+
+Outcome<Document> call_eks(const Site& site, const AccessKey& key, RestCall call, Deadline deadline);
 
 /// The Price List's GetProducts.
 Outcome<Document> get_products(const Site& site, const AccessKey& key, std::string json, Deadline deadline);

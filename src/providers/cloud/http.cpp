@@ -88,6 +88,9 @@ Outcome<HttpReply> send(const HttpRequest& request, Deadline deadline) {
   long status = 0;
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);
   reply.status = static_cast<int>(status);
+  for (curl_header* header = nullptr;
+       (header = curl_easy_nextheader(handle.get(), CURLH_HEADER, -1, header)) != nullptr;)
+    reply.headers[lower(header->name)] = header->value;
   return reply;
 }
 

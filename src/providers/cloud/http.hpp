@@ -23,6 +23,8 @@ struct HttpRequest {
 struct HttpReply {
   int status = 0;
   std::string body;
+  /// With names in lower case.
+  Labels headers;
 
   bool is_ok() const { return status >= 200 && status < 300; }
 };

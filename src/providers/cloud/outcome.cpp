@@ -1,5 +1,6 @@
 #include "providers/cloud/outcome.hpp"
 
+#include "model/text.hpp"
 #include "net/url.hpp"
 
 namespace weir::providers {
@@ -29,6 +30,11 @@ Fault vendor_fault(int status, std::string code, std::string_view message,
   return {{.refusal = meaning != meanings.end() ? meaning->refusal : refusal_by_status(status),
            .message = fmt::format("{}: {}", code, message)},
           std::move(code)};
+}
+
+std::string presentable(std::string_view message) {
+  constexpr std::size_t kLongest = 600;
+  return printable(message.substr(0, kLongest)) + (message.size() > kLongest ? "..." : "");
 }
 
 Fault without_secrets(Fault fault, std::initializer_list<std::string_view> secrets) {

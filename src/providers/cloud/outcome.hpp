@@ -45,6 +45,15 @@ Outcome<> only_if_misconfigured(const Outcome<T>& outcome) {
   return Failed(outcome.error());
 }
 
+/// A vendor's words, fit for an event or a terminal.
+std::string presentable(std::string_view message);
+
+template <class T>
+Answer<T> answer(Outcome<T> outcome) {
+  if (!outcome) outcome.error().message = presentable(outcome.error().message);
+  return outcome;
+}
+
 /// Vendors quote requests in their errors.
 Fault without_secrets(Fault fault, std::initializer_list<std::string_view> secrets);
 

@@ -15,13 +15,16 @@ struct AccessKey {
   std::optional<Time> expires_at;
 };
 
-/// A POST to the root of an API.
+/// A request to an API, by default a POST to its root.
 struct Post {
   net::Url endpoint;
   Parameters query;
   /// With names in lower case. All of them are signed.
   Labels headers;
   std::string body;
+  std::string method = "POST";
+  /// It has nothing that needs an escape.
+  std::string path = "/";
 
   std::string url() const;
   /// "host;x-amz-date".

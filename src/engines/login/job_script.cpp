@@ -1,0 +1,147 @@
+#include "engines/login/job_script.hpp"
+
+#include "model/text.hpp"
+
+namespace weir::engines::login {
+namespace {
+
+/// It is one command, so that a file which is cut short does nothing. Its first run is the job's, and each
+/// further one, which is given a rank, is a node's.
+constexpr std::string_view kScript = R"sh({{
+weir_files=${{0%.job}} weir_ranks={ranks}
+# The warning is for the command. This shell must live to write down how that ends.
+trap : TERM INT HUP QUIT USR1 USR2
+
+weir_address() {{
+  {print_address}
+}}
+weir_command() {{
+{command}}}
+weir_rank() {{
+  weir_rank=$1
+  (weir_command)
+  weir_code=$?
+  [ -s "$weir_files.$1.exit" ] || echo "$weir_code" >"$weir_files.$1.exit"
+  return $weir_code
+}}
+weir_unstarted() {{
+  echo "$1 {unstarted}" >"$weir_files.$weir_rank.exit"
+  exit "$1"
+}}
+weir_copy() {{
+  trap '' TERM INT HUP QUIT USR1 USR2
+  exec tee -a -- "$weir_files.0.log"
+}}
+
+umask 077
+if [ $# = 1 ]; then
+  weir_rank "$1" >>"$weir_files.$1.log" 2>&1
+  exit
+fi
+set -C
+{{ echo "{job_id}" {nodes}; }} 2>/dev/null >"$weir_files.claim" || exit 0
+set +C
+[ -e "$0" ] || exit 0
+{lead}
+exit
+}}
+)sh";
+
+constexpr std::string_view kLeadAlone = R"(weir_rank 0 >>"$weir_files.0.log" 2>&1)";
+
+bool is_shell_variable(const std::string& name) {
+  // One shell or another refuses to set these, or would be changed by them.
+  constexpr auto kSpecial = words("UID", "EUID", "PPID", "OPTIND", "SHELLOPTS", "BASHOPTS", "BASH_VERSINFO",
+                                  "IFS", "RANDOM", "LINENO", "SECONDS", "GROUPS");
+  const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
+  const auto is_allowed = [&](char each) {
+    return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') || is_digit(each) || each == '_';
+  };
+  return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_allowed) &&
+         !name.starts_with("weir_") && std::ranges::count(kSpecial, name) == 0;
+}
+
+Environment variables_of(const engine::Order& order, const Surroundings& surroundings) {
+  // What describes the submitter's machine or account would be wrong on the node.
+  constexpr auto kOfTheNode =
+      words("HOME", "USER", "LOGNAME", "HOSTNAME", "PWD", "TMPDIR", "CUDA_VISIBLE_DEVICES",
+            "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "MASTER_ADDR", "MASTER_PORT");
+  Environment variables = order.inherited;
+  std::erase_if(variables, [&](const auto& each) {
+    return each.first.starts_with(surroundings.variable_prefix) ||
+           std::ranges::count(kOfTheNode, each.first) > 0;
+  });
+  if (order.master_port) variables["MASTER_PORT"] = std::to_string(*order.master_port);
+  if (order.batch) {
+    variables["SLURM_JOB_NAME"] = order.display_name;
+    if (!order.directory.empty()) variables["SLURM_SUBMIT_DIR"] = order.directory;
+  }
+  for (const Environment* upper : {&order.environment, &order.secrets}) {
+    for (const auto& [name, value] : *upper) variables[name] = value;
+  }
+  // It is the engine that gives out the GPUs.
+  variables.erase("CUDA_VISIBLE_DEVICES");
+  return variables;
+}
+
+std::string command_of(const engine::Order& order, const Surroundings& surroundings) {
+  std::string text = fmt::format("  unset WEIR_SPOOL\n  export WEIR_NODE=\"{}\"\n", surroundings.node);
+  if (order.master_port) {
+    text +=
+        "  read -r _ weir_first _ <\"$weir_files.claim\"\n"
+        "  MASTER_ADDR=$(weir_address \"$weir_first\")\n"
+        "  export MASTER_ADDR NODE_RANK=$weir_rank NNODES=$weir_ranks\n";
+  }
+  text += fmt::format("  cd -- {} || weir_unstarted 126\n",
+                      order.directory.empty() ? "~" : shell_quoted(order.directory));
+  std::vector<std::string> through_env;
+  for (const auto& [name, value] : variables_of(order, surroundings)) {
+    if (is_shell_variable(name)) {
+      text += fmt::format("  export {}={}\n", name, shell_quoted(value));
+    } else {
+      through_env.push_back(fmt::format("{}={}", name, value));
+    }
+  }
+  std::string program = R"("$weir_files.script")";
+  std::span<const std::string> arguments = order.command;
+  if (!order.batch) {
+    program = shell_quoted(arguments.front());
+    arguments = arguments.subspan(1);
+    text += fmt::format(
+        "  command -v -- {0} >/dev/null || {{ printf 'weir: %s: command not found\\n' {0} >&2; "
+        "weir_unstarted 127; }}\n",
+        program);
+  }
+  const std::string env =
+      through_env.empty() ? "" : fmt::format("/usr/bin/env -- {} ", command_line(through_env));
+  return text +
+         fmt::format("  umask {}\n  exec {}{} {}\n", order.umask, env, program, command_line(arguments));
+}
+
+std::string lead_of(const engine::Entry& entry, const Surroundings& surroundings) {
+  const std::optional<BatchScript>& batch = entry.order.value().batch;
+  if (!batch && entry.ranks > 1)
+    return fmt::format("{{ {}\n}} >>\"$weir_files.0.log\" 2>&1", surroundings.run_ranks);
+  if (!batch || (batch->output.empty() && batch->error.empty())) return std::string(kLeadAlone);
+  // The engine has opened the files that the script names, and the log gets a copy.
+  return R"(weir_lead() { trap : TERM INT HUP QUIT USR1 USR2; weir_rank 0; }
+exec 4>&1
+{ weir_lead 2>&3 3>&- 4>&- | weir_copy >&4 3>&-; } 3>&1 | weir_copy >&2
+read -r weir_code _ <"$weir_files.0.exit"
+(exit "$weir_code"))";
+}
+
+}  // namespace
+
+std::string job_script(const engine::Entry& entry, const Surroundings& surroundings) {
+  const bool is_gang = entry.ranks > 1;
+  return fmt::format(kScript, fmt::arg("ranks", entry.ranks),
+                     fmt::arg("print_address", surroundings.print_address),
+                     fmt::arg("command", command_of(entry.order.value(), surroundings)),
+                     fmt::arg("unstarted", kUnstarted), fmt::arg("job_id", surroundings.job_id),
+                     fmt::arg("nodes", is_gang ? fmt::format("$({})", surroundings.list_nodes)
+                                               : fmt::format("\"{}\"", surroundings.node)),
+                     fmt::arg("lead", lead_of(entry, surroundings)));
+}
+
+}  // namespace weir::engines::login
