@@ -6,7 +6,7 @@ namespace weir::engines {
 
 std::string name_prefix(const Context& context) {
   constexpr std::size_t kDigits = 8;
-  return "weir-" + auth::to_hex(auth::sha256(context.installation + '/' + context.pool)).substr(0, kDigits);
+  return "weir-" + auth::sha256_hex(context.installation + '/' + context.pool).substr(0, kDigits);
 }
 
 std::string name_of(const Context& context, AttemptId attempt) {

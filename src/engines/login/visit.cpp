@@ -52,8 +52,8 @@ Result<std::vector<Report>> Visit::run(std::span<const engine::Entry* const> ent
 Script Visit::begin_script() const {
   const std::string& given = context_.settings.login()->work_directory;
   std::vector<std::string> parts;
-  for (const std::string_view part : split(replaced(given, kAccountMark, "\n"), '\n'))
-    parts.push_back(shell_quoted(part));
+  const std::string lines = replaced(given, kAccountMark, "\n");
+  for (const std::string_view part : split(lines, '\n')) parts.push_back(shell_quoted(part));
   Script script;
   script.add("umask 077");
   script.add("export WEIR_SPOOL; WEIR_SPOOL=" +
@@ -78,38 +78,37 @@ Result<> Visit::look(std::span<const engine::Entry* const> entries) {
   Script script = begin_script();
   const auto has_order = [](const engine::Entry* entry) { return entry->order.has_value(); };
   if (!account_.empty() && std::ranges::any_of(entries, has_order)) {
-    script.add(fmt::format(R"([ "$(id -un)" = {0} ] || {{ echo "Weir gets there as $(id -un), and not as "{0} >&2; exit 1;
+    script.add(fmt::format(
+        R"sh([ "$(id -un)" = {0} ] || {{ echo "Weir gets there as $(id -un), not as "{0} >&2; exit 1; }})sh",
+        shell_quoted(account_)));
   }
-})",
-                           shell_quoted(account_)));
-}  // namespace weir::engines::login
-// In this order, the files of a job that is listed as over are whole.
-script.require("list", dialect_.list_command());
-script.require("spool", spool_command(context_));
-std::map<std::string, Output> outputs = WEIR_TRY(run(script));
+  // In this order, the files of a job that is listed as over are whole.
+  script.require("list", dialect_.list_command());
+  script.require("spool", spool_command(context_));
+  std::map<std::string, Output> outputs = WEIR_TRY(run(script));
 
-for (const engine::Entry* entry : entries)
-  cases_.emplace(entry->attempt, Case{.entry = *entry, .name = name_of(context_, entry->attempt)});
-std::vector<std::string> leftovers;
-for (auto& [attempt, traces] : read_spool(context_, outputs["spool"].text)) {
-  if (const auto listed = cases_.find(attempt); listed != cases_.end()) {
-    listed->second.traces = std::move(traces);
-  } else {
-    std::ranges::move(traces.files, std::back_inserter(leftovers));
+  for (const engine::Entry* entry : entries)
+    cases_.emplace(entry->attempt, Case{.entry = *entry, .name = name_of(context_, entry->attempt)});
+  std::vector<std::string> leftovers;
+  for (auto& [attempt, traces] : read_spool(context_, outputs["spool"].text)) {
+    if (const auto listed = cases_.find(attempt); listed != cases_.end()) {
+      listed->second.traces = std::move(traces);
+    } else {
+      std::ranges::move(traces.files, std::back_inserter(leftovers));
+    }
   }
-}
-if (!leftovers.empty()) script_.add("rm -f -- " + command_line(leftovers));
-has_work_ = !leftovers.empty();
-for (Listed& job : WEIR_TRY(dialect_.read_list(outputs["list"].text))) {
-  const std::optional<AttemptId> attempt = attempt_named(context_, job.name);
-  if (const auto listed = attempt ? cases_.find(*attempt) : cases_.end(); listed != cases_.end()) {
-    listed->second.copies.push_back(std::move(job));
-  } else if (attempt && !job.is_over) {
-    script_.add(quietly(dialect_.kill_command(job)));
-    has_work_ = true;
+  if (!leftovers.empty()) script_.add("rm -f -- " + command_line(leftovers));
+  has_work_ = !leftovers.empty();
+  for (Listed& job : WEIR_TRY(dialect_.read_list(outputs["list"].text))) {
+    const std::optional<AttemptId> attempt = attempt_named(context_, job.name);
+    if (const auto listed = attempt ? cases_.find(*attempt) : cases_.end(); listed != cases_.end()) {
+      listed->second.copies.push_back(std::move(job));
+    } else if (attempt && !job.is_over) {
+      script_.add(quietly(dialect_.kill_command(job)));
+      has_work_ = true;
+    }
   }
-}
-return {};
+  return {};
 }
 
 void Visit::plan_stops(const Case& each) {
