@@ -6,6 +6,7 @@
 // its arguments as `sudo` does or not, as `ssh` does, and nothing of it shows in a list of processes.
 
 #include <map>
+#include <vector>
 
 #include "model/time.hpp"
 

@@ -19,7 +19,7 @@ Time time_of(std::string_view text) {
 
 void add_file(Traces& traces, const Words& name, const Words& text, std::int64_t size, Time at) {
   const std::string_view kind = name.back();
-  const auto rank = name.size() == 3 ? parse_integer(name[1]) : std::nullopt;
+  const std::optional<std::int64_t> rank = parse_integer(name.size() == 3 ? name[1] : "");
   if (kind == "claim") {
     traces.has_claim_file = true;
     if (text.empty()) return;
@@ -28,7 +28,7 @@ void add_file(Traces& traces, const Words& name, const Words& text, std::int64_t
                     .at = at};
   } else if (kind == "log" && rank) {
     traces.log_sizes[static_cast<int>(*rank)] = size;
-  } else if (const auto code = text.empty() ? std::nullopt : parse_integer(text[0]);
+  } else if (const auto code = parse_integer(text.empty() ? "" : text[0]);
              kind == "exit" && rank && code) {
     traces.exits[static_cast<int>(*rank)] = {
         .code = static_cast<int>(*code), .has_started = text.back() != kUnstarted, .at = at};
