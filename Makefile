@@ -6,7 +6,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
   libcurl4-openssl-dev libpugixml-dev ca-certificates
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
-  podman runc busybox-static \
+  podman runc busybox-static slurm-wlm munge \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 
 # With paths made relative, checkouts in different folders share what ccache has compiled.
@@ -29,7 +29,8 @@ test: configure-tests
 	scripts/lint.sh $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
 	scripts/install_moto.sh
-	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e
+	scripts/install_kubernetes.sh
+	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e tests/engines
 
 test-heavy: test-packages all
 	scripts/install_torch.sh

@@ -147,7 +147,7 @@ effect::ResizeGroup wanted_of(const State& state, const NodeGroup& group) {
 LiveNode* node_for(State& state, const NodeGroup& group, const Instance& member) {
   if (LiveNode* known = find_node(state, state.nodes_by_instance, member.id)) return known;
   const LiveGroup& live = state.groups.at(group.metadata.name);
-  if (member.state == InstanceState::Terminated) return nullptr;
+  if (member.state >= InstanceState::Terminating) return nullptr;
   for (const NodeId id : live.nodes) {
     if (LiveNode& node = state.nodes.at(id); !node.stored.instance && member.state == InstanceState::Running)
       return &node;
