@@ -50,6 +50,7 @@ bench: all
 	$(BUILD)/bench_scale
 	$(BUILD)/bench_scale --guarantees
 	$(PYTHON) bench/throughput.py
+	$(PYTHON) bench/engine_rate.py
 
 clean:
 	rm -rf build

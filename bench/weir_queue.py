@@ -4,6 +4,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from queues import CPUS, GPUS, Queue, Shell
+from slurm_queue import slurm
 
 
 class Weir:
@@ -38,4 +39,23 @@ def weir(folder: Path) -> Iterator[Queue]:
         shell = Shell(folder, stack)
         stack.callback(shell.run, "weir", "down", "--force")
         shell.run("weir", "up", "--listen=127.0.0.1:0", f"--simulate-gpus=h100:{GPUS}", f"--cpus={CPUS}")
+        yield Weir(shell)
+
+
+@contextmanager
+def weir_on_slurm(folder: Path) -> Iterator[Queue]:
+    """Its default pool has that Slurm as its engine, with default settings."""
+    with slurm(folder), ExitStack() as stack:
+        shell = Shell(folder, stack)
+        shell.env["SLURM_CONF"] = str(folder / "slurm.conf")
+        stack.callback(shell.run, "weir", "down", "--force")
+        shell.run("weir", "up", "--listen=127.0.0.1:0")
+        pool = {
+            "apiVersion": "weir/v1",
+            "kind": "Pool",
+            "metadata": {"name": "default"},
+            "spec": {"engine": {"slurm": {}}},
+        }
+        (folder / "pool.json").write_text(json.dumps(pool))
+        shell.run("weir", "apply", "-f", "pool.json")
         yield Weir(shell)
