@@ -115,7 +115,8 @@ class FakeAws(FakeCloud):
         if key is None or key.get("token") != request.headers["x-amz-security-token"]:
             raise ApiError(401, "AuthFailure")
         headers = "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";"))
-        canonical = f"{request.method}\n{request.path}\n\n{headers}\n{names}\n{hashlib.sha256(request.body).hexdigest()}"
+        body = hashlib.sha256(request.body).hexdigest()
+        canonical = f"{request.method}\n{request.path}\n\n{headers}\n{names}\n{body}"
         digest = hashlib.sha256(canonical.encode()).hexdigest()
         expected = f"AWS4{key['secret']}".encode()
         for step in [

@@ -6,7 +6,7 @@ from harness import resource, wait_until
 
 
 class EnginePool:
-    """The pool `remote`, which is the workspace's default. `settings` are laid over the testbed's `spec.engine`."""
+    """The pool `remote`, the workspace's default. `settings` are laid over the testbed's `spec.engine`."""
 
     def __init__(self, cluster, bed, engine=None, pool=None, **settings):
         self.cluster, self.bed = cluster, bed

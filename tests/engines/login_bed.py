@@ -1,7 +1,7 @@
-"""What the real Slurm and the real PBS share as testbeds: a network of their own, and a way to make them fail.
+"""What the real Slurm and PBS share as testbeds: a network of their own, and ways to make them fail.
 
-Weir finds stand-ins for the engine's commands first on its PATH. Each passes the call on to the real one, in the
-engine's network, unless the test has asked for a fault.
+Weir finds stand-ins for the engine's commands first on its PATH. Each passes the call on to the real one,
+in the engine's network, unless the test has asked for a fault.
 """
 
 import fcntl
@@ -43,7 +43,7 @@ def skip_or_fail(why):
 
 
 class LoginBed:
-    """A subclass gives `name`, COMMANDS (the one that submits first), `start`, `settings`, `jobs` and `cancel`."""
+    """A subclass gives `name`, COMMANDS (`sbatch` or the like first), `start`, `settings`, `jobs`, `cancel`."""
 
     NAMESPACES = ("--net",)
     server_prefix = ()
@@ -120,8 +120,7 @@ class LoginBed:
 
     def release_calls(self):
         """Lets the commands fail that are being kept waiting."""
-        self._gate.close()
-        (self.faults / "gate").unlink()
+        self._open_gate()
         self._close_gate()
 
     def reset(self):
@@ -133,6 +132,10 @@ class LoginBed:
         for name in self.jobs():
             self.cancel(name)
         wait_until(lambda: not self.jobs())
+
+    def _open_gate(self):
+        self._gate.close()
+        (self.faults / "gate").unlink()
 
     def _close_gate(self):
         self._gate = (self.faults / "gate").open("w")
@@ -168,7 +171,7 @@ class LoginBed:
             folder.chmod(0o1777 if folder != stand_ins else 0o755)
         (self.faults / "calls").touch()
         self._close_gate()
-        self.stack.callback(lambda: self._gate.close())
+        self.stack.callback(self._open_gate)
         for name in self.COMMANDS:
             real = shlex.join(self.real_command(shutil.which(name, path=self.env["PATH"])))
             text = STAND_IN.format(

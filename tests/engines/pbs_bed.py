@@ -1,4 +1,4 @@
-"""A real OpenPBS that is installed under WEIR_PBS, with the nodes n1 and n2, which each pretend to have four H100s.
+"""A real OpenPBS, installed under WEIR_PBS, whose nodes n1 and n2 each pretend to have four H100s.
 
 No distribution packages it, so CI has only what was recorded from it, in tests/unit/engines/recorded.
 """
@@ -76,7 +76,8 @@ class Pbs(LoginBed):
     def start_node(self, node, port, programs):
         ports = {"PBS_MOM_SERVICE_PORT": port, "PBS_MANAGER_SERVICE_PORT": port + 1}
         configuration = self.configure(node, programs, PBS_START_MOM=1, **ports)
-        script = f"hostname {node} && {programs}/libexec/pbs_habitat && echo PBS_CONF_FILE=$PBS_CONF_FILE >>{self.root}/{node}/pbs_environment && pbs_mom"
+        for_jobs = f"echo PBS_CONF_FILE=$PBS_CONF_FILE >>{self.root}/{node}/pbs_environment"
+        script = f"hostname {node} && {programs}/libexec/pbs_habitat && {for_jobs} && pbs_mom"
         self.spawn("env", f"PBS_CONF_FILE={configuration}", "unshare", "--uts", "sh", "-c", script).wait()
         resources = {"ngpus": 4, "ncpus": 16, "gpu_model": "h100"}
         available = ",".join(f"resources_available.{name}={value}" for name, value in resources.items())

@@ -272,7 +272,8 @@ for name, path, body, params in json.load(sys.stdin):
     if name in eks.operation_names and body:
         validate_parameters(json.loads(body) | {"clusterName": "lab"}, eks.operation_model(name).input_shape)
     if name in scaling.operation_names:
-        assert {key.split(".")[0] for key in params} - {"Action", "Version"} <= set(scaling.operation_model(name).input_shape.members)
+        known = {"Action", "Version", *scaling.operation_model(name).input_shape.members}
+        assert {key.split(".")[0] for key in params} <= known
     print(name)
 """
     requests = [(each.operation, each.path, each.body.decode(), each.params) for each in lab.cloud.requests]

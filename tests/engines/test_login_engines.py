@@ -19,7 +19,8 @@ def test_a_job_has_its_submitters_surroundings_and_none_of_the_servers(server, b
     server.server.end()
     server.start_server(env={"AWS_SECRET_ACCESS_KEY": "the-servers"})
     pool_with(server, bed)
-    script = "import os; print(os.getcwd(), *map(os.environ.get, ['AWS_SECRET_ACCESS_KEY', 'MINE', 'odd.name', 'UID']))"
+    names = ["AWS_SECRET_ACCESS_KEY", "MINE", "odd.name", "UID"]
+    script = f"import os; print(os.getcwd(), *map(os.environ.get, {names}))"
     env = {"MINE": "yes", "odd.name": "too", "UID": "7", "AWS_SECRET_ACCESS_KEY": None}
     assert (
         server.weir("run", "--", "python3", "-c", script, env=env).stdout == f"{server.work} None yes too 7\n"
@@ -162,7 +163,8 @@ def test_slurm_is_asked_for_what_the_job_needs(server, bed, flag):
 def test_a_batch_script_gets_the_real_srun_and_its_own_files(server, bed):
     pool_with(server, bed)
     (server.work / "job.sbatch").write_text(
-        "#!/bin/bash\n#SBATCH -N 2 --ntasks-per-node=2 --gpus-per-node=1 -J train\n#SBATCH -o %x.out -e %x.err\n"
+        "#!/bin/bash\n#SBATCH -N 2 --ntasks-per-node=2 --gpus-per-node=1\n"
+        "#SBATCH -J train -o %x.out -e %x.err\n"
         'srun printenv SLURMD_NODENAME | sort\necho "$SLURM_JOB_NAME $1" >&2\nexit 4\n'
     )
     job = server.weir("submit", "job.sbatch", "one two").stdout.strip()
