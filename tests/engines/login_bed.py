@@ -43,7 +43,7 @@ def skip_or_fail(why):
 
 
 class LoginBed:
-    """A subclass gives `name`, COMMANDS (`sbatch` or the like first), `start`, `settings`, `jobs`, `cancel`."""
+    """A subclass gives `name`, `start`, `settings`, `jobs`, `cancel`, and COMMANDS with `sbatch` first."""
 
     NAMESPACES = ("--net",)
     server_prefix = ()
