@@ -52,6 +52,9 @@ Observation Fleet::answer(const effect::ToProvider& request, Time now) {
                  [](const effect::RenewInstance& call) -> Observation {
                    return observation::InstanceRenewed{.instance_id = call.instance_id, .until = call.until};
                  },
+                 [](const effect::ResizeGroup& /*call*/) -> Observation {
+                   broken_invariant("a replay has no managed group", std::source_location::current());
+                 },
                  [&](const effect::ListInstances& /*call*/) -> Observation {
                    return observation::InstancesListed{
                        .site = request.site, .asked_at = request.asked_at, .answer = list()};
