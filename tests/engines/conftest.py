@@ -38,9 +38,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def bed(request, testbed):
-    engine = testbed(request.param)
-    yield engine
-    engine.reset()
+    return testbed(request.param)
 
 
 @pytest.fixture
@@ -53,6 +51,7 @@ def server(bed, tmp_path):
         yield cluster
     finally:
         print(cluster.logs_of_processes())
-        if hasattr(bed, "release_calls"):
-            bed.release_calls()
+        if cluster.server:
+            cluster.server.end()
+        bed.reset()
         cluster.close()

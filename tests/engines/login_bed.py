@@ -118,17 +118,13 @@ class LoginBed:
         ).start()
         return lost
 
-    def release_calls(self):
-        """Lets the commands fail that are being kept waiting."""
-        self._open_gate()
-        self._close_gate()
-
     def reset(self):
         for each in self.faults.iterdir():
             if each.name != "gate":
                 each.unlink()
         (self.faults / "calls").touch()
-        self.release_calls()
+        self._open_gate()
+        self._close_gate()
         for name in self.jobs():
             self.cancel(name)
         wait_until(lambda: not self.jobs())

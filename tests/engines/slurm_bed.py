@@ -34,9 +34,9 @@ SchedulerType=sched/builtin
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=2000,sched_interval=1
 Epilog=/bin/true
 EpilogMsgTime=1
-NodeName=DEFAULT NodeHostname={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=4000 Gres=gpu:h100:4
-NodeName=n1 Port=17001
-NodeName=n2 Port=17002
+NodeName=DEFAULT CPUs=16 RealMemory=4000 Gres=gpu:h100:4
+NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port=17001
+NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port=17002
 PartitionName=all Nodes=ALL Default=YES State=UP
 PartitionName=short Nodes=ALL MaxTime=30 State=UP
 """
@@ -55,6 +55,8 @@ class Slurm(LoginBed):
             CONFIGURATION.format(root=root, host=socket.gethostname().partition(".")[0])
         )
         (root / "gres.conf").write_text(f"Name=gpu Type=h100 File={root}/gpu[0-3] Flags=nvidia_gpu_env\n")
+        for node in ("n1", "n2"):
+            (root / f"slurmd-{node}").mkdir()
         for index in range(4):
             os.mknod(root / f"gpu{index}", stat.S_IFCHR | 0o666, os.stat(os.devnull).st_rdev)
         # Slurm's name lookups fail unless there is an address besides 127.0.0.1.

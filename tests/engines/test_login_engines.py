@@ -171,7 +171,7 @@ def test_a_batch_script_gets_the_real_srun_and_its_own_files(server, bed):
     assert server.await_state("job", job, "failed")["exitCode"] == 4
     assert (server.work / "train.out").read_text() == "n1\nn1\nn2\nn2\n"
     assert (server.work / "train.err").read_text() == "train one two\n"
-    assert sorted(server.logs(job).splitlines()) == ["n1", "n1", "n2", "n2", "train one two"]
+    assert sorted(server.logs(job, "--rank", "0").splitlines()) == ["n1", "n1", "n2", "n2", "train one two"]
 
 
 @only_slurm

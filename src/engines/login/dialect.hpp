@@ -67,8 +67,8 @@ class Dialect {
 
   /// Sends the entry's signal to the processes of its command.
   virtual std::string warn_command(const std::string& id, const engine::Entry& entry) const = 0;
-  /// Ends a job at once, whether it runs or waits.
-  virtual std::string kill_command(const Listed& job) const = 0;
+  /// Ends a job, whether it runs or waits.
+  virtual std::string kill_command(const std::string& id) const = 0;
 };
 
 /// The words as one command of a shell, in which none has any meaning.

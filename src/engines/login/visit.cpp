@@ -104,7 +104,7 @@ Result<> Visit::look(std::span<const engine::Entry* const> entries) {
     if (const auto listed = attempt ? cases_.find(*attempt) : cases_.end(); listed != cases_.end()) {
       listed->second.copies.push_back(std::move(job));
     } else if (attempt && !job.is_over) {
-      script_.add(quietly(dialect_.kill_command(job)));
+      script_.add(quietly(dialect_.kill_command(job.id)));
       has_work_ = true;
     }
   }
@@ -118,8 +118,8 @@ void Visit::plan_stops(const Case& each) {
   for (const Listed& copy : each.copies) {
     const bool is_wanted =
         !each.traces.is_withdrawn() && (!each.has_run() || (&copy == job && entry.wish != Wish::Kill));
-    if (!copy.is_over && !is_wanted) script_.add(quietly(dialect_.kill_command(copy)));
-    if (!copy.is_over) kills.push_back(quietly(dialect_.kill_command(copy)));
+    if (!copy.is_over && !is_wanted) script_.add(quietly(dialect_.kill_command(copy.id)));
+    if (!copy.is_over) kills.push_back(quietly(dialect_.kill_command(copy.id)));
     has_work_ |= !copy.is_over && !is_wanted;
   }
   if (each.has_run() && !each.is_over() && entry.wish == Wish::Warn) {

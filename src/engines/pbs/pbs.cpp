@@ -13,6 +13,9 @@ constexpr auto kRefusals =
           "Illegal attribute or resource value", "Bad UID", "Unauthorized Request",
           "Access to queue is denied", "Job rejected by all possible destinations", "usage: qsub");
 
+/// Without a host, PBS would try for minutes to copy the job's empty output to the login node.
+constexpr const char* kNowhere = "localhost:/dev/null";
+
 /// pbsdsh gives no exit codes, and stops no rank for another's failure. Ending the job does.
 constexpr std::string_view kRunRanks = R"(weir_each=0 weir_tasks=
 while [ $weir_each -lt $weir_ranks ]; do
@@ -76,8 +79,8 @@ fi)sh";
   std::string submit_command(const std::string& name, const engine::Entry& entry) const override {
     const engine::Order& order = entry.order.value();
     std::vector<std::string> words = settings_.arguments;
-    words.insert(words.end(), {"-N", name, "-r", "n", "-m", "n", "-k", "oed", "-o", "/dev/null", "-e",
-                               "/dev/null", "-l", select_for(entry)});
+    words.insert(words.end(), {"-N", name, "-r", "n", "-m", "n", "-k", "oed", "-o", kNowhere, "-e", kNowhere,
+                               "-l", select_for(entry)});
     if (entry.ranks > 1) words.insert(words.end(), {"-l", "place=scatter"});
     if (!settings_.queue.empty()) words.insert(words.end(), {"-q", settings_.queue});
     if (!settings_.account.empty()) words.insert(words.end(), {"-A", settings_.account});
@@ -106,11 +109,7 @@ fi)sh";
     return fmt::format("qsig -s SIG{} {}", entry.signal, shell_quoted(id));
   }
 
-  std::string kill_command(const login::Listed& job) const override {
-    const std::string id = shell_quoted(job.id);
-    // Deleting alone would give it the queue's kill_delay on top of its grace.
-    return job.has_started ? fmt::format("qsig -s SIGKILL {0}; qdel {0}", id) : "qdel " + id;
-  }
+  std::string kill_command(const std::string& id) const override { return "qdel " + shell_quoted(id); }
 
  private:
   std::string select_for(const engine::Entry& entry) const {

@@ -135,12 +135,9 @@ class Slurm final : public login::Dialect {
     return fmt::format("scancel {}--signal={} {}", is_step ? "" : "--full ", entry.signal, shell_quoted(id));
   }
 
-  std::string kill_command(const login::Listed& job) const override {
-    // Cancelling alone would give it the site's KillWait on top of its grace.
-    return fmt::format(job.has_started ? fmt::runtime("scancel --batch --signal=KILL {0}; scancel {0}")
-                                       : fmt::runtime("scancel {0}"),
-                       shell_quoted(job.id));
-  }
+  /// Not with --signal=KILL, which would end the job's shell first. Where Slurm knows a job's processes by
+  /// their parents, it would then lose the rest.
+  std::string kill_command(const std::string& id) const override { return "scancel " + shell_quoted(id); }
 
  private:
   std::string gpu_flag(const engine::Entry& entry) const {
