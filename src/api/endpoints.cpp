@@ -55,48 +55,70 @@ class Endpoints::Passage {
   /// Says whether there is more to do.
   bool advance() {
     if (body_ ? body_->is_over() : responder_.abandoned()) return false;
-    const Result<> passed = pass_on();
+    const Result<bool> passed = pass_on();
     if (!passed && !body_) {
       net::Response refusal = net::error_response(
           fail(ErrorCode::Unavailable, "no replica answered: {}", passed.error().message).error());
-      refusal.status = 502;
+      refusal.status = passed.error().code == ErrorCode::Invalid && !tunnel_ ? 400 : 502;
       responder_.respond(std::move(refusal));
     }
     if (!body_) next_look_ = owner_.loop_.after(kLookInterval, wake_);
-    return passed && !reader_.is_done();
+    return passed && !*passed;
   }
 
  private:
-  Result<> pass_on() {
+  /// Says whether the answer is complete.
+  Result<bool> pass_on() {
     WEIR_TRY(connect());
-    if (body_ && body_->backlog() >= protocol::kStreamWindow) return {};
-    Result<> read = read_from(*tunnel_, reader_);
-    if (!body_) {
-      std::optional<net::Response> head = reader_.head();
-      if (!head) return read;
-      body_.emplace(responder_.begin(for_client(*std::move(head)))).watch(wake_);
-    }
-    body_->write(reader_.take_body());
-    if (reader_.is_done()) body_->finish();
-    return read;
+    if (body_ && body_->backlog() >= protocol::kStreamWindow) return false;
+    net::Exchange::Progress progress = exchange_ ? exchange_->take() : take_from_tunnel();
+    if (!body_ && progress.head)
+      body_.emplace(responder_.begin(for_client(*std::move(progress.head)))).watch(wake_);
+    if (body_) body_->write(progress.body);
+    if (!progress.end) return false;
+    WEIR_TRY(*progress.end);
+    if (body_) body_->finish();
+    return true;
+  }
+
+  net::Exchange::Progress take_from_tunnel() {
+    const Result<> read = read_from(*tunnel_, reader_);
+    net::Exchange::Progress progress{.head = body_ ? std::nullopt : reader_.head(),
+                                     .body = reader_.take_body()};
+    if (reader_.is_done())
+      progress.end.emplace();
+    else if (!read)
+      progress.end = read;
+    return progress;
   }
 
   /// A replica that refused the connection has not seen the request, so another may have it.
   Result<> connect() {
-    if (tunnel_ && (tunnel_->has_opened() || !tunnel_->is_closed() || backends_.empty())) return {};
+    if (exchange_ || (tunnel_ && (tunnel_->has_opened() || !tunnel_->is_closed() || backends_.empty())))
+      return {};
     while (true) {
       const control::Backend backend = owner_.choose(backends_);
-      Result<gateway::Tunnel> tunnel =
-          owner_.gateway_.open_tunnel(backend.connection, {.attempt = backend.attempt, .port = backend.port});
-      if (!tunnel && backends_.empty()) return Failure(tunnel.error());
-      if (!tunnel) continue;
+      const Result<> sent = backend.pool.empty() ? send_by_agent(backend) : send_by_engine(backend);
+      if (!sent && backends_.empty()) return sent;
+      if (!sent) continue;
       leave();
       seat_ = owner_.busy_.insert(backend.attempt);
-      tunnel_ = *std::move(tunnel);
-      tunnel_->watch(wake_);
-      tunnel_->write(net::request_text(url_of(backend.port), request_));
       return {};
     }
+  }
+
+  Result<> send_by_agent(const control::Backend& backend) {
+    tunnel_ = WEIR_TRY(
+        owner_.gateway_.open_tunnel(backend.connection, {.attempt = backend.attempt, .port = backend.port}));
+    tunnel_->watch(wake_);
+    tunnel_->write(net::request_text(url_of(backend.port), request_));
+    return {};
+  }
+
+  Result<> send_by_engine(const control::Backend& backend) {
+    const auto wake = [mailbox = owner_.loop_.mailbox(), wake = wake_] { mailbox->post(wake); };
+    exchange_ = WEIR_TRY(owner_.links_.through_engine(backend, request_, wake));
+    return {};
   }
 
   void leave() {
@@ -111,6 +133,8 @@ class Endpoints::Passage {
   net::Responder responder_;
   net::ResponseReader reader_;
   gateway::Tunnel tunnel_;
+  /// In the tunnel's place, for a replica that an engine runs.
+  std::unique_ptr<net::Exchange> exchange_;
   std::optional<std::multiset<AttemptId>::iterator> seat_;
   /// Set once the answer has begun.
   std::optional<net::BodyStream> body_;
@@ -166,9 +190,8 @@ class Endpoints::Check {
   net::Subscription next_look_;
 };
 
-Endpoints::Endpoints(net::EventLoop& loop, gateway::Gateway& gateway,
-                     std::function<void(Observation)> observe)
-    : loop_(loop), gateway_(gateway), observe_(std::move(observe)) {}
+Endpoints::Endpoints(net::EventLoop& loop, gateway::Gateway& gateway, Links links)
+    : loop_(loop), gateway_(gateway), links_(std::move(links)) {}
 
 Endpoints::~Endpoints() = default;
 
@@ -208,7 +231,7 @@ void Endpoints::wake_check(std::int64_t number) {
   if (check == checks_.end()) return;
   if (auto answer = check->second->advance()) {
     checks_.erase(check);
-    observe_(*std::move(answer));
+    links_.observe(*std::move(answer));
   }
 }
 

@@ -2,15 +2,25 @@
 
 #include "control/service_views.hpp"
 #include "gateway/gateway.hpp"
+#include "net/exchange.hpp"
 #include "net/http_client.hpp"
 
 namespace weir::api {
 
 /// All that goes to services' replicas: their clients' requests, and their health checks. Both go through the
-/// agents' connections, so a node needs no open port. For the loop's thread only, but for `forward`.
+/// agents' connections, so a node needs no open port, or requests through the pool's engine. For the loop's
+/// thread only, but for `forward`.
 class Endpoints {
  public:
-  Endpoints(net::EventLoop& loop, gateway::Gateway& gateway, std::function<void(Observation)> observe);
+  struct Links {
+    std::function<void(Observation)> observe;
+    /// For a backend with a pool. It does not wait, and `wake` may be called on any thread.
+    std::function<Result<std::unique_ptr<net::Exchange>>(const control::Backend&, const net::ClientRequest&,
+                                                         std::function<void()> wake)>
+        through_engine;
+  };
+
+  Endpoints(net::EventLoop& loop, gateway::Gateway& gateway, Links links);
   Endpoints(const Endpoints&) = delete;
   Endpoints& operator=(const Endpoints&) = delete;
   ~Endpoints();
@@ -34,7 +44,7 @@ class Endpoints {
 
   net::EventLoop& loop_;
   gateway::Gateway& gateway_;
-  std::function<void(Observation)> observe_;
+  const Links links_;
   std::int64_t last_number_ = 0;
   std::size_t turns_ = 0;
   /// A replica once for each request that is under way.

@@ -3,6 +3,8 @@
 #include <functional>
 
 #include "model/engine.hpp"
+#include "net/exchange.hpp"
+#include "net/http_client.hpp"
 
 namespace weir::engines {
 
@@ -39,6 +41,15 @@ class Engine {
   /// Brings the cluster in line with the round; see `model/engine.hpp`. It blocks, each of its calls for at
   /// most the pool's `timeout`, and does not retry: `control` does that. For one thread at a time.
   virtual engine::Reply run(const engine::Round& round) = 0;
+
+  /// Sends a request to a replica that was last reported ready. For any thread, even during `run`, and it
+  /// does not wait. `wake` is called on another thread when the exchange has news, perhaps even once that is
+  /// gone.
+  virtual Result<std::unique_ptr<net::Exchange>> forward(AttemptId /*replica*/,
+                                                         const net::ClientRequest& /*request*/,
+                                                         std::function<void()> /*wake*/) {
+    return fail(ErrorCode::Invalid, "this engine keeps no services");
+  }
 };
 
 /// What all of the pool's names in the cluster begin with: "weir-", and eight hex digits for the installation

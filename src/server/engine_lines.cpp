@@ -47,6 +47,7 @@ struct EngineLines::Line {
 
   BlobLogs logs;
   std::optional<EngineSpec> settings;
+  /// Changed only on its thread, and under the mutex.
   std::unique_ptr<engines::Engine> engine;
   /// Last, so that it has finished before the rest goes.
   os::Workers thread{1};
@@ -69,16 +70,33 @@ void EngineLines::perform(effect::ToEngine effect) {
   });
 }
 
+Result<std::unique_ptr<net::Exchange>> EngineLines::forward(const std::string& pool, AttemptId replica,
+                                                            const net::ClientRequest& request,
+                                                            std::function<void()> wake) {
+  const std::scoped_lock guard(mutex_);
+  const auto line = lines_.find(pool);
+  if (line == lines_.end() || !line->second->engine)
+    return fail(ErrorCode::Unavailable, "the engine of pool {} is not connected", pool);
+  return line->second->engine->forward(replica, request, std::move(wake));
+}
+
+void EngineLines::set_engine(Line& line, std::unique_ptr<engines::Engine> engine) {
+  // The old one goes with the parameter, outside the lock.
+  const std::scoped_lock guard(mutex_);
+  line.engine.swap(engine);
+}
+
 void EngineLines::run(Line& line, effect::ToEngine effect) {
-  if (std::exchange(line.settings, effect.settings) != effect.settings) line.engine.reset();
+  if (std::exchange(line.settings, effect.settings) != effect.settings) set_engine(line, nullptr);
   if (!effect.settings) return;
   if (!line.engine) {
-    line.engine = engines::connect(
-        {.installation = installation_,
-         .pool = effect.pool,
-         .settings = *effect.settings,
-         .logs = &line.logs,
-         .stir = [this, pool = effect.pool] { links_.observe(observation::EngineStirred{.pool = pool}); }});
+    set_engine(line, engines::connect({.installation = installation_,
+                                       .pool = effect.pool,
+                                       .settings = *effect.settings,
+                                       .logs = &line.logs,
+                                       .stir = [this, pool = effect.pool] {
+                                         links_.observe(observation::EngineStirred{.pool = pool});
+                                       }}));
   }
   const Result<> opened = open_orders(effect);
   engine::Reply reply =

@@ -27,11 +27,16 @@ class EngineLines {
   ~EngineLines();
 
   void perform(effect::ToEngine effect);
+  /// As `engines::Engine::forward`.
+  Result<std::unique_ptr<net::Exchange>> forward(const std::string& pool, AttemptId replica,
+                                                 const net::ClientRequest& request,
+                                                 std::function<void()> wake);
 
  private:
   struct Line;
 
   void run(Line& line, effect::ToEngine effect);
+  void set_engine(Line& line, std::unique_ptr<engines::Engine> engine);
   Result<> open_orders(effect::ToEngine& effect) const;
 
   const std::string installation_;

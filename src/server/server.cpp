@@ -59,7 +59,13 @@ class Server {
                  {.check_proof = std::bind_front(&Server::check_proof, this),
                   .observe = [this](Observation observation) { owner_.observe(std::move(observation)); },
                   .log_grew = [this](JobId job) { polls_.notify(job); }}),
-        endpoints_(loop_, gateway_, [this](Observation answer) { owner_.observe(std::move(answer)); }),
+        endpoints_(loop_, gateway_,
+                   {.observe = [this](Observation answer) { owner_.observe(std::move(answer)); },
+                    .through_engine =
+                        [this](const control::Backend& backend, const net::ClientRequest& request,
+                               std::function<void()> wake) {
+                          return engines_->forward(backend.pool, backend.attempt, request, std::move(wake));
+                        }}),
         services_{.owner = owner_,
                   .history = *history_,
                   .blobs = *blobs_,
