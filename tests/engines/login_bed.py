@@ -122,12 +122,16 @@ class LoginBed:
         for each in self.faults.iterdir():
             if each.name != "gate":
                 each.unlink()
-        (self.faults / "calls").touch()
+        self._forget_calls()
         self._open_gate()
         self._close_gate()
         for name in self.jobs():
             self.cancel(name)
         wait_until(lambda: not self.jobs())
+
+    def _forget_calls(self):
+        (self.faults / "calls").touch()
+        (self.faults / "calls").chmod(0o666)
 
     def _open_gate(self):
         self._gate.close()
@@ -164,8 +168,8 @@ class LoginBed:
         self.faults, stand_ins = self.root / "faults", self.root / "bin"
         for folder in (self.faults, stand_ins, self.root / "spools"):
             folder.mkdir()
-            folder.chmod(0o1777 if folder != stand_ins else 0o755)
-        (self.faults / "calls").touch()
+            folder.chmod(0o777 if folder != stand_ins else 0o755)
+        self._forget_calls()
         self._close_gate()
         self.stack.callback(self._open_gate)
         for name in self.COMMANDS:

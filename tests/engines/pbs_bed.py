@@ -12,11 +12,12 @@ from harness import wait_until
 from login_bed import LoginBed
 
 ADDRESSES = {"pbs": "192.0.2.1", "n1": "192.0.2.2", "n2": "192.0.2.3"}
-# PBS takes no jobs from root unless it is told to.
+# PBS cannot signal the processes of root, so jobs run as another account, which only it knows.
+UID = 54321
 SETTINGS = """
 create resource ngpus type=long,flag=nh
 create resource gpu_model type=string,flag=h
-set server job_history_enable=true,acl_roots=root,flatuid=true,scheduler_iteration=1
+set server job_history_enable=true,flatuid=true,scheduler_iteration=1
 set queue workq kill_delay=1
 create queue short queue_type=execution,enabled=true,started=true,resources_max.walltime=00:30:00
 """
@@ -39,6 +40,12 @@ class Pbs(LoginBed):
         hosts = "".join(f"{address} {name}\n" for name, address in ADDRESSES.items())
         (self.root / "hosts").write_text(f"127.0.0.1 localhost\n{hosts}")
         self.run("mount", "--bind", self.root / "hosts", "/etc/hosts")
+        (self.root / "home").mkdir()
+        os.chown(self.root / "home", UID, UID)
+        account = f"researcher:x:{UID}:{UID}::{self.root}/home:/bin/sh\n"
+        for name, line in {"passwd": account, "group": f"researcher:x:{UID}:\n"}.items():
+            (self.root / name).write_text(Path("/etc", name).read_text() + line)
+            self.run("mount", "--bind", self.root / name, f"/etc/{name}")
         self.run("hostname", "pbs")
         for address in ADDRESSES.values():
             self.run("ip", "address", "add", f"{address}/32", "dev", "lo")
@@ -83,8 +90,14 @@ class Pbs(LoginBed):
         available = ",".join(f"resources_available.{name}={value}" for name, value in resources.items())
         self.run("qmgr", "-c", f"create node {node} port={port},{available}")
 
-    def settings(self, _cluster):
-        return {"gpuModelResource": "gpu_model"}
+    def real_command(self, program):
+        return [program]
+
+    def settings(self, cluster):
+        for folder in [cluster.work, cluster.root, *cluster.root.parents[:3]]:
+            folder.chmod(folder.stat().st_mode | (0o007 if folder.is_relative_to(cluster.root) else 0o001))
+        prefix = [*self.enter, "setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups"]
+        return {"gpuModelResource": "gpu_model", "commandPrefix": prefix, "sharedAccount": True}
 
     def listed(self):
         return json.loads(self.run("qstat", "-f", "-F", "json", check=False) or "{}").get("Jobs", {})

@@ -103,11 +103,13 @@ def test_a_second_copy_of_a_job_does_not_run(server, bed):
     assert pool.notes() == ["ran"]
 
 
+@only_slurm
 def test_a_prefix_may_join_its_arguments_and_print_a_banner_as_ssh_does(server, bed):
     pool_with(server, bed, commandPrefix=["sh", "-c", 'echo Welcome; cat | sh -c "$*"', "ssh"])
     assert server.weir("run", "--", "printf", "%s", "a 'b'\n$c").stdout == "a 'b'\n$c"
 
 
+@only_slurm
 def test_jobs_run_as_their_users_account_or_not_at_all(server, bed):
     ada = server.add_user("ada", account="daemon", default="editor")
     whoami = ["run", "--directory", "/", "--", "id", "-un"]
@@ -125,9 +127,7 @@ def test_jobs_run_as_their_users_account_or_not_at_all(server, bed):
         accountPrefix=[*as_account, "env", f"PATH={bed.env['PATH']}"],
         workDirectory=own_directory,
     )
-    # PBS starts a job through its account's shell, which this one lacks.
-    if bed.name == "Slurm":
-        assert server.weir(*whoami, env=ada).stdout == "daemon\n"
+    assert server.weir(*whoami, env=ada).stdout == "daemon\n"
 
     pool = pool_with(server, bed, accountPrefix=["env", "WHO={account}"], workDirectory=own_directory)
     pool.await_message(server.submit("true", env=ada), f"as {OWN_ACCOUNT}, not as daemon")

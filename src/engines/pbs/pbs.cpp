@@ -16,10 +16,11 @@ constexpr auto kRefusals =
 /// Without a host, PBS would try for minutes to copy the job's empty output to the login node.
 constexpr const char* kNowhere = "localhost:/dev/null";
 
-/// pbsdsh gives no exit codes, and stops no rank for another's failure. Ending the job does.
-constexpr std::string_view kRunRanks = R"(weir_each=0 weir_tasks=
+/// pbsdsh gives no exit codes, and stops no rank for another's failure. Ending the job does. In a session of
+/// its own it does not get the job's warning, which it would pass on to ranks that have had it.
+constexpr std::string_view kRunRanks = R"(weir_each=0 weir_tasks= PATH=$PATH:$PBS_O_PATH
 while [ $weir_each -lt $weir_ranks ]; do
-  (trap '' TERM INT HUP QUIT USR1 USR2; exec pbsdsh -n $weir_each -- /bin/sh "$weir_files.job" $weir_each) &
+  setsid -w pbsdsh -n $weir_each -- /bin/sh "$weir_files.job" $weir_each &
   weir_tasks="$weir_tasks $!" weir_each=$((weir_each + 1))
 done
 while :; do
@@ -89,7 +90,8 @@ fi)sh";
       const auto minutes = std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count();
       words.insert(words.end(), {"-l", fmt::format("walltime={}:{:02}:00", minutes / 60, minutes % 60)});
     }
-    return fmt::format(R"(qsub {} -- /bin/sh "$WEIR_SPOOL/{}.job")", login::command_line(words), name);
+    // Without -f, qsub leaves a daemon behind.
+    return fmt::format(R"(qsub -f {} -- /bin/sh "$WEIR_SPOOL/{}.job")", login::command_line(words), name);
   }
 
   std::optional<std::string> read_id(std::string_view output) const override {
