@@ -15,3 +15,5 @@ foreach(layer IN LISTS folders)
   target_link_libraries(${layer}_test PRIVATE weir_${layer} weir_manifest weir_auth weir_os GTest::gmock_main)
   add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
 endforeach()
+
+set_source_files_properties(engines/pbs_test.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_SOURCE="${PROJECT_SOURCE_DIR}")

@@ -74,10 +74,11 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   EXPECT_EQ(loaded.epoch, 2);
   EXPECT_THAT(loaded.counters, FieldsAre(1, 2, 3, 5, Time(6ms)));
   const auto same = FieldsAre("a", "about", metadata.labels, "uid-1", "3");
-  EXPECT_THAT(loaded.groups,
-              ElementsAre(FieldsAre(
-                  same, group.spec, FieldsAre(2, "no GPU", Time(9s)), Phase::Suspended,
-                  FieldsAre(90s, ElementsAre(testing::Pair("small spot", FieldsAre(1000, 1h, Time(8s))))))));
+  EXPECT_THAT(
+      loaded.groups,
+      ElementsAre(FieldsAre(
+          same, group.spec, FieldsAre(2, "no GPU", Time(9s)), Phase::Suspended,
+          FieldsAre(90s, ElementsAre(testing::Pair("small spot", FieldsAre(1000, 1h, Time(8s))))), false)));
   EXPECT_THAT(loaded.pools, ElementsAre(FieldsAre(same, pool.spec)));
   EXPECT_THAT(loaded.workspaces, ElementsAre(FieldsAre(same, WorkspaceSpec{"p"})));
   EXPECT_THAT(loaded.users, ElementsAre(FieldsAre(same, user.spec)));
