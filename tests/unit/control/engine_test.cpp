@@ -214,7 +214,7 @@ TEST_F(EngineTest, ChargesALongJobDayByDayAtAnInternalRate) {
   for (const LedgerRow& row : ledger) charged += row.basis == Basis::Internal ? row.cost.amount : Money();
   EXPECT_EQ(status(job).reason, "timeLimit");
   EXPECT_EQ(charged, status(job).cost.amount);
-  EXPECT_THAT(charged, testing::AllOf(testing::Ge(money("431.9999")), testing::Le(money("432"))));
+  EXPECT_THAT(charged, testing::AllOf(testing::Ge(money("432")), testing::Le(money("432.001"))));
 }
 
 }  // namespace
