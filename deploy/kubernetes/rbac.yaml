@@ -20,7 +20,7 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   # For gangs.
-  - {apiGroups: [""], resources: [services], verbs: [create]}
+  - {apiGroups: [""], resources: [services], verbs: [create, delete]}
   # For the reasons why a job waits.
   - {apiGroups: [""], resources: [events], verbs: [list]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}

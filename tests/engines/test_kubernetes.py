@@ -179,12 +179,7 @@ def test_nodes_show_why_they_take_no_jobs_and_what_others_use(server, bed):
     container = {"name": "theirs", "image": "any", "resources": {"limits": {"nvidia.com/gpu": "3"}}}
     theirs = {"metadata": {"name": "theirs"}, "spec": {"nodeName": "free", "containers": [container]}}
     bed.api("POST", "/api/v1/namespaces/default/pods", theirs)
-    wait_until(
-        lambda: (
-            "1/4" in server.weir("get", "node", "free").stdout
-            or "3/4" in server.weir("get", "node", "free").stdout
-        )
-    )
+    wait_until(lambda: [int(each["inUse"]) for each in server.status("node", "free")["gpus"]] == [1, 1, 1, 0])
     wait_until(lambda: "no heartbeat" in server.status("node", "down")["message"])
     nodes = server.statuses("nodes")
     assert sorted(nodes) == ["cordoned", "down", "free", "tainted"]
@@ -365,6 +360,31 @@ def test_an_evicted_job_runs_again_and_a_deleted_one_keeps_its_last_words(server
     assert server.logs(job, "--attempt", "2") == "try 2\nlast words\n"
 
 
+def test_a_job_that_the_scheduler_preempts_is_queued_again(server, bed, pool):
+    bed.remove_node("n2")
+    bed.api(
+        "POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "theirs"}, "value": 9}
+    )
+    job = server.start_job(f"exec {server.gate().wait}", "--gpus", "4")
+    container = {"name": "theirs", "image": "any", "resources": {"limits": {"nvidia.com/gpu": "4"}}}
+    spec = {"priorityClassName": "theirs", "containers": [container]}
+    bed.api("POST", "/api/v1/namespaces/default/pods", {"metadata": {"name": "theirs"}, "spec": spec})
+    [attempt] = pool.await_message(job, "Insufficient nvidia.com/gpu")["attempts"]
+    assert attempt["cause"] == "interrupted"
+
+
+def test_a_waiting_gang_that_is_held_never_starts_and_then_runs_once(server, bed, pool):
+    gate = pool.fill()
+    job = server.submit(pool.note("$NODE_RANK"), "--nodes", "2", "--gpus", "4")
+    pool.await_message(job, "Insufficient nvidia.com/gpu")
+    server.weir("hold", job)
+    wait_until(lambda: len(bed.items("pods")) == 2)
+    gate.open()
+    server.weir("unhold", job)
+    server.weir("wait", job)
+    assert (sorted(pool.notes()), len(server.status("job", job)["attempts"])) == (["0", "1"], 1)
+
+
 def test_an_exit_code_outlives_its_job_and_a_job_that_is_gone_is_never_made_again(server, bed, pool):
     gate = server.gate()
     ended = server.start_job(f"{gate.wait}; exit 3")
@@ -532,6 +552,19 @@ def test_a_services_volume_holds_its_presets_cache_and_goes_unless_it_is_retaine
     wait_until(lambda: len(bed.items("persistentvolumeclaims")) == retain)
 
 
+def test_a_service_uses_an_existing_claim_and_its_owners_secrets(server, bed, pool):
+    server.weir("secret", "set", "token", stdin="hunter2")
+    server.apply(
+        service(volume={"existingClaim": "theirs", "accessMode": "ReadOnlyMany"}, secrets={"KEY": "token"})
+    )
+    source = the_pod(bed)["spec"]["volumes"][-1]["persistentVolumeClaim"]
+    assert (source, bed.items("persistentvolumeclaims")) == ({"claimName": "theirs", "readOnly": True}, [])
+    assert [base64.b64decode(each["data"]["KEY"]) for each in bed.items("secrets")] == [b"hunter2"]
+    server.weir("delete", "service", "chat")
+    wait_until(lambda: not bed.items("secrets"))
+
+
 def test_the_example_is_accepted(server):
     text = (REPOSITORY / "examples/kubernetes.yaml").read_text()
-    server.weir("apply", "--dry-run", "-f", "-", stdin=text)
+    server.weir("apply", "-f", "-", stdin=text.replace("/etc/weir", str(server.root)))
+    wait_until(lambda: "has no kubeconfig" in server.status("pool", "cluster")["engine"]["message"])

@@ -93,6 +93,15 @@ Result<manifest::Value> Client::create(Kind kind, const Json& object) {
   return call(with_body("POST", path(kind), object));
 }
 
+Result<> Client::replace(Kind kind, std::string_view name, const Json& object) {
+  const Result<manifest::Value> made = create(kind, object);
+  if (made) return {};
+  WEIR_TRY(allowing(ErrorCode::Conflict, made));
+  WEIR_TRY(remove(kind, name));
+  WEIR_TRY(create(kind, object));
+  return {};
+}
+
 Result<manifest::Value> Client::get(Kind kind, std::string_view name) {
   return call({.target = path(kind, name)});
 }

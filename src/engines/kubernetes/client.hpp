@@ -67,6 +67,9 @@ class Client {
   /// Brings the credentials up to date, and sees that the server answers and takes them.
   Result<> check();
   Result<manifest::Value> create(Kind kind, const Json& object);
+  /// Creates it, after deleting one of that name, which may be an earlier owner's. This needs no right to
+  /// read.
+  Result<> replace(Kind kind, std::string_view name, const Json& object);
   Result<manifest::Value> get(Kind kind, std::string_view name);
   /// By a strategic merge.
   Result<manifest::Value> patch(Kind kind, std::string_view name, const Json& changes);

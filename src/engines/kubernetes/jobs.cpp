@@ -81,7 +81,7 @@ class Jobs::Visit {
     const bool is_over =
         std::ranges::all_of(ranks_, [&](const Pod* pod) { return pod == nullptr || pod->is_over(now_); });
     if (is_over && has_logs && (must_stop || is_placed())) {
-      if (std::ranges::any_of(pods_, &Pod::was_stopped) || !job_) WEIR_TRY(refresh_job());
+      if (std::ranges::any_of(pods_, &Pod::was_stopped) || !is_placed()) WEIR_TRY(refresh_job());
       explain_end(entry_, job_, pods_, report);
       // The API's times are whole seconds, so for an end that is fresh the server's own clock is nearer.
       if (report.ended_at > now_ - 2s) report.ended_at.reset();
@@ -118,6 +118,9 @@ class Jobs::Visit {
 
   /// A pod changes its version when it gets a node, so each is either deleted without one or left alone.
   Result<Report> withdraw() {
+    if (entry_.ranks > 1 && job_ && !job_->is_withdrawn)
+      WEIR_TRY(
+          allowing(ErrorCode::NotFound, client_.patch(kJobs, name_, annotating(note::kWithdrawn, "true"))));
     for (const Pod& pod : pods_) {
       if (!pod.is_live()) continue;
       const Result<> deleted = client_.remove(kPods, pod.name, {.uid = pod.uid, .version = pod.version});
@@ -293,11 +296,9 @@ Result<Report> Jobs::submit(const Entry& entry) {
   // No later round has the order, so the id is reported only once all is there.
   const Owner owner{.api_version = "batch/v1", .kind = "Job", .name = job.name, .uid = job.uid};
   if (const Environment& secrets = entry.order->secrets; !secrets.empty())
-    WEIR_TRY(
-        allowing(ErrorCode::Conflict, client.create(kSecrets, secret_manifest(context, owner, secrets))));
+    WEIR_TRY(client.replace(kSecrets, job.name, secret_manifest(context, owner, secrets)));
   if (entry.order->master_port)
-    WEIR_TRY(
-        allowing(ErrorCode::Conflict, client.create(kServices, headless_service_manifest(context, owner))));
+    WEIR_TRY(client.replace(kServices, job.name, headless_service_manifest(context, owner)));
   return Report{.attempt = entry.attempt, .stage = Stage::Waiting, .engine_id = job.name + '/' + job.uid};
 }
 

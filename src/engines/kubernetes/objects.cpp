@@ -87,7 +87,8 @@ Pod read_pod(Part pod) {
            .is_ready = condition(pod, "Ready")["status"].is_true(),
            .status = reason_of(status),
            .admitted_at = status["startTime"].time()};
-  if (const Part scheduled = condition(pod, "PodScheduled"); scheduled && read.node.empty())
+  if (const Part scheduled = condition(pod, "PodScheduled");
+      scheduled && read.node.empty() && scheduled["reason"].text() != "SchedulingGated")
     read.unscheduled = reason_of(scheduled);
   if (const Part disruption = condition(pod, "DisruptionTarget"); disruption["status"].is_true()) {
     read.disruption = reason_of(disruption);
@@ -104,6 +105,7 @@ BatchJob read_job(Part job) {
                 .uid = metadata["uid"].text(),
                 .is_deleted = static_cast<bool>(metadata["deletionTimestamp"]),
                 .is_released = metadata["annotations"][note::kReleased].is_true(),
+                .is_withdrawn = metadata["annotations"][note::kWithdrawn].is_true(),
                 .is_suspended = job["spec"]["suspend"].is_true(),
                 .is_complete = condition(job, "Complete")["status"].is_true()};
   for (const std::string_view type : {"FailureTarget", "Failed"}) {
@@ -141,7 +143,7 @@ Json annotating(std::string_view key, Json value) {
 }
 
 std::int64_t whole_seconds(Duration duration) {
-  return std::max<std::int64_t>(std::chrono::ceil<std::chrono::seconds>(duration).count(), 1);
+  return std::clamp<std::int64_t>(std::chrono::ceil<std::chrono::seconds>(duration).count(), 1, INT32_MAX);
 }
 
 }  // namespace weir::engines::kubernetes

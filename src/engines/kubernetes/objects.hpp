@@ -21,6 +21,7 @@ inline constexpr const char* kRankAnnotation = "batch.kubernetes.io/job-completi
 /// Annotations, in which a restarted server finds what the last one knew.
 namespace note {
 inline constexpr const char* kReleased = "weir/released";
+inline constexpr const char* kWithdrawn = "weir/withdrawn";
 inline constexpr const char* kStartFailure = "weir/start-failure";
 /// In seconds, until the pod's deadline has been counted from the start of its command.
 inline constexpr const char* kTimeLimit = "weir/time-limit";
@@ -102,6 +103,7 @@ struct BatchJob {
   std::string uid;
   bool is_deleted = false;
   bool is_released = false;
+  bool is_withdrawn = false;
   bool is_suspended = false;
   bool is_complete = false;
   std::optional<Reason> failure;

@@ -147,9 +147,8 @@ class Replicas::Visit {
     const Deployment deployment = read_deployment(Part(*made));
     if (order.secrets.empty()) return deployment;
     const Owner owner{.api_version = "apps/v1", .kind = "Deployment", .name = name_, .uid = deployment.uid};
-    // A new replica gets the secrets as they are now. The right to change a Secret would let Weir read any.
-    WEIR_TRY(client.remove(kSecrets, name_));
-    WEIR_TRY(client.create(kSecrets, secret_manifest(cluster_.context, owner, order.secrets)));
+    // A new replica gets the secrets as they are now.
+    WEIR_TRY(client.replace(kSecrets, name_, secret_manifest(cluster_.context, owner, order.secrets)));
     return deployment;
   }
 

@@ -112,7 +112,7 @@ engine::Report progress_of(std::span<const Pod* const> ranks) {
     if (pod == nullptr) continue;
     if (!pod->node.empty()) report.stage = engine::Stage::Placed;
     report.started_at = std::max(report.started_at, pod->started_at);
-    if (pod->unscheduled && !pod->is_gated) {
+    if (pod->unscheduled) {
       report.lacks_room |= pod->unscheduled->word == "Unschedulable";
       report.message = pod->unscheduled->message;
     } else if (report.message.empty()) {
@@ -146,12 +146,14 @@ void explain_end(const engine::Entry& entry, const std::optional<BatchJob>& job,
   } else if (!std::ranges::all_of(ranks, has_node)) {
     end = end_without_pods(job, pods, is_stopping);
   }
-  // That is how Kueue preempts. If it has admitted the Job again, there are more pods than ranks.
-  const bool was_suspended = job && (job->is_suspended || std::ssize(pods) > entry.ranks);
+  // That is how Kueue preempts. If it has admitted the Job again, a new pod waits at the gate.
+  const bool was_suspended = job && (job->is_suspended || std::ranges::any_of(pods, [](const Pod& pod) {
+                                       return pod.is_gated && pod.is_live();
+                                     }));
   if (end.cause == Cause::Cancelled && !is_stopping && was_suspended)
     end = {Cause::Interrupted, "its Job was suspended in Kubernetes", end.exit_code};
-  // Only a gang that got a node while it was being withdrawn is stopped under this wish.
-  if (end.cause == Cause::Cancelled && entry.wish == engine::Wish::Withdraw &&
+  // One rank got a node just after another's pod had been withdrawn.
+  if (end.cause == Cause::Cancelled && !is_stopping && job && job->is_withdrawn &&
       !std::ranges::all_of(ranks, has_node))
     end = {.cause = Cause::Interrupted, .message = "it gave way before all of its ranks had nodes"};
   if (end.cause == Cause::StartFailed) report.started_at.reset();
