@@ -217,7 +217,7 @@ control::Backend Endpoints::choose(std::vector<control::Backend>& backends) {
   std::ranges::rotate(backends, backends.begin() + static_cast<std::ptrdiff_t>(turns_++ % backends.size()));
   const auto best = std::ranges::min_element(
       backends, {}, [&](const control::Backend& each) { return requests_to(each.attempt); });
-  const control::Backend chosen = *best;
+  control::Backend chosen = std::move(*best);
   backends.erase(best);
   return chosen;
 }

@@ -175,6 +175,10 @@ class Kubernetes:
     def path(self, kind, name=""):
         return f"{GROUPS.get(kind, '/api/v1')}/namespaces/{self.namespace}/{kind}/{name}".rstrip("/")
 
+    def refuses_for_quota(self, kind, spec):
+        trial = {"metadata": {"name": "trial"}, "spec": spec}
+        return b"exceeded quota" in self._admin.call("POST", f"{self.path(kind)}?dryRun=All", trial)[1]
+
     def items(self, kind):
         return self.api("GET", self.path(kind))["items"]
 

@@ -310,16 +310,18 @@ def test_a_job_waits_for_kueue_and_a_second_admission_does_not_run_it_again(serv
 
 
 def test_a_quota_makes_a_job_wait_with_its_reason_and_an_invalid_one_is_refused(server, bed, pool):
-    def limit(**hard):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "any", "image": "any"}]}
+
+    def limit(kind, spec, hard):
         bed.api("DELETE", bed.path("resourcequotas"))
         bed.api("POST", bed.path("resourcequotas"), {"metadata": {"name": "tight"}, "spec": {"hard": hard}})
-        wait_until(lambda: bed.items("resourcequotas")[0]["status"].get("used"))
+        wait_until(lambda: bed.refuses_for_quota(kind, spec))
 
-    limit(**{"count/jobs.batch": "0"})
+    limit("jobs", {"template": {"spec": pod}}, {"count/jobs.batch": "0"})
     job = server.submit("true")
     assert pool.await_message(job, "exceeded quota")["state"] == "queued"
     server.weir("cancel", job)
-    limit(pods="0")
+    limit("pods", pod, {"pods": "0"})
     job = server.submit("true")
     assert pool.await_message(job, "limited: pods=0")["state"] == "queued"
     bed.api("DELETE", bed.path("resourcequotas"))
@@ -505,7 +507,7 @@ def test_replicas_outlive_their_pods_and_the_server_and_are_scaled_and_updated(s
 
     server.apply(service(replicas=1))
     [kept] = await_replicas(server, 1)
-    assert list(slots().values()) == [min(before.values())]
+    wait_until(lambda: list(slots().values()) == [min(before.values())])
     pid = call(server, "/first").json()["pid"]
     server.await_log(kept["job"], "GET /first")
     server.weir("cancel", kept["job"])

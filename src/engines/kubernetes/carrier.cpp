@@ -213,10 +213,9 @@ void carry(Hub& hub) {
     int count = 0;
     curl_multi_perform(multi, &count);
     while (const CURLMsg* done = curl_multi_info_read(multi, &count)) {
-      const std::shared_ptr<Passage> passage = active.at(done->easy_handle);
-      Result<> outcome = outcome_of(*passage, done->data.result);
+      Passage& passage = *active.at(done->easy_handle);
+      finish(passage, outcome_of(passage, done->data.result));
       drop(done->easy_handle);
-      finish(*passage, std::move(outcome));
     }
   }
   while (!active.empty()) {

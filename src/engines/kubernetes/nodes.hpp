@@ -35,7 +35,7 @@ class Nodes {
   Cluster& cluster_;
   std::atomic<bool> has_changed_ = true;
   /// On the steady clock.
-  std::atomic<Duration> next_survey_at_{};
+  std::atomic<Duration> next_survey_at_ = 0ms;
   Mirror<Machine> machines_;
   Mirror<Load> loads_;
 };

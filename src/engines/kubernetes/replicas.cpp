@@ -19,7 +19,7 @@ Result<> check_target(std::string_view target) {
   const std::string path = WEIR_TRY(net::percent_decode(target.substr(0, target.find('?'))));
   const std::vector<std::string_view> segments = split(path, '/');
   if (!target.starts_with('/') || target.contains('#') || std::ranges::count(segments, "..") > 0)
-    return fail(ErrorCode::Invalid, "a path for a replica on Kubernetes cannot have \"..\" or \"#\" in it");
+    return fail(ErrorCode::Invalid, R"(a path for a replica on Kubernetes cannot have ".." or "#" in it)");
   return {};
 }
 
@@ -49,9 +49,9 @@ class Replicas::Visit {
         std::ranges::count_if(entries_, [&](const Entry* each) { return stays(*each); });
     const auto is_new = [](const Entry* each) { return is_to_run(each) && each->engine_id.empty(); };
     if (wanted > 0 && (!deployment || deployment->replicas == 0 || std::ranges::any_of(entries_, is_new))) {
-      Result<Deployment> made = furnish();
+      const Result<Deployment> made = furnish();
       if (!made && is_outage(made.error())) return Failure(made.error());
-      if (made) deployment = *std::move(made);
+      if (made) deployment = *made;
       if (!made) refusal_ = made.error();
     }
     for (const Entry* entry : entries_) {
@@ -144,7 +144,7 @@ class Replicas::Visit {
         client.create(kDeployments, deployment_manifest(cluster_.context, entry, name_));
     if (!made && made.error().code == ErrorCode::Conflict) made = client.get(kDeployments, name_);
     if (!made) return Failure(made.error());
-    const Deployment deployment = read_deployment(Part(*made));
+    Deployment deployment = read_deployment(Part(*made));
     if (order.secrets.empty()) return deployment;
     const Owner owner{.api_version = "apps/v1", .kind = "Deployment", .name = name_, .uid = deployment.uid};
     // A new replica gets the secrets as they are now.
