@@ -253,7 +253,7 @@ def test_moto_takes_the_calls_that_make_grow_and_delete_a_group(server, bed, mot
     server.apply(resource("Workspace", "default"))
     server.weir("delete", "pool", "remote")
     server.weir("delete", "nodegroup", "burst")
-    wait_until(lambda: groups() == [])
+    wait_until(lambda: call("GET", "/clusters/lab/node-groups")["nodegroups"] == [])
 
 
 @pytest.mark.skipif(not (TOOLS / "python").exists(), reason="run scripts/install_moto.sh")
