@@ -266,6 +266,11 @@ class Translator {
       add("--env", fmt::format("SLURM_GPUS_PER_TASK={}", each->count));
     }
     const bool is_spread = !gpus && wants_.gpus && !wants_.nodes && wants_.gpus->count > 1;
+    if (!gpus && wants_.gpus && wants_.nodes && wants_.gpus->count % nodes != 0) {
+      return fail(ErrorCode::Invalid,
+                  "its {} GPUs cannot be shared equally by its {} nodes; use --gpus-per-node",
+                  wants_.gpus->count, nodes);
+    }
     if (!gpus && wants_.gpus)
       gpus = {.model = wants_.gpus->model, .count = divided_up(wants_.gpus->count, nodes)};
     const int gpus_per_node = gpus ? gpus->count : 0;

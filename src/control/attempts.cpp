@@ -140,7 +140,7 @@ void note_lost_files(State& state, Job& job, const Rank& rank, std::string_view 
 void expect_end(State& state, Job& job, Rank& rank, Time warned_at) {
   rank.must_end_by = std::min(rank.must_end_by.value_or(Time::max()), warned_at + job.attempts.back().grace);
   state.save(job);
-  state.touch(state.nodes.at(rank.node));
+  if (const LiveNode* node = node_of(state, rank)) state.touch(*node);
 }
 
 /// A job runs once all of its ranks have started.
@@ -277,14 +277,11 @@ void stop_attempt(State& state, Job& job) {
   Attempt& attempt = job.attempts.back();
   state.scheduler.expect_gone(job.id, state.now + attempt.grace);
   review_service_of(state, job);
-  if (attempt.handover) {
-    state.save(job);
-    return revise_handover(state, job);
-  }
+  if (attempt.handover) revise_handover(state, job);
   for (Rank& rank : attempt.ranks) {
     if (rank.ended_at) continue;
     expect_end(state, job, rank, state.now);
-    if (const auto connection = state.nodes.at(rank.node).connection)
+    if (const auto connection = attempt.handover ? std::nullopt : state.nodes.at(rank.node).connection)
       state.tell(effect::Stop{.connection = *connection, .message = {.attempt = rank.id}});
   }
 }
@@ -312,7 +309,7 @@ std::optional<Time> stuck_from(const State& state, const Job& job, const Rank& r
   constexpr Duration kPatience = 15min;
   constexpr Duration kPatienceWithFiles = 4h;
   const bool has_files = !job.spec().outputs.empty() || !job.spec().checkpoint.empty();
-  if (!rank.must_end_by || rank.ended_at) return std::nullopt;
+  if (!rank.must_end_by || rank.ended_at || job.is_handed_over()) return std::nullopt;
   const LiveNode& node = state.nodes.at(rank.node);
   if (!node.connection) return std::nullopt;
   // A stop reaches a node that was away only when it returns.

@@ -1,5 +1,7 @@
 #include "control/engine_changes.hpp"
 
+#include "control/engine_views.hpp"
+
 namespace weir::control {
 namespace {
 
@@ -27,6 +29,23 @@ Result<> check_groups(const Configuration& next, const Pool& pool) {
   return {};
 }
 
+bool is_same_way(const EngineSpec& one, const EngineSpec& other) {
+  if (one.kubernetes) return one.kubernetes->kubeconfig == other.kubernetes->kubeconfig;
+  return one.login()->command_prefix == other.login()->command_prefix &&
+         one.login()->account_prefix == other.login()->account_prefix;
+}
+
+/// A way to the engine that does not work must be open to mending.
+bool would_lose_jobs(const State& state, const LiveEngine& live, const EngineSpec& wanted) {
+  const bool is_same = is_same_place(live.settings, wanted);
+  if (live.handovers.empty() || (is_same && is_same_way(live.settings, wanted))) return false;
+  const auto is_there = [&](const auto& each) {
+    return !state.jobs.at(each.second.job).attempts.back().handover->engine_id.empty();
+  };
+  return engine_trouble(live).empty() || live.settings.name() != wanted.name() ||
+         (!is_same && std::ranges::any_of(live.handovers, is_there));
+}
+
 Result<> check_change(const State& state, const Pool& was, const PoolSpec& wanted) {
   const std::string& name = was.metadata.name;
   const auto is_in_pool = [&](const auto& each) { return each.second.spec().pool == name; };
@@ -34,8 +53,7 @@ Result<> check_change(const State& state, const Pool& was, const PoolSpec& wante
     return fail_at("spec.engine",
                    "pool {} has unfinished jobs, so it cannot gain or lose an engine; make a new pool", name);
   if (!was.spec.engine) return {};
-  if (wanted.engine && !is_same_place(*was.spec.engine, *wanted.engine) &&
-      !state.engines.at(name).handovers.empty()) {
+  if (wanted.engine && would_lose_jobs(state, state.engines.at(name), *wanted.engine)) {
     return fail_at("spec.engine",
                    "{} has jobs of pool {}, which this would lose; wait for them, or hold or cancel them",
                    was.spec.engine->name(), name);

@@ -121,9 +121,17 @@ std::string usual_message(const State& state, const Job& job, const Report& repo
   }
 }
 
+/// A server before this one may have got as far as warning it.
+std::optional<Time> warning_of(const State& state, const Job& job) {
+  const Attempt& attempt = job.attempts.back();
+  const std::optional<Time>& killed_at = attempt.ranks.front().must_end_by;
+  if (killed_at && *killed_at - attempt.grace < state.started_at) return *killed_at - attempt.grace;
+  return handover_of(state, job).warned_at;
+}
+
 void end(State& state, Job& job, const Report& report) {
   const Attempt& attempt = job.attempts.back();
-  const std::optional<Time> warned_at = handover_of(state, job).warned_at;
+  const std::optional<Time> warned_at = warning_of(state, job);
   RankEnd end{.cause = report.cause,
               .at = time_of(state, report.ended_at, attempt.assigned_at),
               .exit_code = report.exit_code,

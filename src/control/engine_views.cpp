@@ -18,7 +18,7 @@ Wait wait_in_engine(const State& state, const Job& job) {
             .message = fmt::format("{}; it is being taken back from {}", *job.hold, name)};
   if (engine.calls.failures > 0)
     return {.reason = WaitReason::EngineUnavailable,
-            .message = fmt::format("{} cannot be reached: {}", name, engine.calls.error)};
+            .message = fmt::format("{} cannot be used: {}", name, engine.calls.error)};
   if (live.submits.failures > 0) {
     return {.reason = WaitReason::EngineUnavailable,
             .message = fmt::format("submitting it to {} failed, and is tried again at {}: {}", name,
@@ -148,7 +148,7 @@ std::vector<Finding> diagnose_engines(const State& state) {
 
 std::string engine_trouble(const LiveEngine& live) {
   if (live.calls.failures == 0) return live.warning;
-  return fmt::format("{} cannot be reached: {}", live.settings.name(), live.calls.error);
+  return fmt::format("{} cannot be used: {}", live.settings.name(), live.calls.error);
 }
 
 }  // namespace weir::control

@@ -4,6 +4,7 @@
 #include "control/engine_funding.hpp"
 #include "control/engine_orders.hpp"
 #include "control/engine_reports.hpp"
+#include "control/engine_views.hpp"
 #include "control/handovers.hpp"
 #include "control/managed_groups.hpp"
 #include "control/services.hpp"
@@ -65,7 +66,7 @@ void add_entry(const State& state, LiveHandover& live, effect::ToEngine& effect)
                                                       .grace = attempt.grace,
                                                       .is_batch = job.spec().batch.has_value(),
                                                       .log_limit = attempt.log_limit});
-  if (entry.wish == Wish::Warn && !live.warned_at) live.warned_at = state.now;
+  if (entry.wish == Wish::Warn) live.warned_at = state.now;
   const bool is_due = entry.engine_id.empty() && entry.wish == Wish::Run && live.submits.next_at <= state.now;
   if (is_due || job.submission->replica) entry.order = order_for(state, job);
   effect.jobs.emplace_back(job.id, entry.order ? sealed_for(state, job) : effect::Sealed{});
@@ -133,9 +134,9 @@ void configure_engines(State& state) {
 void tend_engines(State& state, Alarm& alarm) {
   for (auto& [name, live] : state.engines) {
     const Pool& pool = state.configuration.pools.at(name);
+    size_groups(state, pool, alarm);
     hand_over(state, name);
     for (auto& [id, handover] : live.handovers) watch(state, live, handover, alarm);
-    size_groups(state, pool, alarm);
     if (alarm.due(next_round_at(state, live.settings, live))) ask(state, pool, live);
   }
 }
@@ -145,7 +146,7 @@ void give_up_on_engine(State& state, std::string_view actor, const std::string& 
   const auto is_wanted = [&](const auto& each) {
     return each.second.spec().pool == pool && each.second.cancelled_by.empty();
   };
-  if (live == state.engines.end() || live->second.calls.failures == 0 ||
+  if (live == state.engines.end() || engine_trouble(live->second).empty() ||
       std::ranges::any_of(state.jobs, is_wanted))
     return;
   while (!live->second.handovers.empty()) {
@@ -171,13 +172,17 @@ void observe(State& state, const observation::EngineReplied& replied) {
     adopt_survey(live, live.settings, *reply.survey);
     live.next_survey_at = state.now + kSurveyInterval;
   }
-  note_members(state, state.configuration.pools.at(replied.pool), reply.cleared_instances);
   for (const engine::Report& report : reply.reports) {
     const auto handover = live.handovers.find(report.attempt);
     if (handover == live.handovers.end()) continue;
-    handover->second.is_warned |= reply.error.empty() && handover->second.warned_at;
+    // One that was still waiting may have started just too late to be warned.
+    handover->second.is_warned |=
+        reply.error.empty() && handover->second.warned_at && report.stage > engine::Stage::Waiting;
     take_report(state, state.jobs.at(handover->second.job), report);
   }
+  // After the reports, or a new node that has pods already would be taken for idle.
+  if (reply.error.empty())
+    note_members(state, state.configuration.pools.at(replied.pool), reply.cleared_instances);
 }
 
 void observe(State& state, const observation::EngineStirred& stirred) {

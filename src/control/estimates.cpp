@@ -2,6 +2,7 @@
 
 #include "control/admission.hpp"
 #include "control/choices.hpp"
+#include "control/engine_fit.hpp"
 #include "control/jobs.hpp"
 #include "control/views.hpp"
 #include "control/waiting.hpp"
@@ -186,8 +187,13 @@ Result<Tender> tender(const State& state, std::string_view user, JobRequest requ
                           .rent_note = std::move(outlook.note)},
                 .job = {.submission = submission.id}};
   if (!could_run_on_owned(state, spec)) return tender;
-  if (state.engines.contains(spec.pool)) {
+  if (const EngineSpec* engine = engine_of(state, spec.pool)) {
     tender.quote.estimate_note = kUpToEngine;
+    if (const auto& price = engine->price_per_gpu_hour) {
+      const Money hourly = price->part(devices_of(spec.request().most_gpus()), 1);
+      tender.quote.estimate_note +=
+          fmt::format(", and it is charged {} an hour there", in_cents({hourly, engine->currency}));
+    }
     return tender;
   }
   tender.situation = state.scheduler.situation(schedule::kMostForecastSteps);

@@ -117,7 +117,7 @@ std::expected<Plan, Wait> plan_for(const State& state, const Job& job, bool may_
   const std::string_view engine = pool.spec.engine.value().name();
   if (live.calls.failures > 0)
     return wait(WaitReason::EngineUnavailable,
-                fmt::format("{} cannot be reached: {}", engine, live.calls.error));
+                fmt::format("{} cannot be used: {}", engine, live.calls.error));
   if (!live.survey) return wait(WaitReason::Engine, fmt::format("{} is being asked for its nodes", engine));
 
   Result<Fit> fit = fit_of(state.configuration, live, job.spec(), pool);
@@ -162,12 +162,32 @@ Result<> check_again(const State& state, const Job& job) {
   return check_engine_limits(state.engines.at(job.spec().pool).survey.value(), job.spec(), pool);
 }
 
+/// Whether a job that finds no room, and gets no new node, would be given a group if it were handed over now.
+/// It may have had no money, or its own group may since have filled up or failed.
+bool could_rent_elsewhere(const State& state, const Job& job) {
+  const Pool& pool = state.configuration.pools.at(job.spec().pool);
+  if (pool.spec.node_groups.empty() || !handover_of(state, job).report.lacks_room ||
+      !state.engines.at(job.spec().pool).warning.empty())
+    return false;
+  const std::optional<Wait> obstacle = why_no_new_node(state, job);
+  if (obstacle && obstacle->reason != WaitReason::CannotRent && obstacle->reason != WaitReason::MaxNodes)
+    return false;
+  const Result<Fit> fit = fit_of(state.configuration, state.engines.at(job.spec().pool), job.spec(), pool);
+  if (!fit) return false;
+  const std::expected<Handover, Wait> terms = fund(state, job, *fit);
+  return terms && !terms->group.empty() && terms->group != job.attempts.back().handover->group;
+}
+
 }  // namespace
 
 void hand_over(State& state, const std::string& pool) {
   LiveEngine& live = state.engines.at(pool);
   std::erase_if(live.placements, [&](Time at) { return at <= state.now - kLately; });
   if (!live.is_ready()) return;
+  for (const AttemptId id : std::set(live.waiting)) {
+    Job& job = state.jobs.at(live.handovers.at(id).job);
+    if (could_rent_elsewhere(state, job)) withdraw_from_engine(state, job);
+  }
   std::vector<std::pair<JobId, std::string>> refused;
   state.scheduler.hand_over(pool, live.capacity, [&](JobId id, bool may_own) {
     Job& job = state.jobs.at(id);
@@ -176,8 +196,9 @@ void hand_over(State& state, const std::string& pool) {
       return false;
     }
     std::expected<Plan, Wait> plan = plan_for(state, job, may_own);
-    if (plan) begin_attempt(state, job, *std::move(plan));
-    return plan.has_value();
+    if (!plan) return false;
+    begin_attempt(state, job, *std::move(plan));
+    return true;
   });
   for (auto& [id, message] : refused)
     conclude(state, state.jobs.at(id),
@@ -216,6 +237,7 @@ void revise_handover(State& state, const Job& job) {
   }
   live.has_news = state.wants_pass = true;
   live.stirred_at = state.now;
+  live.next_survey_at = std::min(live.next_survey_at, state.now + live.settings.poll_interval);
 }
 
 void drop_handover(State& state, const Job& job) {

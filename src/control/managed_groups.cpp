@@ -87,14 +87,11 @@ class Sizer {
           (load + claim).auxiliary_places <= kMostPods)
         nodes.push_back(id);
     }
-    const bool can_grow = !open_.empty() && is_within(open_.front()->shape, claim);
+    // An engine that cannot list or cordon nodes could not give them back.
+    const bool can_grow = engine_.warning.empty() && !open_.empty() && is_within(open_.front()->shape, claim);
     if (nodes.size() < needed &&
-        (!can_grow || std::cmp_greater(needed - nodes.size(), headroom(state_, group_)))) {
-      // Another group may do, and the money that it holds may be of use to others.
-      if (!can_grow && nodes.empty() && state_.groups.at(group_.metadata.name).has_offers)
-        withdraw_from_engine(state_, job);
+        (!can_grow || std::cmp_greater(needed - nodes.size(), headroom(state_, group_))))
       return;
-    }
     while (nodes.size() < needed) {
       nodes.push_back(launch(state_, group_, open_.front()->offer,
                              {.why = "for waiting pods", .rental = {.sponsor = job.spec().workspace}}));
@@ -257,6 +254,8 @@ std::optional<Wait> why_no_new_node(const State& state, const Job& job) {
   if (const auto at = bursts_at(state, job); at > state.now)
     return Wait{.reason = WaitReason::Engine,
                 .message = fmt::format("by its burstAfter it may rent from {}", *at)};
+  if (const std::string& warning = state.engines.at(job.spec().pool).warning; !warning.empty())
+    return Wait{.reason = WaitReason::CannotRent, .message = "no node is added while this lasts: " + warning};
   if (const auto obstacles = obstacles_to_renting(state, group->second); !obstacles.empty())
     return Wait{.reason = WaitReason::CannotRent,
                 .message = fmt::format("the group {}: {}", group->first, join(obstacles, "; "))};
@@ -296,10 +295,8 @@ void observe(State& state, const observation::GroupResized& resized) {
            "its instance never appeared" + (managed.issues.empty() ? "" : ": " + managed.issues));
     }
   }
-  if (const Pool* pool = pool_over(state, resized.group)) {
-    review_nodes(state);
-    note_members(state, *pool, {});
-  }
+  if (const Pool* pool = pool_over(state, resized.group); pool != nullptr && !live.coming.empty())
+    state.engines.at(pool->metadata.name).has_news = true;
   if (!managed.exists && live.nodes.empty() && std::exchange(group.may_exist, false)) state.save(group);
   const bool is_at_rest =
       managed.is_sized && live.coming.empty() && live.released.empty() && group.phase != Phase::Deleting;

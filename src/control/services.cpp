@@ -15,6 +15,8 @@ namespace {
 
 constexpr Duration kFirstBackoff = 1s;
 constexpr Duration kLongestBackoff = 5min;
+/// Each try may rent a node, and pay for its boot and its idle time.
+constexpr Duration kLongestBackoffAtCost = 6h;
 /// A replica that has been ready for this long shows that earlier failures are over.
 constexpr Duration kTimeToProve = 10min;
 /// Until a replica is ready, so that it gets requests soon after.
@@ -279,7 +281,8 @@ bool is_ready(const State& state, const Job& job, const LiveReplica& replica) {
 
 std::optional<Time> backs_off_until(const State& state, const Service& service) {
   if (!service.failed_at) return std::nullopt;
-  const Time until = *service.failed_at + backoff(service.failures, kFirstBackoff, kLongestBackoff);
+  const Duration longest = service.cost.amount > Money() ? kLongestBackoffAtCost : kLongestBackoff;
+  const Time until = *service.failed_at + backoff(service.failures, kFirstBackoff, longest);
   return until > state.now ? std::optional(until) : std::nullopt;
 }
 

@@ -362,6 +362,16 @@ Overview overview(const State& state) {
     }
   }
   if (!unreachable.empty()) overview.attention.push_back("unreachable: " + join_some(unreachable));
+  for (const auto& [pool, engine] : state.engines) {
+    for (const auto& [id, handover] : engine.handovers) {
+      const Attempt& attempt = state.jobs.at(handover.job).attempts.back();
+      for (const Rank& rank : attempt.ranks) {
+        const std::optional<Cost> price =
+            node_of(state, rank) == nullptr ? price_by_gpu(attempt, rank) : std::nullopt;
+        if (price) next_hour.push_back({.basis = attempt.handover->own_basis, .cost = *price});
+      }
+    }
+  }
   overview.cost_per_hour = summarise(next_hour, CostGrouping::NodeGroup).totals;
   for (const auto& [id, job] : state.jobs) {
     count_job(overview, job);

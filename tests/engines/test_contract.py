@@ -97,6 +97,20 @@ def test_a_time_limit_ends_a_job_even_if_it_exits_with_zero(server, pool):
     assert (status["reason"], len(status["attempts"])) == ("timeLimit", 1)
 
 
+def test_a_job_that_was_warned_has_not_succeeded_if_it_ends_while_the_server_is_away(server, bed, pool):
+    gate = server.gate()
+    trap = f"trap '{pool.note('warned')}; {gate.wait}; exit 0' TERM"
+    job = server.submit(f"{trap}; {pool.note('up')}; while :; do sleep 0.1; done")
+    wait_until(pool.notes)
+    server.weir("cancel", job)
+    wait_until(lambda: "warned" in pool.notes())
+    server.server.end()
+    gate.open()
+    wait_until(lambda: not bed.jobs())
+    server.start_server(prefix=bed.server_prefix)
+    server.await_state("job", job, "cancelled")
+
+
 def test_a_failed_job_is_retried_as_often_as_it_asks(server, pool):
     job = server.submit('echo attempt $WEIR_ATTEMPT; [ "$WEIR_ATTEMPT" = 2 ]', "--retries", "1")
     server.weir("wait", job)
@@ -151,6 +165,8 @@ def test_a_workspaces_limit_and_budget_hold_and_its_cost_is_counted(server, bed)
     over_budget = server.submit("true", "--gpus", "1", "--time", "1h")
     assert [server.status("job", job)["reason"] for job in (over_limit, over_budget)] == ["limit", "budget"]
     assert len(bed.jobs()) == 1
+    assert "10800.00 USD" in server.weir("status").stdout
+    assert "7200.00 USD an hour" in server.weir("quote", "--gpus", "2").stdout
 
     gate.open()
     server.weir("wait", first, over_limit)
@@ -222,7 +238,7 @@ def test_jobs_outlive_the_server_and_an_outage_of_the_engine(server, bed, pool):
         gate.open()
         assert server.status("job", later)["reason"] == "engineUnavailable"
         assert server.status("job", running)["state"] == "running"
-        assert f"pool remote: {bed.name} cannot be reached" in server.weir("status").stdout
+        assert f"pool remote: {bed.name} cannot be used" in server.weir("status").stdout
     server.weir("wait", running, later)
     assert (server.logs(running), pool.notes()) == ("before\nafter\n", ["ran"])
 

@@ -182,12 +182,36 @@ def test_an_instance_that_never_comes_is_called_off_without_touching_a_busy_one(
     assert (group.desired, group.protected) == (1, {lab.instance_of(busy)})
 
 
-def test_a_job_that_its_workspace_cannot_pay_for_rents_nothing(server, lab):
+def test_a_job_rents_only_once_its_workspace_can_pay(server, lab):
     lab.declare()
     lab.pool.apply(budget={"amount": "100"})
     assert server.status("job", server.submit("true", "--gpus", "8", "--time", "1h"))["reason"] == "budget"
-    server.weir("run", "--gpus", "4", "--", "true")
+    server.weir("cancel", "1")
+    lab.pool.fill()
+    job = server.submit("true", "--gpus", "4", "--time", "1h")
+    lab.pool.await_message(job, "nvidia.com/gpu")
     assert lab.cloud.groups == {}
+
+    lab.pool.apply(budget={"amount": "10000"})
+    lab.boot(1)
+    server.weir("wait", job)
+
+
+def test_a_job_stays_with_kubernetes_while_launches_are_stopped(server, bed, lab):
+    lab.declare(scaleDownAfter="never")
+    gate = server.gate()
+    first = server.submit(gate.wait, "--gpus", "8")
+    lab.boot(1)
+    server.await_state("job", first, "running")
+    server.weir("cloud", "stop")
+    second = server.submit("true", "--gpus", "8")
+    assert lab.pool.await_message(second, "it waits in Kubernetes as")["state"] == "queued"
+    assert lab.pool.await_message(second, "stopped all launches")["reason"] == "cannotRent"
+    names = bed.jobs()
+    gate.open()
+    server.weir("wait", second)
+    assert server.status("job", second)["attempts"][0]["engineId"].partition("/")[0] in names
+    assert len(lab.cloud.machines) == 1
 
 
 def test_what_would_lose_sight_of_a_groups_nodes_is_refused(server, lab):

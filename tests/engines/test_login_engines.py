@@ -1,6 +1,7 @@
 """What Slurm and PBS have in common, and what only Slurm has."""
 
 import json
+import shutil
 import stat
 
 import pytest
@@ -32,9 +33,9 @@ def test_a_jobs_files_are_private_and_go_when_it_has_ended(server, bed):
     gate = server.gate()
     job = server.start_job(f"echo hello; {gate.wait}")
     server.await_log(job, "hello")
-    assert {stat.S_IMODE(each.stat().st_mode) for each in bed.spool.iterdir()} == {0o600}
+    assert {stat.S_IMODE(each.stat().st_mode) for each in bed.spool.glob("weir-*")} == {0o600}
     gate.open()
-    wait_until(lambda: not list(bed.spool.iterdir()))
+    wait_until(lambda: not list(bed.spool.glob("weir-*")))
     assert server.logs(job) == "hello\n"
 
 
@@ -43,6 +44,63 @@ def test_a_missing_command_or_directory_is_a_failed_start(server, bed):
     assert "command not found" in server.weir("run", "--", "no-such-command", code=127).stdout
     server.weir("run", "--directory", "/no/such/place", "--", "true", code=126)
     assert [each["reason"] for each in server.statuses("jobs").values()] == ["startFailed"] * 2
+
+
+def test_a_command_that_reopens_its_output_or_leaves_a_daemon_ends_with_its_whole_log(server, bed):
+    pool_with(server, bed)
+    script = f"seq 3; echo error >/dev/stderr; {server.gate().wait} & echo end"
+    assert server.weir("run", "--", "sh", "-c", script).stdout == "1\n2\n3\nerror\nend\n"
+
+
+def test_a_program_with_an_equals_sign_in_its_path_is_no_variable(server, bed):
+    pool_with(server, bed)
+    program = server.work / "lr=1"
+    program.write_text("#!/bin/sh\necho trained\n")
+    assert "permission denied" in server.weir("run", "--", "./lr=1", code=126).stdout
+    program.chmod(0o755)
+    assert server.weir("run", "--", "./lr=1", env={"BASH_FUNC_module%%": "() { :; }"}).stdout == "trained\n"
+
+
+def test_a_job_whose_files_are_removed_does_not_run_again(server, bed):
+    pool = pool_with(server, bed)
+    gate = pool.fill()
+    job = server.submit(pool.note("ran"), "--gpus", "4")
+    pool.await_message(job, "it waits in")
+    server.server.end()
+    gate.open()
+    wait_until(lambda: not bed.jobs())
+    bed.forget()
+    shutil.rmtree(bed.spool)
+    server.start_server()
+    assert "workDirectory" in server.await_state("job", job, "failed")["message"]
+    assert pool.notes() == ["ran"]
+
+
+@only_slurm
+def test_a_script_of_an_earlier_server_that_goes_on_late_runs_nothing_again(server, bed):
+    scripts = server.root / "scripts"
+    scripts.mkdir()
+    pool = pool_with(server, bed, commandPrefix=["sh", "-c", f'tee {scripts}/$$ | "$@"', "sh"])
+    server.weir("wait", server.submit(pool.note("ran")))
+    wait_until(lambda: not list(bed.spool.glob("weir-*")))
+    server.server.end()
+    [late] = [each for each in scripts.iterdir() if "sbatch" in each.read_text()]
+    bed.run("sh", late)
+    wait_until(lambda: not bed.jobs())
+    assert pool.notes() == ["ran"]
+
+
+@only_slurm
+def test_where_a_pools_jobs_are_can_be_changed_only_if_it_does_not_work(server, bed):
+    prefix = {"accountPrefix": ["env", "WHO={account}"]}
+    pool = pool_with(server, bed, workDirectory="/proc/typo/{account}", **prefix)
+    job = server.submit(server.gate().wait)
+    pool.await_message(job, "/proc/typo")
+    pool = pool_with(server, bed, workDirectory=str(bed.root / "spools/{account}"), **prefix)
+    server.await_state("job", job, "running")
+    for settings in [{"commandPrefix": ["env"]}, {"workDirectory": "/var/tmp/{account}"}]:
+        manifest = resource("Pool", "remote", engine={"slurm": pool.spec["engine"]["slurm"] | settings})
+        assert "would lose" in server.refusal("apply", "-f", "-", stdin=json.dumps(manifest))
 
 
 def test_an_exit_code_outlasts_the_engines_memory(server, bed):

@@ -5,8 +5,8 @@
 
 namespace weir::engines::login {
 
-/// Whether each rank that runs a command has left the exit code 0.
-bool has_completed(const engine::Entry& entry, const Traces& traces);
+/// Whether its exit codes say that it is over: all of them are there, or one is not 0.
+bool has_ended(const engine::Entry& entry, const Traces& traces);
 
 /// Whether its files, or what ended it, say all that there is to say. If not, a shared filesystem may yet
 /// show more.

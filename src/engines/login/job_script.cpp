@@ -10,7 +10,11 @@ namespace {
 constexpr std::string_view kScript = R"sh({{
 weir_files=${{0%.job}} weir_ranks={ranks}
 # The warning is for the command. This shell must live to write down how that ends.
-trap : TERM INT HUP QUIT USR1 USR2
+weir_warned=
+weir_brace() {{
+  trap weir_warned=yes TERM INT HUP QUIT USR1 USR2
+}}
+weir_brace
 
 weir_address() {{
   {print_address}
@@ -18,25 +22,30 @@ weir_address() {{
 weir_command() {{
 {command}}}
 weir_rank() {{
+  weir_brace
   weir_rank=$1
-  (weir_command)
+  ([ -z "$weir_warned" ] || exit 143; weir_command)
   weir_code=$?
   [ -s "$weir_files.$1.exit" ] || echo "$weir_code" >"$weir_files.$1.exit"
-  return $weir_code
 }}
 weir_unstarted() {{
   echo "$1 {unstarted}" >"$weir_files.$weir_rank.exit"
   exit "$1"
 }}
+# Output goes through a pipe, since a command that opens /dev/stderr would cut a file short.
 weir_copy() {{
   trap '' TERM INT HUP QUIT USR1 USR2
-  exec tee -a -- "$weir_files.0.log"
+  exec tee -a -- "$weir_files.$1.log"
+}}
+weir_exit() {{
+  read -r weir_code _ <"$weir_files.$1.exit" || weir_code=1
+  exit "$weir_code"
 }}
 
 umask 077
 if [ $# = 1 ]; then
-  weir_rank "$1" >>"$weir_files.$1.log" 2>&1
-  exit
+  weir_rank "$1" 2>&1 | weir_copy "$1" >/dev/null
+  weir_exit "$1"
 fi
 set -C
 {{ echo "{job_id}" {nodes}; }} 2>/dev/null >"$weir_files.claim" || exit 0
@@ -47,7 +56,12 @@ exit
 }}
 )sh";
 
-constexpr std::string_view kLeadAlone = R"(weir_rank 0 >>"$weir_files.0.log" 2>&1)";
+constexpr std::string_view kLeadAlone = R"(weir_rank 0 2>&1 | weir_copy 0
+weir_exit 0)";
+/// The engine has opened the files that a batch script names, and the log gets a copy.
+constexpr std::string_view kLeadWithErrorsApart = R"(exec 4>&1
+{ weir_rank 0 2>&3 3>&- 4>&- | weir_copy 0 >&4 3>&-; } 3>&1 | weir_copy 0 >&2
+weir_exit 0)";
 
 bool is_shell_variable(const std::string& name) {
   // One shell or another refuses to set these, or would be changed by them.
@@ -107,13 +121,19 @@ std::string command_of(const engine::Order& order, const Surroundings& surroundi
   if (!order.batch) {
     program = shell_quoted(arguments.front());
     arguments = arguments.subspan(1);
-    text += fmt::format(
-        "  command -v -- {0} >/dev/null || {{ printf 'weir: %s: command not found\\n' {0} >&2; "
-        "weir_unstarted 127; }}\n",
-        program);
+    const auto require = [&](std::string_view test, std::string_view otherwise, int code) {
+      text += fmt::format(
+          "  {0} {1} >/dev/null || {{ printf 'weir: %s: {2}\\n' {1} >&2; weir_unstarted {3}; }}\n", test,
+          program, otherwise, code);
+    };
+    const bool is_path = order.command.front().contains('/');
+    require(is_path ? "test -e" : "command -v --", "command not found", 127);
+    if (is_path) require("test -x", "permission denied", 126);
   }
-  const std::string env =
-      through_env.empty() ? "" : fmt::format("/usr/bin/env -- {} ", command_line(through_env));
+  // Without nice, env would take a program with = in its path for one more variable, and print them all.
+  const std::string env = through_env.empty() ? ""
+                                              : fmt::format("/usr/bin/env -- {} /usr/bin/nice -n 0 -- ",
+                                                            command_line(through_env));
   return text +
          fmt::format("  umask {}\n  exec {}{} {}\n", order.umask, env, program, command_line(arguments));
 }
@@ -122,13 +142,7 @@ std::string lead_of(const engine::Entry& entry, const Surroundings& surroundings
   const std::optional<BatchScript>& batch = entry.order.value().batch;
   if (!batch && entry.ranks > 1)
     return fmt::format("{{ {}\n}} >>\"$weir_files.0.log\" 2>&1", surroundings.run_ranks);
-  if (!batch || (batch->output.empty() && batch->error.empty())) return std::string(kLeadAlone);
-  // The engine has opened the files that the script names, and the log gets a copy.
-  return R"(weir_lead() { trap : TERM INT HUP QUIT USR1 USR2; weir_rank 0; }
-exec 4>&1
-{ weir_lead 2>&3 3>&- 4>&- | weir_copy >&4 3>&-; } 3>&1 | weir_copy >&2
-read -r weir_code _ <"$weir_files.0.exit"
-(exit "$weir_code"))";
+  return std::string(batch && !batch->error.empty() ? kLeadWithErrorsApart : kLeadAlone);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 //                 one that Weir has withdrawn, whatever the engine has done or forgotten.
 //   NAME.R.log    What rank R prints.
 //   NAME.R.exit   Its exit code, which so outlasts the engine's memory of the job.
+//   NAME.done     Weir has cancelled the job only because it outlived its command.
 //   NAME.script   A user's batch script.
 //
 // Users' text is only ever a quoted word in these, and never part of what the engine reads for directives.

@@ -16,6 +16,9 @@ class LoginEngine final : public Engine {
   engine::Reply run(const engine::Round& round) override {
     engine::Reply reply;
     if (round.wants_survey && !add_survey(reply)) return reply;
+    // The server before may have left files, which hold secrets.
+    if (reply.survey && std::exchange(is_new_, false) && context_.settings.login()->account_prefix.empty())
+      busy_accounts_.insert(context_.settings.login()->shared_account ? "" : reply.survey->account);
     std::vector<std::string> troubles;
     for (const auto& [account, entries] : by_account(round)) {
       const Result<> visited = visit(account, entries, reply);
@@ -69,7 +72,8 @@ class LoginEngine final : public Engine {
   }
 
   Result<engine::Survey> survey() const {
-    Script script;
+    // Where the directory is the same for all jobs, a wrong one so shows before the first.
+    Script script = context_.settings.login()->account_prefix.empty() ? script_in_spool(context_) : Script();
     script.require("account", "id -un");
     script.require("survey", dialect_->survey_command());
     auto outputs = WEIR_TRY(script.run(context_.settings.login()->command_prefix, context_.settings.timeout));
@@ -82,6 +86,7 @@ class LoginEngine final : public Engine {
   const std::unique_ptr<Dialect> dialect_;
   std::set<std::string> busy_accounts_;
   Doubts doubts_;
+  bool is_new_ = true;
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ Time time_of(std::string_view text) {
 void add_file(Traces& traces, const Words& name, const Words& text, std::int64_t size, Time at) {
   const std::string_view kind = name.back();
   const std::optional<std::int64_t> rank = parse_integer(name.size() == 3 ? name[1] : "");
+  traces.has_script |= kind == "job";
+  traces.is_done |= kind == "done";
   if (kind == "claim") {
     traces.has_claim_file = true;
     if (text.empty()) return;
@@ -28,14 +30,29 @@ void add_file(Traces& traces, const Words& name, const Words& text, std::int64_t
                     .at = at};
   } else if (kind == "log" && rank) {
     traces.log_sizes[static_cast<int>(*rank)] = size;
-  } else if (const auto code = parse_integer(text.empty() ? "" : text[0]);
-             kind == "exit" && rank && code) {
+  } else if (const auto code = parse_integer(text.empty() ? "" : text[0]); kind == "exit" && rank && code) {
     traces.exits[static_cast<int>(*rank)] = {
         .code = static_cast<int>(*code), .has_started = text.back() != kUnstarted, .at = at};
   }
 }
 
 }  // namespace
+
+Script script_in_spool(const Context& context) {
+  const std::string& given = context.settings.login()->work_directory;
+  const std::string lines = replaced(given, kAccountMark, "\n");
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(lines, '\n')) parts.push_back(shell_quoted(part));
+  Script script;
+  script.add("umask 077");
+  script.add("export WEIR_SPOOL; WEIR_SPOOL=" +
+             (given.empty() ? "~/.weir/jobs" : join(parts, R"sh("$(id -un)")sh")));
+  // Whoever else could write to it could run commands as the account.
+  script.add(
+      R"sh(if ! { [ -d "$WEIR_SPOOL" ] || mkdir -p "$WEIR_SPOOL"; } || ! [ -O "$WEIR_SPOOL" ] || ! cd "$WEIR_SPOOL"
+then echo "the workDirectory $WEIR_SPOOL must be $(id -un)'s own" >&2; exit 1; fi)sh");
+  return script;
+}
 
 std::string spool_command(const Context& context) {
   return fmt::format(R"(for weir_file in {0}-*.claim {0}-*.exit; do

@@ -3,6 +3,7 @@
 // What an account's work directory holds; see `job_script.hpp`.
 
 #include "engines/engine.hpp"
+#include "engines/login/shell.hpp"
 
 namespace weir::engines::login {
 
@@ -23,6 +24,9 @@ struct Exit {
 struct Traces {
   /// Its script first.
   std::vector<std::string> files;
+  bool has_script = false;
+  /// Weir has ended the job, because processes lingered after its command.
+  bool is_done = false;
   /// A claim's text can lag its file.
   bool has_claim_file = false;
   std::optional<Claimed> claim;
@@ -32,6 +36,9 @@ struct Traces {
 
   bool is_withdrawn() const { return claim && claim->job_id.empty(); }
 };
+
+/// Begins in the directory, which it makes if need be.
+Script script_in_spool(const Context& context);
 
 /// Prints what `read_spool` reads, when run in the directory. A log's size is taken after its exit code.
 std::string spool_command(const Context& context);

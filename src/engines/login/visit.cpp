@@ -15,13 +15,18 @@ using engine::Wish;
 
 /// For what a node has written to show on the login node.
 constexpr Duration kFilesystemLag = 20s;
+/// For the engine to see that a job has ended, and for the last of its output to be written.
+constexpr Duration kLongestLinger = 5s;
 constexpr std::int64_t kMostBytesAtOnce = 8 << 20;
 
-std::string quietly(std::string_view command) {
-  return fmt::format("{{ {}; }} >/dev/null 2>&1", command);
-}
-
 }  // namespace
+
+Visit::Standing Visit::Case::standing() const {
+  if (traces.claim) return has_run() ? Standing::Claimed : Standing::Withdrawn;
+  if (!entry.engine_id.empty() && !traces.has_script) return Standing::Orphaned;
+  if (!is_over()) return Standing::Queued;
+  return copies.empty() && entry.engine_id.empty() ? Standing::Unsent : Standing::Vanished;
+}
 
 const Listed* Visit::Case::job() const {
   if (has_run()) {
@@ -49,23 +54,6 @@ Result<std::vector<Report>> Visit::run(std::span<const engine::Entry* const> ent
   return reports;
 }
 
-Script Visit::begin_script() const {
-  const std::string& given = context_.settings.login()->work_directory;
-  std::vector<std::string> parts;
-  const std::string lines = replaced(given, kAccountMark, "\n");
-  for (const std::string_view part : split(lines, '\n')) parts.push_back(shell_quoted(part));
-  Script script;
-  script.add("umask 077");
-  script.add("export WEIR_SPOOL; WEIR_SPOOL=" +
-             (given.empty() ? "~/.weir/jobs" : join(parts, "\"$(id -un)\"")));
-  script.add(R"([ -d "$WEIR_SPOOL" ] || mkdir -p "$WEIR_SPOOL" || exit)");
-  // Whoever else could write to it could run commands as the account.
-  script.add(
-      R"([ -O "$WEIR_SPOOL" ] || { echo "the workDirectory $WEIR_SPOOL is not $(id -un)'s own" >&2; exit 1; })");
-  script.add(R"(cd "$WEIR_SPOOL" || exit)");
-  return script;
-}
-
 Result<std::map<std::string, Output>> Visit::run(const Script& script) const {
   const LoginSettings& login = *context_.settings.login();
   std::vector<std::string> prefix =
@@ -75,13 +63,14 @@ Result<std::map<std::string, Output>> Visit::run(const Script& script) const {
 }
 
 Result<> Visit::look(std::span<const engine::Entry* const> entries) {
-  Script script = begin_script();
+  Script script = script_in_spool(context_);
   const auto has_order = [](const engine::Entry* entry) { return entry->order.has_value(); };
   if (!account_.empty() && std::ranges::any_of(entries, has_order)) {
     script.add(fmt::format(
         R"sh([ "$(id -un)" = {0} ] || {{ echo "Weir gets there as $(id -un), not as "{0} >&2; exit 1; }})sh",
         shell_quoted(account_)));
   }
+  script.add(fmt::format("echo {} >.{} || exit", token_, name_prefix(context_)));
   // In this order, the files of a job that is listed as over are whole.
   script.require("list", dialect_.list_command());
   script.require("spool", spool_command(context_));
@@ -97,53 +86,72 @@ Result<> Visit::look(std::span<const engine::Entry* const> entries) {
       std::ranges::move(traces.files, std::back_inserter(leftovers));
     }
   }
-  if (!leftovers.empty()) script_.add("rm -f -- " + command_line(leftovers));
-  has_work_ = !leftovers.empty();
+  if (!leftovers.empty()) plan("rm -f -- " + command_line(leftovers));
   for (Listed& job : WEIR_TRY(dialect_.read_list(outputs["list"].text))) {
     const std::optional<AttemptId> attempt = attempt_named(context_, job.name);
     if (const auto listed = attempt ? cases_.find(*attempt) : cases_.end(); listed != cases_.end()) {
       listed->second.copies.push_back(std::move(job));
     } else if (attempt && !job.is_over) {
-      script_.add(quietly(dialect_.kill_command(job.id)));
-      has_work_ = true;
+      plan(dialect_.kill_command(job.id));
     }
   }
   return {};
 }
 
+void Visit::plan(std::string_view command) {
+  script_.add(fmt::format("{{ {}; }} >/dev/null 2>&1", command));
+  has_work_ = true;
+}
+
 void Visit::plan_stops(const Case& each) {
-  const engine::Entry& entry = each.entry;
-  const Listed* job = each.job();
-  std::vector<std::string> kills;
+  const Standing standing = each.standing();
+  if (standing == Standing::Claimed) return plan_stops_of_claimed(each);
+  if (standing == Standing::Withdrawn ||
+      (standing == Standing::Orphaned && each.entry.wish > Wish::Withdraw)) {
+    for (const Listed& copy : each.copies) {
+      if (!copy.is_over) plan(dialect_.kill_command(copy.id));
+    }
+  } else if (standing == Standing::Vanished ||
+             (standing != Standing::Orphaned && each.entry.wish != Wish::Run)) {
+    plan_fence(each);
+  }
+}
+
+void Visit::plan_stops_of_claimed(const Case& each) {
   for (const Listed& copy : each.copies) {
-    const bool is_wanted =
-        !each.traces.is_withdrawn() && (!each.has_run() || (&copy == job && entry.wish != Wish::Kill));
-    if (!copy.is_over && !is_wanted) script_.add(quietly(dialect_.kill_command(copy.id)));
-    if (!copy.is_over) kills.push_back(quietly(dialect_.kill_command(copy.id)));
-    has_work_ |= !copy.is_over && !is_wanted;
+    if (!copy.is_over && &copy != each.job()) plan(dialect_.kill_command(copy.id));
   }
-  if (each.has_run() && !each.is_over() && entry.wish == Wish::Warn) {
-    script_.add(quietly(dialect_.warn_command(job->id, entry)));
-    has_work_ = true;
+  if (each.is_over()) return;
+  const std::string& id = each.job()->id;
+  if (each.entry.wish == Wish::Warn) plan(dialect_.warn_command(id, each.entry));
+  if (each.entry.wish == Wish::Kill) plan(dialect_.kill_command(id));
+  // What the command has left in the background holds its output open, and so the job.
+  if (each.entry.wish == Wish::Run && has_ended(each.entry, each.traces) && has_waited(each, kLongestLinger))
+    plan(fmt::format("echo >{}.done && {}", each.name, dialect_.kill_command(id)));
+}
+
+void Visit::plan_fence(const Case& each) {
+  std::string command = fmt::format("(set -C; echo {} >{}.claim) 2>/dev/null", kWithdrawn, each.name);
+  for (const Listed& copy : each.copies) {
+    if (!copy.is_over)
+      command += fmt::format(" && {{ {} || true; }} >/dev/null 2>&1", dialect_.kill_command(copy.id));
   }
-  const bool has_vanished = each.is_over() && (job != nullptr || !entry.engine_id.empty());
-  if (each.traces.has_claim_file || (entry.wish == Wish::Run && !has_vanished)) return;
-  kills.emplace_back("true");
-  script_.ask("fence:" + each.name, fmt::format("(set -C; echo {} >{}.claim) 2>/dev/null && {{ {}; }}",
-                                                kWithdrawn, each.name, join(kills, "; ")));
+  script_.ask("fence:" + each.name, command);
   has_work_ = true;
 }
 
 void Visit::plan_submit(const Case& each) {
   const engine::Entry& entry = each.entry;
-  if (!entry.order || !each.copies.empty() || each.traces.has_claim_file) return;
-  std::string command = fmt::format("printf %s {} >{}.job",
-                                    shell_quoted(job_script(entry, dialect_.surroundings())), each.name);
+  if (!entry.order || each.standing() != Standing::Unsent || each.traces.has_claim_file) return;
+  std::vector<std::string> steps{
+      fmt::format(R"(read -r weir_token <.{} && [ "$weir_token" = {} ])", name_prefix(context_), token_),
+      fmt::format("printf %s {} >{}.job", shell_quoted(job_script(entry, dialect_.surroundings())),
+                  each.name)};
   if (const auto& batch = entry.order->batch)
-    command += fmt::format(" && printf %s {0} >{1}.script && chmod u+x {1}.script",
-                           shell_quoted(batch->script), each.name);
-  script_.ask("submit:" + each.name,
-              fmt::format("{{ {} && {}; }} 2>&1", command, dialect_.submit_command(each.name, entry)));
+    steps.push_back(fmt::format("printf %s {0} >{1}.script && chmod u+x {1}.script",
+                                shell_quoted(batch->script), each.name));
+  steps.push_back(dialect_.submit_command(each.name, entry));
+  script_.ask("submit:" + each.name, fmt::format("{{ {}; }} 2>&1", join(steps, " && ")));
   has_work_ = true;
 }
 
@@ -206,58 +214,82 @@ Result<> Visit::store_logs() {
 }
 
 std::optional<Report> Visit::report_on(const Case& each) {
-  if (!each.has_run()) return report_on_unclaimed(each);
+  const Standing standing = each.standing();
+  if (standing == Standing::Claimed) return report_on_claimed(each);
+  if (const auto submitted = outputs_.find("submit:" + each.name); submitted != outputs_.end())
+    return report_on_submission(each, submitted->second);
+  const auto fence = outputs_.find("fence:" + each.name);
+  // A claim that is still empty once its job is over is one whose script was killed before it ran anything.
+  const bool is_void =
+      standing == Standing::Vanished && each.traces.has_claim_file && has_waited(each, kFilesystemLag);
+  if (standing == Standing::Withdrawn || is_void || (fence != outputs_.end() && fence->second.exit_code == 0))
+    return report_on_fenced(each);
+
+  const Listed* job = each.job();
+  Report report{
+      .attempt = each.entry.attempt, .stage = Stage::Waiting, .engine_id = job == nullptr ? "" : job->id};
+  if (standing == Standing::Orphaned && each.is_over()) {
+    explain_end(each.entry, {}, job, report);
+    if (report.cause != Cause::Completed)
+      report.message =
+          "its files in the workDirectory were removed, or the pool now leads to another cluster";
+    return report;
+  }
+  if (each.is_over()) return std::nullopt;
+  report.message = job->has_started ? "it is starting" : job->reason;
+  report.expected_start = job->expected_start;
+  return report;
+}
+
+Report Visit::report_on_claimed(const Case& each) {
   const Claimed& claim = each.traces.claim.value();
   Report report{.attempt = each.entry.attempt,
                 .stage = Stage::Running,
                 .engine_id = claim.job_id,
                 .nodes = claim.nodes,
                 .started_at = claim.at};
-  if (!each.is_over() || !each.has_whole_logs) {
-    if (!each.is_over()) report.message = each.job()->reason;
-    doubts_.erase(each.entry.attempt);
-    return report;
+  if (!each.is_over()) {
+    report.message = each.job()->reason;
+    if (!has_ended(each.entry, each.traces)) doubts_.erase(each.entry.attempt);
+  } else if (each.has_whole_logs &&
+             (is_explained(each.entry, each.traces, each.job()) || has_waited(each, kFilesystemLag))) {
+    explain_end(each.entry, each.traces, each.job(), report);
   }
-  if (!is_explained(each.entry, each.traces, each.job()) &&
-      os::uptime() < doubts_.try_emplace(each.entry.attempt, os::uptime()).first->second + kFilesystemLag)
-    return report;
-  explain_end(each.entry, each.traces, each.job(), report);
   return report;
 }
 
-std::optional<Report> Visit::report_on_unclaimed(const Case& each) const {
-  const Listed* job = each.job();
-  Report report{
-      .attempt = each.entry.attempt, .stage = Stage::Waiting, .engine_id = job == nullptr ? "" : job->id};
-  if (const auto submitted = outputs_.find("submit:" + each.name); submitted != outputs_.end()) {
-    const auto& [code, text] = submitted->second;
-    report.engine_id = code == 0 ? dialect_.read_id(text).value_or("") : "";
-    if (!report.engine_id.empty()) return report;
-    report.stage = code != 0 && dialect_.is_refusal(text) ? Stage::Refused : Stage::Unsent;
-    report.message = trim(text).empty() ? fmt::format("it exited with code {}, and said nothing", code)
-                                        : join(split(trim(text), '\n'), "; ");
-    return report;
-  }
-  const auto fence = outputs_.find("fence:" + each.name);
-  // A claim that is still empty once its job is over is one whose script was killed before it ran anything.
-  const bool is_void = each.traces.has_claim_file && !each.traces.claim && job != nullptr && job->is_over;
-  if (each.traces.is_withdrawn() || is_void || (fence != outputs_.end() && fence->second.exit_code == 0)) {
-    report.stage = Stage::Withdrawn;
-    if (each.entry.wish != Wish::Run || each.traces.is_withdrawn() || job == nullptr) return report;
-    if (job->cause == Cause::Interrupted || job->cause == Cause::NodeLost) return report;
-    report.stage = job->cause == Cause::Cancelled ? Stage::Ended : Stage::Refused;
-    report.cause = Cause::Cancelled;
-    if (report.stage == Stage::Refused) {
-      report.message =
-          fmt::format("job {} ended without running its script; its nodes must see the workDirectory{}{}",
-                      job->id, job->reason.empty() ? "" : ": ", job->reason);
-    }
-    return report;
-  }
-  if (job == nullptr || job->is_over) return std::nullopt;
-  report.message = job->has_started ? "it is starting" : job->reason;
-  report.expected_start = job->expected_start;
+Report Visit::report_on_submission(const Case& each, const Output& output) const {
+  const auto& [code, text] = output;
+  Report report{.attempt = each.entry.attempt,
+                .stage = Stage::Waiting,
+                .engine_id = code == 0 ? dialect_.read_id(text).value_or("") : ""};
+  if (!report.engine_id.empty()) return report;
+  report.stage = code != 0 && dialect_.is_refusal(text) ? Stage::Refused : Stage::Unsent;
+  report.message = trim(text).empty() ? fmt::format("it exited with code {}, and said nothing", code)
+                                      : join(split(trim(text), '\n'), "; ");
   return report;
+}
+
+/// It never ran, so it can go back to the queue, unless someone has cancelled it or it would only fail again.
+Report Visit::report_on_fenced(const Case& each) {
+  Report report{.attempt = each.entry.attempt, .stage = Stage::Withdrawn};
+  const Listed* job = each.job();
+  if (each.entry.wish != Wish::Run || each.traces.is_withdrawn() || job == nullptr) return report;
+  report.engine_id = job->id;
+  if (job->cause == Cause::Cancelled) {
+    report.stage = Stage::Ended;
+    report.cause = Cause::Cancelled;
+  } else if (job->cause != Cause::Interrupted && job->cause != Cause::NodeLost) {
+    report.stage = Stage::Refused;
+    report.message =
+        fmt::format("job {} ended without running its script; its nodes must see the workDirectory{}{}",
+                    job->id, job->reason.empty() ? "" : ": ", job->reason);
+  }
+  return report;
+}
+
+bool Visit::has_waited(const Case& each, Duration patience) {
+  return os::uptime() >= doubts_.try_emplace(each.entry.attempt, os::uptime()).first->second + patience;
 }
 
 }  // namespace weir::engines::login

@@ -2,13 +2,15 @@
 
 // One account's part of a round: one login to look, and one more if there is anything to do.
 
+#include "auth/crypto.hpp"
 #include "engines/login/dialect.hpp"
 #include "engines/login/shell.hpp"
 #include "engines/login/spool.hpp"
 
 namespace weir::engines::login {
 
-/// By attempt: since when, on the steady clock, it has seemed to be over without saying how.
+/// By attempt: since when, on the steady clock, it has seemed to be over, while the engine or its files do
+/// not say so.
 using Doubts = std::map<AttemptId, Duration>;
 
 class Visit {
@@ -24,6 +26,15 @@ class Visit {
   bool has_more() const { return has_more_; }
 
  private:
+  enum class Standing : std::uint8_t {
+    Unsent,     ///< The engine shows no trace of it, and never has.
+    Queued,     ///< The engine has it, and its script has not begun.
+    Vanished,   ///< The engine is done with it, and its script never began.
+    Claimed,    ///< Its script has begun.
+    Withdrawn,  ///< Weir has the claim.
+    Orphaned,   ///< Its files have been removed, so whether it has run cannot be told.
+  };
+
   /// What is known of one entry.
   struct Case {
     const engine::Entry& entry;
@@ -33,6 +44,7 @@ class Visit {
     std::vector<Listed> copies;
     bool has_whole_logs = true;
 
+    Standing standing() const;
     /// The copy that has the claim or, if none has, the likeliest to.
     const Listed* job() const;
     bool has_run() const { return traces.claim && !traces.is_withdrawn(); }
@@ -48,11 +60,13 @@ class Visit {
     std::string note;
   };
 
-  Script begin_script() const;
   Result<std::map<std::string, Output>> run(const Script& script) const;
   Result<> look(std::span<const engine::Entry* const> entries);
 
+  void plan(std::string_view command);
   void plan_stops(const Case& each);
+  void plan_stops_of_claimed(const Case& each);
+  void plan_fence(const Case& each);
   Result<> plan_fetches(Case& each);
   void plan_submit(const Case& each);
   void plan_history();
@@ -60,15 +74,22 @@ class Visit {
   void take_history();
   Result<> store_logs();
   std::optional<engine::Report> report_on(const Case& each);
-  std::optional<engine::Report> report_on_unclaimed(const Case& each) const;
+  engine::Report report_on_claimed(const Case& each);
+  engine::Report report_on_submission(const Case& each, const Output& output) const;
+  static engine::Report report_on_fenced(const Case& each);
+  /// Whether it has seemed to be over for this long.
+  bool has_waited(const Case& each, Duration patience);
 
   const Context& context_;
   const Dialect& dialect_;
   const std::string account_;
   Doubts& doubts_;
 
+  /// What this visit's look has left in the directory. A script of an earlier one that is still under way
+  /// finds another there, and submits no more: it could bring back an attempt that is over and forgotten.
+  const std::string token_ = auth::random_hex(8);
   std::map<AttemptId, Case> cases_;
-  Script script_ = begin_script();
+  Script script_ = script_in_spool(context_);
   bool has_work_ = false;
   std::vector<Fetch> fetches_;
   std::int64_t bytes_to_fetch_ = 0;

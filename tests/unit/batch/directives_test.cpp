@@ -54,6 +54,7 @@ TEST(Directives, WhatCannotBeReadOrWouldRunTheJobWronglyNamesItsLine) {
        {"--time=1h", "-N two", "--mem=1.5G", "--begin=now+1hour", "-H", "-d singleton", "-Z", "hetjob",
         "-J 'open", "--time", "--gres=gpu:a:b", "--open-mode=keep", "--nodes = 2"})
     EXPECT_THAT(flags_of(options), testing::StartsWith("job:4: ")) << options;
+  EXPECT_THAT(flags_of("-N2 --gpus=5"), HasSubstr("cannot be shared equally"));
   EXPECT_THAT(flags_of("-N4 -n2"), HasSubstr("without a task"));
   EXPECT_THAT(read_directives("job", "echo").error().message, HasSubstr("#!/bin/bash"));
 }

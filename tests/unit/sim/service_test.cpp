@@ -93,6 +93,15 @@ TEST_F(Serving, ABadUpdateCostsAtMostOneReplicaAndBacksOff) {
   EXPECT_EQ(fewest_until_ready(), 2);
 }
 
+TEST_F(Serving, ACrashLoopOnRentedNodesRentsOnlyAFewADay) {
+  rent({});
+  serve(1, {.runs_for = 1s, .exit_code = 1, .healthy_from = kForEver});
+  world.run_for(24h);
+  const std::size_t first_day = replicas_made();
+  world.run_for(24h);
+  EXPECT_EQ(replicas_made() - first_day, 4);
+}
+
 TEST_F(Serving, AReplicaThatNeverGetsHealthyIsStoppedAtItsStartupTimeout) {
   join("n1", 1);
   serve(1, {.runs_for = kForEver, .healthy_from = kForEver});
