@@ -48,8 +48,11 @@ def test_a_missing_command_or_directory_is_a_failed_start(server, bed):
 
 def test_a_command_that_reopens_its_output_or_leaves_a_daemon_ends_with_its_whole_log(server, bed):
     pool_with(server, bed)
-    script = f"seq 3; echo error >/dev/stderr; {server.gate().wait} & echo end"
+    gate = server.gate()
+    script = f"seq 3; echo error >/dev/stderr; {gate.wait} & echo end"
     assert server.weir("run", "--", "sh", "-c", script).stdout == "1\n2\n3\nerror\nend\n"
+    # This Slurm knows a job's processes only by their parents.
+    gate.open()
 
 
 def test_a_program_with_an_equals_sign_in_its_path_is_no_variable(server, bed):
