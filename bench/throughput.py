@@ -100,7 +100,7 @@ def report_ratios(ours: Figures, theirs: Figures) -> None:
     print("\nWeir's speed as a multiple of Slurm's")
     for figure, value in ours.items():
         ratio = theirs[figure] / value if figure.unit == "ms" else value / theirs[figure]
-        print(f"  {figure.label:<34}{ratio:>9.1f}")
+        print(f"  {figure.label:<34}{ratio:>9.2f}")
 
 
 def positive(text: str) -> int:

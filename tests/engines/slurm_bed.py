@@ -89,10 +89,10 @@ class Slurm(LoginBed):
         return {}
 
     def jobs(self):
-        return self.run("squeue", "--noheader", "--format=%j").split()
+        return self.run("squeue", "--noheader", "--array", "--format=%j:%i").split()
 
     def cancel(self, name):
-        self.run("scancel", f"--name={name}")
+        self.run("scancel", name.rpartition(":")[2])
 
     def forget(self):
         self.stop_controller()

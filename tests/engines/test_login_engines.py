@@ -221,6 +221,39 @@ def test_slurm_is_asked_for_what_the_job_needs(server, bed, flag):
 
 
 @only_slurm
+def test_the_elements_of_an_array_are_submitted_together_and_end_apart(server, bed):
+    pool = pool_with(server, bed)
+    gate = pool.fill()
+    job = server.submit(
+        'echo "$WEIR_ARRAY_INDEX$SLURM_ARRAY_TASK_ID"; exit $WEIR_ARRAY_INDEX',
+        "--gpus",
+        "1",
+        "--array",
+        "5-8",
+    )
+    pool.await_message(f"{job}.8", "it waits in")
+    assert bed.calls("sbatch") == 3
+    server.weir("cancel", f"{job}.6")
+    server.await_state("job", f"{job}.6", "cancelled")
+    pool.restart_server()
+    gate.open()
+    server.weir("wait", job, code=1)
+    for index in (5, 7, 8):
+        assert (server.status("job", f"{job}.{index}")["exitCode"], server.logs(f"{job}.{index}")) == (
+            index,
+            f"{index}\n",
+        )
+    assert (bed.calls("sbatch"), server.logs(f"{job}.6")) == (3, "")
+
+
+@only_slurm
+def test_an_array_goes_one_by_one_where_slurm_takes_none(server, bed):
+    pool_with(server, bed, commandPrefix=["sh", "-c", 'sed "s/--array=0-/--array=99999-9999/" | "$@"', "sh"])
+    server.weir("wait", server.submit("true", "--array", "1-3"))
+    assert bed.calls("sbatch") == 4
+
+
+@only_slurm
 def test_a_batch_script_gets_the_real_srun_and_its_own_files(server, bed):
     pool_with(server, bed)
     (server.work / "job.sbatch").write_text(

@@ -39,6 +39,8 @@ struct Surroundings {
   std::string_view run_ranks;
   /// Variables that start so are the engine's.
   std::string_view variable_prefix;
+  /// Those that tell of the engine's array, which is not the job's.
+  std::string_view array_variables;
 };
 
 class Dialect {
@@ -58,11 +60,18 @@ class Dialect {
   virtual std::string history_command(std::span<const std::string> ids) const = 0;
   virtual std::vector<Listed> read_history(std::string_view output) const = 0;
 
-  /// Submits `/bin/sh "$WEIR_SPOOL/NAME.job"` under this name, to run once at most.
+  /// Submits "$WEIR_SPOOL/NAME.job" under this name, to run once at most: given to /bin/sh, or sourced by one
+  /// in which `weir_script` names it.
   virtual std::string submit_command(const std::string& name, const engine::Entry& entry) const = 0;
-  /// From what that printed, warnings included, when it succeeded.
+  /// Submits `count` such jobs at once, whose attempts follow this one. Nothing if the engine has no cheaper
+  /// way than one by one.
+  virtual std::optional<std::string> array_command(const std::string& /*name*/,
+                                                   const engine::Entry& /*first*/, int /*count*/) const {
+    return std::nullopt;
+  }
+  /// From what either printed, warnings included, when it succeeded.
   virtual std::optional<std::string> read_id(std::string_view output) const = 0;
-  /// Whether what it printed when it failed means that trying again cannot help.
+  /// Whether what one printed when it failed means that trying again cannot help.
   virtual bool is_refusal(std::string_view output) const = 0;
 
   /// Sends the entry's signal to the processes of its command.
@@ -70,6 +79,11 @@ class Dialect {
   /// Ends a job, whether it runs or waits.
   virtual std::string kill_command(const std::string& id) const = 0;
 };
+
+/// The id of an element of the array that has this one.
+inline std::string element_id(std::string_view array, std::int64_t index) {
+  return fmt::format("{}_{}", array, index);
+}
 
 /// The words as one command of a shell, in which none has any meaning.
 std::string command_line(std::span<const std::string> words);

@@ -8,7 +8,8 @@ namespace {
 /// It is one command, so that a file which is cut short does nothing. Its first run is the job's, and each
 /// further one, which is given a rank, is a node's.
 constexpr std::string_view kScript = R"sh({{
-weir_files=${{0%.job}} weir_ranks={ranks}
+weir_files=${{weir_script:-$0}}
+weir_files=${{weir_files%.job}} weir_ranks={ranks}
 # The warning is for the command. This shell must live to write down how that ends.
 weir_warned=
 weir_brace() {{
@@ -50,7 +51,7 @@ fi
 set -C
 {{ echo "{job_id}" {nodes}; }} 2>/dev/null >"$weir_files.claim" || exit 0
 set +C
-[ -e "$0" ] || exit 0
+[ -e "$weir_files.job" ] || exit 0
 {lead}
 exit
 }}
@@ -99,7 +100,8 @@ Environment variables_of(const engine::Order& order, const Surroundings& surroun
 }
 
 std::string command_of(const engine::Order& order, const Surroundings& surroundings) {
-  std::string text = fmt::format("  unset WEIR_SPOOL\n  export WEIR_NODE=\"{}\"\n", surroundings.node);
+  std::string text = fmt::format("  unset WEIR_SPOOL {}\n  export WEIR_NODE=\"{}\"\n",
+                                 surroundings.array_variables, surroundings.node);
   if (order.master_port) {
     text +=
         "  read -r _ weir_first _ <\"$weir_files.claim\"\n"

@@ -33,7 +33,7 @@ class LoginEngine final : public Engine {
       }
     }
     reply.warning = join(troubles, "; ");
-    std::erase_if(doubts_, [&](const auto& doubt) {
+    std::erase_if(memory_.doubts, [&](const auto& doubt) {
       return !std::ranges::binary_search(round.entries, doubt.first, {}, &engine::Entry::attempt);
     });
     return reply;
@@ -55,7 +55,7 @@ class LoginEngine final : public Engine {
   }
 
   Result<> visit(const std::string& account, const Entries& entries, engine::Reply& reply) {
-    Visit visit(context_, *dialect_, account, doubts_);
+    Visit visit(context_, *dialect_, account, memory_);
     std::ranges::move(WEIR_TRY(visit.run(entries)), std::back_inserter(reply.reports));
     if (visit.has_more()) context_.stir();
     return {};
@@ -85,7 +85,7 @@ class LoginEngine final : public Engine {
   const Context context_;
   const std::unique_ptr<Dialect> dialect_;
   std::set<std::string> busy_accounts_;
-  Doubts doubts_;
+  Memory memory_;
   bool is_new_ = true;
 };
 

@@ -17,6 +17,7 @@ using engine::Wish;
 constexpr Duration kFilesystemLag = 20s;
 /// For the engine to see that a job has ended, and for the last of its output to be written.
 constexpr Duration kLongestLinger = 5s;
+constexpr std::size_t kLargestArray = 100;
 constexpr std::int64_t kMostBytesAtOnce = 8 << 20;
 
 }  // namespace
@@ -40,7 +41,7 @@ Result<std::vector<Report>> Visit::run(std::span<const engine::Entry* const> ent
   WEIR_TRY(look(entries));
   // Those that make way go first.
   for (const auto& [attempt, each] : cases_) plan_stops(each);
-  for (const auto& [attempt, each] : cases_) plan_submit(each);
+  plan_submits();
   for (auto& [attempt, each] : cases_) WEIR_TRY(plan_fetches(each));
   plan_history();
   if (has_work_) outputs_ = WEIR_TRY(run(script_));
@@ -140,18 +141,46 @@ void Visit::plan_fence(const Case& each) {
   has_work_ = true;
 }
 
-void Visit::plan_submit(const Case& each) {
-  const engine::Entry& entry = each.entry;
-  if (!entry.order || each.standing() != Standing::Unsent || each.traces.has_claim_file) return;
+void Visit::plan_submits() {
+  const auto follows = [&](const engine::Entry& last, const engine::Entry& next) {
+    const engine::Order& one = last.order.value();
+    const engine::Order& other = next.order.value();
+    return memory_.tries_arrays && next.attempt.value == last.attempt.value + 1 && next.ranks == 1 &&
+           !next.is_batch && one.job.submission == other.job.submission &&
+           one.time_limit == other.time_limit && one.gpu_models == other.gpu_models;
+  };
+  std::vector<Case*> alike;
+  for (auto& [attempt, each] : cases_) {
+    if (!each.entry.order || each.standing() != Standing::Unsent || each.traces.has_claim_file) continue;
+    if (!alike.empty() && (alike.size() == kLargestArray || !follows(alike.back()->entry, each.entry)))
+      plan_submit(std::exchange(alike, {}));
+    alike.push_back(&each);
+  }
+  if (!alike.empty()) plan_submit(alike);
+}
+
+void Visit::plan_submit(std::span<Case* const> cases) {
+  const Case& first = *cases.front();
+  const std::optional<std::string> array =
+      cases.size() > 1 ? dialect_.array_command(first.name, first.entry, static_cast<int>(cases.size()))
+                       : std::nullopt;
+  if (cases.size() > 1 && !array) {
+    for (std::size_t index = 0; index < cases.size(); ++index) plan_submit(cases.subspan(index, 1));
+    return;
+  }
   std::vector<std::string> steps{
-      fmt::format(R"(read -r weir_token <.{} && [ "$weir_token" = {} ])", name_prefix(context_), token_),
-      fmt::format("printf %s {} >{}.job", shell_quoted(job_script(entry, dialect_.surroundings())),
-                  each.name)};
-  if (const auto& batch = entry.order->batch)
+      fmt::format(R"(read -r weir_token <.{} && [ "$weir_token" = {} ])", name_prefix(context_), token_)};
+  for (Case* each : cases) {
+    each->submission = "submit:" + first.name;
+    if (array) each->element = static_cast<int>(each->entry.attempt.value - first.entry.attempt.value);
+    steps.push_back(fmt::format("printf %s {} >{}.job",
+                                shell_quoted(job_script(each->entry, dialect_.surroundings())), each->name));
+  }
+  if (const auto& batch = first.entry.order.value().batch)
     steps.push_back(fmt::format("printf %s {0} >{1}.script && chmod u+x {1}.script",
-                                shell_quoted(batch->script), each.name));
-  steps.push_back(dialect_.submit_command(each.name, entry));
-  script_.ask("submit:" + each.name, fmt::format("{{ {}; }} 2>&1", join(steps, " && ")));
+                                shell_quoted(batch->script), first.name));
+  steps.push_back(array ? *array : dialect_.submit_command(first.name, first.entry));
+  script_.ask(first.submission, fmt::format("{{ {}; }} 2>&1", join(steps, " && ")));
   has_work_ = true;
 }
 
@@ -216,7 +245,7 @@ Result<> Visit::store_logs() {
 std::optional<Report> Visit::report_on(const Case& each) {
   const Standing standing = each.standing();
   if (standing == Standing::Claimed) return report_on_claimed(each);
-  if (const auto submitted = outputs_.find("submit:" + each.name); submitted != outputs_.end())
+  if (const auto submitted = outputs_.find(each.submission); submitted != outputs_.end())
     return report_on_submission(each, submitted->second);
   const auto fence = outputs_.find("fence:" + each.name);
   // A claim that is still empty once its job is over is one whose script was killed before it ran anything.
@@ -250,7 +279,7 @@ Report Visit::report_on_claimed(const Case& each) {
                 .started_at = claim.at};
   if (!each.is_over()) {
     report.message = each.job()->reason;
-    if (!has_ended(each.entry, each.traces)) doubts_.erase(each.entry.attempt);
+    if (!has_ended(each.entry, each.traces)) memory_.doubts.erase(each.entry.attempt);
   } else if (each.has_whole_logs &&
              (is_explained(each.entry, each.traces, each.job()) || has_waited(each, kFilesystemLag))) {
     explain_end(each.entry, each.traces, each.job(), report);
@@ -258,12 +287,16 @@ Report Visit::report_on_claimed(const Case& each) {
   return report;
 }
 
-Report Visit::report_on_submission(const Case& each, const Output& output) const {
+Report Visit::report_on_submission(const Case& each, const Output& output) {
   const auto& [code, text] = output;
   Report report{.attempt = each.entry.attempt,
                 .stage = Stage::Waiting,
                 .engine_id = code == 0 ? dialect_.read_id(text).value_or("") : ""};
-  if (!report.engine_id.empty()) return report;
+  if (!report.engine_id.empty()) {
+    if (each.element) report.engine_id = element_id(report.engine_id, *each.element);
+    return report;
+  }
+  if (each.element && lower(text).contains("array")) memory_.tries_arrays = false;
   report.stage = code != 0 && dialect_.is_refusal(text) ? Stage::Refused : Stage::Unsent;
   report.message = trim(text).empty() ? fmt::format("it exited with code {}, and said nothing", code)
                                       : join(split(trim(text), '\n'), "; ");
@@ -289,7 +322,8 @@ Report Visit::report_on_fenced(const Case& each) {
 }
 
 bool Visit::has_waited(const Case& each, Duration patience) {
-  return os::uptime() >= doubts_.try_emplace(each.entry.attempt, os::uptime()).first->second + patience;
+  return os::uptime() >=
+         memory_.doubts.try_emplace(each.entry.attempt, os::uptime()).first->second + patience;
 }
 
 }  // namespace weir::engines::login

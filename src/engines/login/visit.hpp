@@ -9,15 +9,20 @@
 
 namespace weir::engines::login {
 
-/// By attempt: since when, on the steady clock, it has seemed to be over, while the engine or its files do
-/// not say so.
-using Doubts = std::map<AttemptId, Duration>;
+/// What visits learn for later ones.
+struct Memory {
+  /// By attempt: since when, on the steady clock, it has seemed to be over, while the engine or its files do
+  /// not say so.
+  std::map<AttemptId, Duration> doubts;
+  /// Until one has failed: sites can turn them off.
+  bool tries_arrays = true;
+};
 
 class Visit {
  public:
   /// `account` is empty for the shared one.
-  Visit(const Context& context, const Dialect& dialect, std::string account, Doubts& doubts)
-      : context_(context), dialect_(dialect), account_(std::move(account)), doubts_(doubts) {}
+  Visit(const Context& context, const Dialect& dialect, std::string account, Memory& memory)
+      : context_(context), dialect_(dialect), account_(std::move(account)), memory_(memory) {}
 
   /// Whatever else the account has of the pool's is removed. Call once.
   Result<std::vector<engine::Report>> run(std::span<const engine::Entry* const> entries);
@@ -43,6 +48,9 @@ class Visit {
     /// A lost reply can leave two.
     std::vector<Listed> copies;
     bool has_whole_logs = true;
+    /// The key of the output of its submission, and its place in that if it is an array's.
+    std::string submission;
+    std::optional<int> element;
 
     Standing standing() const;
     /// The copy that has the claim or, if none has, the likeliest to.
@@ -68,14 +76,16 @@ class Visit {
   void plan_stops_of_claimed(const Case& each);
   void plan_fence(const Case& each);
   Result<> plan_fetches(Case& each);
-  void plan_submit(const Case& each);
+  void plan_submits();
+  /// Several are the elements of one array.
+  void plan_submit(std::span<Case* const> cases);
   void plan_history();
 
   void take_history();
   Result<> store_logs();
   std::optional<engine::Report> report_on(const Case& each);
   engine::Report report_on_claimed(const Case& each);
-  engine::Report report_on_submission(const Case& each, const Output& output) const;
+  engine::Report report_on_submission(const Case& each, const Output& output);
   static engine::Report report_on_fenced(const Case& each);
   /// Whether it has seemed to be over for this long.
   bool has_waited(const Case& each, Duration patience);
@@ -83,7 +93,7 @@ class Visit {
   const Context& context_;
   const Dialect& dialect_;
   const std::string account_;
-  Doubts& doubts_;
+  Memory& memory_;
 
   /// What this visit's look has left in the directory. A script of an earlier one that is still under way
   /// finds another there, and submits no more: it could bring back an attempt that is over and forgotten.

@@ -86,6 +86,15 @@ std::optional<Time> time_in(std::string_view text) {
   return number_in(text) > 0 ? std::optional(Time(std::chrono::seconds(number_in(text)))) : std::nullopt;
 }
 
+/// An array has the name of its first element, which ends in a number.
+std::string name_of(std::string_view id, std::string_view name) {
+  const Fields parts = split(id, '_');
+  const std::string_view stem = name.substr(0, name.rfind('-') + 1);
+  const std::optional<std::int64_t> first = parse_integer(name.substr(stem.size()));
+  if (parts.size() == 1 || !first) return std::string(name);
+  return fmt::format("{}{}", stem, number_in(name.substr(stem.size())) + number_in(parts[1]));
+}
+
 login::Listed job_of(const Fields& fields) {
   static const std::map<std::string_view, std::optional<Cause>> kEnds{
       {"COMPLETED", std::nullopt},       {"FAILED", std::nullopt},
@@ -96,7 +105,7 @@ login::Listed job_of(const Fields& fields) {
   // As in "CANCELLED by 1000".
   const std::string_view state = split(fields[1], ' ').front();
   const std::string_view reason = fields.size() > 6 && fields[6] != "None" ? fields[6] : "";
-  login::Listed job{.id = std::string(fields[0]), .name = std::string(fields[5])};
+  login::Listed job{.id = std::string(fields[0]), .name = name_of(fields[0], fields[5])};
   if (const auto end = kEnds.find(state); end != kEnds.end()) {
     job.has_started = job.is_over = true;
     job.cause = end->second;
@@ -140,7 +149,8 @@ Result<engine::Survey> read_nodes(std::string_view output, std::string_view part
 std::vector<login::Listed> read_jobs(std::string_view output) {
   std::vector<login::Listed> jobs;
   for (const std::string_view line : split(output, '\n')) {
-    if (const Fields fields = fields_of(line); fields.size() >= 6 && parse_integer(fields[0]))
+    if (const Fields fields = fields_of(line);
+        fields.size() >= 6 && parse_integer(split(fields[0], '_').front()))
       jobs.push_back(job_of(fields));
   }
   return jobs;

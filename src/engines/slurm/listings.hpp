@@ -11,14 +11,15 @@ inline constexpr std::string_view kNodeFormat =
     "Partition:|,NodeList:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,Gres:|,GresUsed:|,Time:|,NodeAddr:|,"
     "Reason:|";
 inline constexpr std::string_view kJobFormat =
-    "JobID:|,State:|,exit_code:|,StartTime:|,EndTime:|,Name:|,Reason:|";
-inline constexpr std::string_view kHistoryFormat = "JobIDRaw,State,ExitCode,Start,End,JobName";
+    "JobArrayID:|,State:|,exit_code:|,StartTime:|,EndTime:|,Name:|,Reason:|";
+inline constexpr std::string_view kHistoryFormat = "JobID,State,ExitCode,Start,End,JobName";
 
 /// From `sinfo --Node`, for this partition or else the default one.
 Result<engine::Survey> read_nodes(std::string_view output, std::string_view partition);
 
 /// From `squeue` or `sacct`, with times in seconds. A line that is not understood is left out, since any
-/// job's name can have a line break in it.
+/// job's name can have a line break in it. An element of an array gets the name that it would have had by
+/// itself.
 std::vector<login::Listed> read_jobs(std::string_view output);
 
 }  // namespace weir::engines::slurm

@@ -48,13 +48,17 @@ void add_tasks(const engine::Order& order, Words& words) {
   if (!order.directory.empty()) words.push_back("--chdir=" + order.directory);
 }
 
+std::string wrapping(std::string_view name) {
+  return fmt::format(R"(--wrap=weir_script=$WEIR_SPOOL/{}.job; . "$weir_script")", name);
+}
+
 class Slurm final : public login::Dialect {
  public:
   explicit Slurm(SlurmSettings settings) : settings_(std::move(settings)) {}
 
   login::Surroundings surroundings() const override {
     return {
-        .job_id = "$SLURM_JOB_ID",
+        .job_id = "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}",
         .node = "$SLURMD_NODENAME",
         .list_nodes = R"(scontrol show hostnames "$SLURM_JOB_NODELIST")",
         .print_address =
@@ -62,7 +66,10 @@ class Slurm final : public login::Dialect {
         .run_ranks =
             R"(srun --nodes=$weir_ranks --ntasks=$weir_ranks --ntasks-per-node=1 --kill-on-bad-exit=1 --wait=0 \
   --quiet /bin/sh -c 'exec /bin/sh "$0" "$SLURM_NODEID"' "$weir_files.job")",
-        .variable_prefix = "SLURM"};
+        .variable_prefix = "SLURM",
+        .array_variables =
+            "SLURM_ARRAY_JOB_ID SLURM_ARRAY_TASK_ID SLURM_ARRAY_TASK_COUNT SLURM_ARRAY_TASK_MIN "
+            "SLURM_ARRAY_TASK_MAX SLURM_ARRAY_TASK_STEP"};
   }
 
   std::string survey_command() const override {
@@ -74,7 +81,7 @@ class Slurm final : public login::Dialect {
   }
 
   std::string list_command() const override {
-    return fmt::format("SLURM_TIME_FORMAT=%s squeue --noheader --all --me --states=all --Format='{}'",
+    return fmt::format("SLURM_TIME_FORMAT=%s squeue --noheader --all --array --me --states=all --Format='{}'",
                        kJobFormat);
   }
 
@@ -93,27 +100,14 @@ class Slurm final : public login::Dialect {
   }
 
   std::string submit_command(const std::string& name, const engine::Entry& entry) const override {
-    const engine::Order& order = entry.order.value();
-    // Later flags win, so a site's own cannot undo these.
-    Words words = settings_.arguments;
-    words.insert(words.end(), {"--parsable", "--no-requeue", "--export=ALL", "--job-name=" + name,
-                               printable(fmt::format("--comment=Weir job {} of {}", order.job, order.user)),
-                               fmt::format("--nodes={}", entry.ranks)});
-    const auto add_if_set = [&](std::string_view flag, const std::string& value) {
-      if (!value.empty()) words.push_back(fmt::format("{}={}", flag, value));
-    };
-    add_if_set("--partition", settings_.partition);
-    add_if_set("--account", settings_.account);
-    add_if_set("--qos", settings_.qos);
-    add_tasks(order, words);
-    if (order.claim.gpus > GpuAmount()) words.push_back(gpu_flag(entry));
-    if (order.claim.memory > Bytes())
-      words.push_back(fmt::format("--mem={}M", rounded_up(order.claim.memory.units(), mebibytes(1).units())));
-    if (order.time_limit)
-      words.push_back(
-          fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count()));
-    words.push_back(fmt::format(R"(--wrap=exec /bin/sh "$WEIR_SPOOL/{}.job")", name));
-    return fmt::format(R"(sbatch --chdir="$HOME" {})", login::command_line(words));
+    return sbatch(name, entry, {wrapping(name)});
+  }
+
+  std::optional<std::string> array_command(const std::string& name, const engine::Entry& first,
+                                           int count) const override {
+    const std::string each =
+        fmt::format("{}-$(({} + SLURM_ARRAY_TASK_ID))", name.substr(0, name.rfind('-')), first.attempt);
+    return sbatch(name, first, {fmt::format("--array=0-{}", count - 1), wrapping(each)});
   }
 
   std::optional<std::string> read_id(std::string_view output) const override {
@@ -140,6 +134,31 @@ class Slurm final : public login::Dialect {
   std::string kill_command(const std::string& id) const override { return "scancel " + shell_quoted(id); }
 
  private:
+  std::string sbatch(const std::string& name, const engine::Entry& entry, const Words& more) const {
+    const engine::Order& order = entry.order.value();
+    // Later flags win, so a site's own cannot undo these.
+    Words words = settings_.arguments;
+    words.insert(words.end(),
+                 {"--parsable", "--no-requeue", "--export=ALL", "--job-name=" + name,
+                  printable(fmt::format("--comment=Weir job {} of {}", order.job.submission, order.user)),
+                  fmt::format("--nodes={}", entry.ranks)});
+    const auto add_if_set = [&](std::string_view flag, const std::string& value) {
+      if (!value.empty()) words.push_back(fmt::format("{}={}", flag, value));
+    };
+    add_if_set("--partition", settings_.partition);
+    add_if_set("--account", settings_.account);
+    add_if_set("--qos", settings_.qos);
+    add_tasks(order, words);
+    if (order.claim.gpus > GpuAmount()) words.push_back(gpu_flag(entry));
+    if (order.claim.memory > Bytes())
+      words.push_back(fmt::format("--mem={}M", rounded_up(order.claim.memory.units(), mebibytes(1).units())));
+    if (order.time_limit)
+      words.push_back(
+          fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count()));
+    words.insert(words.end(), more.begin(), more.end());
+    return fmt::format(R"(sbatch --chdir="$HOME" {})", login::command_line(words));
+  }
+
   std::string gpu_flag(const engine::Entry& entry) const {
     const engine::Order& order = entry.order.value();
     std::string_view flag = entry.ranks > 1 ? "--gpus-per-node=" : "--gpus=";

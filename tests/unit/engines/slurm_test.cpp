@@ -53,6 +53,11 @@ TEST(Slurm, ReadsExitCodesInBothFormsAndTheEnginesOwnEnds) {
   EXPECT_FALSE(jobs[7].is_over);
 }
 
+TEST(Slurm, NamesAnElementOfAnArrayAfterItsOwnAttempt) {
+  EXPECT_EQ(read_jobs("9_3|PENDING|0|N/A|N/A|weir-0a1b2c3d-40|Resources|").at(0).name, "weir-0a1b2c3d-43");
+  EXPECT_EQ(read_jobs("9_3|PENDING|0|N/A|N/A|sweep|Resources|").at(0).name, "sweep");
+}
+
 TEST(Slurm, BelievesThatItPreemptedAJobThatThenExitedWithZero) {
   const login::Listed job{.is_over = true, .cause = Cause::Interrupted};
   engine::Report report;
