@@ -125,7 +125,7 @@ class Resizer {
   Outcome<Document> describe() {
     const Outcome<Document> reply = api_.eks({.path = path_}, deadline_);
     if (!reply && reply.error().code == kNotFound) return Document();
-    const Document group = WEIR_TRY(reply)["nodegroup"];
+    Document group = WEIR_TRY(reply)["nodegroup"];
     if (!group) return unknown("the reply to DescribeNodegroup has no nodegroup");
     if (group["tags"][kInstallationTag].text() != installation_)
       return refused(Refusal::BadConfiguration,
