@@ -63,7 +63,7 @@ class Window {
              (other->submission == job_.submission || other->spec().request() == request);
     });
     const bool is_autoscaled = engine.kubernetes && engine.kubernetes->autoscaled;
-    if (alike >= kFewJobs + placed_lately_ && !is_autoscaled)
+    if (alike >= kFewJobs * (1 + placed_lately_) && !is_autoscaled)
       return fmt::format("{} like it wait in {} already", counted(alike, "job"), engine.name());
     // Kubernetes places pods one by one, so two gangs could each hold what the other lacks.
     const auto is_gang = [&](const Job* other) {

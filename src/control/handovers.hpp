@@ -7,9 +7,8 @@
 //
 // Jobs are taken in Weir's order, within limits, guarantees and budgets. One is handed over unless:
 // - `maxWaiting` jobs wait in the engine already, or
-// - four of its user's jobs of the same shape do, plus one for each that the engine has just started. That
-// keeps
-//   a fast engine fed, and leaves a slow one room for jobs that could fill its gaps.
+// - four of its user's jobs of the same shape do, plus four for each that the engine has just started. That
+//   keeps a fast engine fed, and leaves a slow one room for jobs that could fill its gaps.
 //
 // A newcomer is a job whose user has none of its priority waiting there. It displaces the waiting jobs of a
 // lower priority and, unless the pool goes by age, other users' beyond their first four. Those come back to
