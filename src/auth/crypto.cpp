@@ -94,6 +94,15 @@ std::string sha256_hex(std::string_view text) {
   return to_hex(sha256({text}));
 }
 
+std::string sha512_hex(std::string_view text) {
+  SHA512_CTX hash;
+  SHA512_Init(&hash);
+  SHA512_Update(&hash, text.data(), text.size());
+  std::string digest(SHA512_DIGEST_LENGTH, '\0');
+  SHA512_Final(reinterpret_cast<unsigned char*>(digest.data()), &hash);
+  return to_hex(digest);
+}
+
 std::string hmac_sha256(std::string_view key, std::string_view text) {
   return sha256({padded(key, 0x5C), sha256({padded(key, 0x36), text})});
 }

@@ -23,6 +23,7 @@ std::string to_base64(std::string_view bytes);
 std::string to_base64_url(std::string_view bytes);
 
 std::string sha256_hex(std::string_view text);
+std::string sha512_hex(std::string_view text);
 
 /// The raw 32 bytes, for use as another key.
 std::string hmac_sha256(std::string_view key, std::string_view text);

@@ -17,10 +17,7 @@ constexpr std::size_t kSecretBytes = 32;
 constexpr std::size_t kLongestPart = 128;
 
 bool is_well_formed(std::string_view part) {
-  return !part.empty() && part.size() <= kLongestPart && std::ranges::all_of(part, [](char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || letter == '-' || letter == '_';
-  });
+  return !part.empty() && part.size() <= kLongestPart && is_made_of(part, "-_");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "control/configuration.hpp"
 
+#include "control/deletion.hpp"
 #include "control/engine_changes.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
@@ -16,7 +17,7 @@ template <class Spec>
 Result<Step> step_between(Declared<Spec> before, Declared<Spec> after) {
   const Metadata& was = before.metadata;
   const Metadata& wanted = after.metadata;
-  if (before.spec == after.spec && was.description == wanted.description && was.labels == wanted.labels) {
+  if (before.spec == after.spec && was.says_the_same(wanted)) {
     return Step{.action = ApplyAction::Unchanged, .after = std::move(after)};
   }
   if (!wanted.resource_version.empty() && wanted.resource_version != was.resource_version) {
@@ -43,6 +44,8 @@ class Planner {
     const auto [entry, is_new] = table_of<Spec>(next_).try_emplace(wanted.metadata.name);
     Declared<Spec> before{.metadata = std::exchange(entry->second.metadata, wanted.metadata),
                           .spec = std::exchange(entry->second.spec, wanted.spec)};
+    if constexpr (std::same_as<Spec, NodeGroupSpec>)
+      before.spec = std::exchange(entry->second.declared, std::nullopt).value_or(before.spec);
     if (is_new) return Step{.action = ApplyAction::Created, .after = std::move(wanted)};
     return step_between(std::move(before), std::move(wanted));
   }
@@ -50,6 +53,7 @@ class Planner {
   Result<Step> declare(Declared<NodeSpec> wanted) {
     const Metadata& metadata = wanted.metadata;
     if (!metadata.description.empty()) return fail_at("metadata.description", "a node has no description");
+    if (!metadata.annotations.empty()) return fail_at("metadata.annotations", "a node has no annotations");
     const Result<NodeId> id = find_node_named(state_, metadata.name);
     if (!id)
       return fail_at("metadata.name", "{}; a node is made by its agent or its provider", id.error().message);
@@ -85,6 +89,9 @@ class Planner {
     if (was != state_.configuration.groups.end())
       WEIR_TRY(check_managed_change(state_, was->second, group.spec));
     WEIR_TRY(check_not_deleting(group.metadata.name, "metadata.name"));
+    if (const std::string& name = group.spec.node_class; !name.empty())
+      WEIR_TRY(check_with_class(group.spec,
+                                WEIR_TRY(find_named(next_.node_classes, name, "spec.nodeClass"))->spec));
     WEIR_TRY(check_currency(std::array{group.metadata.name}, "spec.instanceTypes"));
     for (const auto& [name, pool] : next_.pools) {
       if (std::ranges::count(pool.spec.node_groups, group.metadata.name) > 0)
@@ -93,7 +100,20 @@ class Planner {
     return {};
   }
 
+  Result<> check(const NodeClass& node_class) const {
+    for (const std::string& name : groups_of_class(next_, node_class.metadata.name)) {
+      const Result<> sound = check_with_class(next_.groups.at(name).as_declared(), node_class.spec);
+      if (!sound)
+        return fail_at("spec", "the group {} names this class, and its {} would be wrong: {}", name,
+                       sound.error().field, sound.error().message);
+    }
+    return {};
+  }
+
   Result<> check(const Pool& pool) const {
+    // Other systems, whose pools come with annotations, let a queue be made before its groups.
+    if (pool.spec.node_groups.empty() && !pool.spec.engine && pool.metadata.annotations.empty())
+      return fail_at("spec.nodeGroups", "list at least one node group, or give an engine");
     for (std::size_t index = 0; index < pool.spec.node_groups.size(); ++index) {
       const std::string field = fmt::format("spec.nodeGroups[{}]", index);
       WEIR_TRY(find_named(next_.groups, pool.spec.node_groups[index], field));
@@ -111,6 +131,8 @@ class Planner {
   Result<> check(const Workspace& workspace) const {
     for (const std::string& name : workspace.spec.templates)
       WEIR_TRY(find_named(next_.templates, name, "spec.templates"));
+    for (const std::string& name : workspace.spec.pools)
+      WEIR_TRY(find_named(next_.pools, name, "spec.pools"));
     if (!workspace.spec.default_template.empty())
       WEIR_TRY(find_named(next_.templates, workspace.spec.default_template, "spec.defaultTemplate"));
     if (!workspace.spec.default_pool.empty())
@@ -210,43 +232,69 @@ class Planner {
 };
 
 template <class Spec>
+void set_spec(State& /*state*/, Declared<Spec>& resource, const Spec& wanted) {
+  resource.spec = wanted;
+}
+
+void set_spec(State& state, Service& service, const ServiceSpec& wanted) {
+  const ServiceSpec& was = service.spec;
+  if (was.each() != wanted.each() || was.user != wanted.user || health_path(was) != health_path(wanted))
+    service = {.metadata = service.metadata, .revision = service.revision + 1, .cost = service.cost};
+  service.spec = wanted;
+  review_soon(state, service.metadata.name);
+}
+
+void set_spec(State& state, NodeGroup& group, const NodeGroupSpec& wanted) {
+  const bool is_new = !state.groups.contains(group.metadata.name);
+  const bool has_class = !wanted.node_class.empty();
+  NodeGroupSpec whole =
+      has_class ? with_class(wanted, state.configuration.node_classes.at(wanted.node_class).spec) : wanted;
+  group.declared = has_class ? std::optional(wanted) : std::nullopt;
+  if (!is_new && whole == group.spec) return;
+  group.spec = std::move(whole);
+  // This also ends a pause: the change may well be the fix.
+  group.boot_failures = {};
+  group.phase = phase_after_apply(group, is_new);
+  state.deleted_groups.erase(group.metadata.name);
+  take_up(state, group);
+}
+
+void set_spec(State& state, NodeClass& node_class, const NodeClassSpec& wanted) {
+  node_class.spec = wanted;
+  for (const std::string& name : groups_of_class(state.configuration, node_class.metadata.name)) {
+    NodeGroup& group = state.configuration.groups.at(name);
+    if (group.phase == Phase::Deleting) continue;
+    set_spec(state, group, NodeGroupSpec(group.as_declared()));
+    state.save(group);
+  }
+}
+
+template <class Spec>
 void put(State& state, std::string_view actor, const Declared<Spec>& wanted) {
   const std::string& name = wanted.metadata.name;
   const auto [entry, is_new] = table_of<Spec>(state.configuration).try_emplace(name);
   auto& resource = entry->second;
   const std::string revision = std::to_string(++state.counters.revision);
-  const std::string uid = is_new ? fmt::format("{}-{}", lower(Spec::kKind), revision) : resource.metadata.uid;
-  if constexpr (std::same_as<Spec, ServiceSpec>) {
-    const ServiceSpec& was = resource.spec;
-    if (was.each() != wanted.spec.each() || was.user != wanted.spec.user ||
-        health_path(was) != health_path(wanted.spec))
-      resource = {.revision = resource.revision + 1, .cost = resource.cost};
-    review_soon(state, name);
-  }
-  resource.metadata = wanted.metadata;
-  resource.spec = wanted.spec;
-  if constexpr (std::same_as<Spec, NodeGroupSpec>) {
-    // This also ends a pause: the change may well be the fix.
-    resource.boot_failures = {};
-    resource.phase = phase_after_apply(resource, is_new);
-    state.deleted_groups.erase(name);
-  }
-  resource.metadata.uid = uid;
+  const Metadata was = std::exchange(resource.metadata, wanted.metadata);
+  resource.metadata.uid = is_new ? fmt::format("{}-{}", lower(Spec::kKind), revision) : was.uid;
   resource.metadata.resource_version = revision;
-  table_of<Spec>(state.journal.changes)[name] = resource;
+  resource.metadata.created_at = is_new ? state.now : was.created_at;
+  resource.metadata.created_by = is_new ? actor : was.created_by;
+  resource.metadata.modified_at = state.now;
   state.record({.actor = std::string(actor),
                 .action = is_new ? "created" : "updated",
                 .kind = std::string(Spec::kKind),
                 .name = name,
                 .workspace = workspace_of(wanted.spec),
                 .message = "version " + revision});
-  if constexpr (std::same_as<Spec, NodeGroupSpec>) take_up(state, resource);
+  set_spec(state, resource, wanted.spec);
+  table_of<Spec>(state.journal.changes)[name] = resource;
   if constexpr (std::same_as<Spec, UserSpec>) fail_jobs_without_account(state, name);
 }
 
 void put(State& state, std::string_view actor, const Declared<NodeSpec>& wanted) {
   LiveNode& node = state.nodes.at(state.nodes_by_name.at(wanted.metadata.name));
-  set_spec(state, actor, node, wanted.spec);
+  control::set_spec(state, actor, node, wanted.spec);
   set_labels(state, actor, node, wanted.metadata.labels);
 }
 
@@ -277,15 +325,21 @@ Steps plan_apply(const State& state, std::string_view actor, std::vector<Declara
 }
 
 void enact(State& state, std::string_view actor, std::vector<Step>& steps) {
-  bool has_changed = false;
+  std::vector<const Declaration*> changes;
   for (const Step& step : steps) {
-    if (step.action == ApplyAction::Unchanged) continue;
+    if (step.action != ApplyAction::Unchanged) changes.push_back(&step.after);
+  }
+  // A group needs its class.
+  std::ranges::stable_partition(
+      changes, [](const Declaration* each) { return std::holds_alternative<NodeClass>(*each); });
+  bool has_changed = false;
+  for (const Declaration* change : changes) {
     std::visit(Overloaded{[&](const auto& declared) {
                             put(state, actor, declared);
                             has_changed = true;
                           },
                           [](const JobRequest&) {}},
-               step.after);
+               *change);
   }
   if (has_changed) configure_scheduler(state);
   for (Step& step : steps) {

@@ -9,7 +9,7 @@ namespace weir::control {
 
 /// One resource of an apply, already checked by itself.
 using Declaration = std::variant<Declared<NodeGroupSpec>, Pool, Workspace, User, Declared<NodeSpec>, Template,
-                                 Declared<ServiceSpec>, JobRequest>;
+                                 Declared<ServiceSpec>, NodeClass, JobRequest>;
 
 struct Step {
   ApplyAction action;

@@ -17,6 +17,7 @@
 #include "control/markets.hpp"
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
+#include "control/receipts.hpp"
 #include "control/retirement.hpp"
 #include "control/secrets.hpp"
 #include "control/services.hpp"
@@ -57,10 +58,12 @@ Controller::Controller(Snapshot stored, Time now)
                                .workspaces = by_name(std::move(stored.workspaces)),
                                .users = by_name(std::move(stored.users)),
                                .templates = by_name(std::move(stored.templates)),
-                               .services = by_name(std::move(stored.services))}} {
+                               .services = by_name(std::move(stored.services)),
+                               .node_classes = by_name(std::move(stored.node_classes))}} {
   for (const Secret& secret : stored.secrets) state_.secrets.emplace(secret.key(), secret);
   for (const Credential& credential : stored.credentials)
     state_.credentials.emplace(credential.secret_hash, credential);
+  for (const Receipt& receipt : stored.receipts) state_.receipts.emplace(receipt.key, receipt);
   for (Spending& spending : stored.spendings) state_.spendings.emplace(spending.workspace, spending);
   state_.renting = std::move(stored.renting);
   for (const Site& site : state_.renting.sites) watch(state_, site);
@@ -108,6 +111,10 @@ Result<SubmissionId> Controller::submit(std::string_view user, JobRequest reques
 
 void Controller::cancel(std::string_view actor, JobId id) {
   control::cancel(state_, actor, id);
+}
+
+void Controller::interrupt(JobId id, std::string why) {
+  control::interrupt(state_, id, std::move(why));
 }
 
 Result<> Controller::update(std::string_view actor, JobId id, const JobUpdate& update) {
@@ -175,6 +182,10 @@ Result<> Controller::add_credential(std::string_view actor, const Credential& cr
 
 Result<> Controller::revoke(std::string_view actor, CredentialKind kind, std::string_view id) {
   return control::revoke(state_, actor, kind, id);
+}
+
+void Controller::keep(Receipt receipt) {
+  control::keep(state_, std::move(receipt));
 }
 
 void Controller::observe(const Observation& observation) {

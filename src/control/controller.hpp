@@ -27,6 +27,7 @@ class Controller {
   Steps apply(std::string_view actor, std::vector<Declaration> declarations);
   Result<SubmissionId> submit(std::string_view user, JobRequest request);
   void cancel(std::string_view actor, JobId id);
+  void interrupt(JobId id, std::string why);
   Result<> update(std::string_view actor, JobId id, const JobUpdate& update);
   Result<> hold(std::string_view actor, JobId id, std::string_view reason);
   Result<> unhold(std::string_view actor, JobId id);
@@ -46,6 +47,7 @@ class Controller {
   Result<> resume_group(std::string_view actor, std::string_view name);
   Result<> add_credential(std::string_view actor, const Credential& credential);
   Result<> revoke(std::string_view actor, CredentialKind kind, std::string_view id);
+  void keep(Receipt receipt);
 
   void observe(const Observation& observation);
 

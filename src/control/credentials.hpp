@@ -9,8 +9,12 @@ Result<> add_credential(State& state, std::string_view actor, const Credential& 
 
 Result<const Credential*> find_credential(const State& state, CredentialKind kind, std::string_view id);
 
+/// With the sessions that it has opened.
 Result<> revoke(State& state, std::string_view actor, CredentialKind kind, std::string_view id);
 
 void revoke_all(State& state, std::string_view actor, CredentialKind kind, std::string_view subject);
+
+/// For a workspace that is deleted, so that the next of its name does not inherit them.
+void revoke_limited_to(State& state, std::string_view actor, std::string_view workspace);
 
 }  // namespace weir::control

@@ -33,22 +33,12 @@ void add_services(const State& state, auto field, std::string_view value, Names&
   }
 }
 
-Names dependents_of(const State& state, const NodeGroup& group) {
-  Names names;
-  add_services(state, &ServiceSpec::node_group, group.metadata.name, names);
-  for (const std::string& pool : pools_over(state, group.metadata.name)) names.push_back("Pool " + pool);
-  for (const NodeId id : state.groups.at(group.metadata.name).nodes) {
-    const LiveNode& node = state.nodes.at(id);
-    if (!node.stored.is_rented() || !node.attempts.empty()) names.push_back("Node " + node.stored.name);
-  }
-  return names;
-}
-
 Names dependents_of(const State& state, const Pool& pool) {
   Names names = jobs_where(state, [&](const Submission& job) { return job.spec.pool == pool.metadata.name; });
   for (const auto& [name, workspace] : state.configuration.workspaces) {
     const WorkspaceSpec& spec = workspace.spec;
     if (spec.default_pool == pool.metadata.name || spec.default_auxiliary_pool == pool.metadata.name ||
+        std::ranges::count(spec.pools, pool.metadata.name) > 0 ||
         std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0)
       names.push_back("Workspace " + name);
   }
@@ -64,16 +54,6 @@ Names dependents_of(const State& state, const Pool& pool) {
   return names;
 }
 
-Names dependents_of(const State& state, const Workspace& workspace) {
-  Names names =
-      jobs_where(state, [&](const Submission& job) { return job.spec.workspace == workspace.metadata.name; });
-  for (const auto& [name, user] : state.configuration.users) {
-    if (user.spec.role_in(workspace.metadata.name)) names.push_back("User " + name);
-  }
-  add_services(state, &ServiceSpec::workspace, workspace.metadata.name, names);
-  return names;
-}
-
 Names dependents_of(const State& state, const User& user) {
   Names names = jobs_where(state, [&](const Submission& job) { return job.user == user.metadata.name; });
   add_services(state, &ServiceSpec::user, user.metadata.name, names);
@@ -84,6 +64,12 @@ Names dependents_of(const State& state, const User& user) {
 Names dependents_of(const State& state, const Template& settings) {
   Names names = workspaces_with(state, settings.metadata.name);
   for (std::string& name : names) name.insert(0, "Workspace ");
+  return names;
+}
+
+Names dependents_of(const State& state, const NodeClass& node_class) {
+  Names names = groups_of_class(state.configuration, node_class.metadata.name);
+  for (std::string& name : names) name.insert(0, "NodeGroup ");
   return names;
 }
 
@@ -124,6 +110,35 @@ Result<> delete_pool(State& state, std::string_view actor, const std::string& na
 
 }  // namespace
 
+Names dependents_of(const State& state, const NodeGroup& group) {
+  Names names;
+  add_services(state, &ServiceSpec::node_group, group.metadata.name, names);
+  for (const std::string& pool : pools_over(state, group.metadata.name)) names.push_back("Pool " + pool);
+  for (const NodeId id : state.groups.at(group.metadata.name).nodes) {
+    const LiveNode& node = state.nodes.at(id);
+    if (!node.stored.is_rented() || !node.attempts.empty()) names.push_back("Node " + node.stored.name);
+  }
+  return names;
+}
+
+Names dependents_of(const State& state, const Workspace& workspace) {
+  Names names =
+      jobs_where(state, [&](const Submission& job) { return job.spec.workspace == workspace.metadata.name; });
+  for (const auto& [name, user] : state.configuration.users) {
+    if (user.spec.role_in(workspace.metadata.name)) names.push_back("User " + name);
+  }
+  add_services(state, &ServiceSpec::workspace, workspace.metadata.name, names);
+  return names;
+}
+
+std::vector<std::string> groups_of_class(const Configuration& configuration, std::string_view node_class) {
+  Names names;
+  for (const auto& [name, group] : configuration.groups) {
+    if (group.spec.node_class == node_class) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<std::string> pools_over(const State& state, std::string_view group) {
   Names names;
   for (const auto& [name, pool] : state.configuration.pools) {
@@ -150,12 +165,15 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
     case Deletable::Node: return delete_node(state, actor, name);
     case Deletable::Pool: return delete_pool(state, actor, key);
     case Deletable::Template: return remove(state, actor, configuration.templates, changes.templates, key);
+    case Deletable::NodeClass:
+      return remove(state, actor, configuration.node_classes, changes.node_classes, key);
     case Deletable::Service:
       WEIR_TRY(remove(state, actor, configuration.services, changes.services, key));
       cancel_replicas(state, actor, key);
       return {};
     case Deletable::Workspace:
       WEIR_TRY(remove(state, actor, configuration.workspaces, changes.workspaces, key));
+      revoke_limited_to(state, actor, name);
       delete_secrets_of(state, &Secret::workspace, name);
       return {};
     case Deletable::NodeGroup:

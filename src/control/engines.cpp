@@ -89,8 +89,8 @@ Time next_round_at(const State& state, const EngineSpec& settings, const LiveEng
   if (live.has_news || !live.answered_at) return state.now;
   if (live.handovers.empty())
     return std::max(live.next_survey_at, *live.answered_at + settings.poll_interval);
-  // A round costs both sides about a millisecond for each entry.
-  const Duration least = kShortestInterval + Duration(live.handovers.size());
+  // A round costs both sides about a millisecond for each entry, which should be a fifth of the time at most.
+  const Duration least = kShortestInterval + Duration(5 * live.handovers.size());
   return *live.answered_at +
          std::min(std::max((*live.answered_at - live.stirred_at) / 4, least), settings.poll_interval);
 }

@@ -6,6 +6,7 @@
 #include "control/engine_funding.hpp"
 #include "control/handovers.hpp"
 #include "control/leases.hpp"
+#include "control/recalls.hpp"
 #include "control/services.hpp"
 #include "control/waiting.hpp"
 #include "model/text.hpp"
@@ -105,6 +106,7 @@ SubmissionId accept(State& state, std::string_view user, JobRequest request) {
                  .spec = std::move(request.spec),
                  .description = std::move(request.metadata.description),
                  .labels = std::move(request.metadata.labels),
+                 .annotations = std::move(request.metadata.annotations),
                  .origins = std::move(request.origins),
                  .sealed_environment = std::move(request.sealed_environment),
                  .replica = std::move(request.replica)});
@@ -201,6 +203,12 @@ void cancel(State& state, std::string_view actor, JobId id) {
     state.record(*job, "stopping", "it is cancelled, and its processes are being stopped", job->cancelled_by);
     stop_attempt(state, *job);
   }
+}
+
+void interrupt(State& state, JobId id, std::string why) {
+  const auto found = state.jobs.find(id);
+  if (found != state.jobs.end() && found->second.has_current_attempt())
+    recall(state, found->second, Cause::Interrupted, std::move(why));
 }
 
 void fail_without_account(State& state, Job& job) {

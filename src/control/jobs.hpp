@@ -21,6 +21,10 @@ void replace_submission(State& state, const std::shared_ptr<const Submission>& s
 /// Cancels a job, or all of an array. Jobs that have finished, or are cancelled already, are left alone.
 void cancel(State& state, std::string_view actor, JobId id);
 
+/// Stops the job's current attempt, if it has one, with its signal and grace. It runs again, with no retry
+/// used.
+void interrupt(State& state, JobId id, std::string why);
+
 /// Fails the waiting jobs of a user who has no Unix account any more. So every waiting job has one to run as.
 void fail_jobs_without_account(State& state, std::string_view user);
 

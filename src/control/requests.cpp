@@ -38,8 +38,9 @@ Result<> check_reapplied(const JobRequest& request) {
   JobSpec spec = request.spec;
   // Those who may not see a job's variables get it without them.
   if (spec.env.empty()) spec.env = earlier.spec.env;
-  if (spec == earlier.spec && request.metadata.labels == earlier.labels &&
-      request.metadata.description == earlier.description) {
+  if (spec == earlier.spec && request.metadata.says_the_same({.description = earlier.description,
+                                                              .labels = earlier.labels,
+                                                              .annotations = earlier.annotations})) {
     return {};
   }
   return fail_at("spec",
@@ -86,6 +87,8 @@ Result<> check_priority_cap(const Configuration& configuration, const JobSpec& s
 /// What the pool's operator allows, whatever its nodes are.
 Result<> check_allowed(const JobSpec& spec, const Pool& pool) {
   const std::string& name = pool.metadata.name;
+  if (pool.spec.node_groups.empty() && !pool.spec.engine)
+    return fail_at("spec.pool", "pool {} lists no node group and has no engine, so it runs nothing", name);
   if (!spec.node_group.empty() && std::ranges::count(pool.spec.node_groups, spec.node_group) == 0) {
     return fail_at("spec.nodeGroup", "pool {} has no group {}, only {}", name, in_quotes(spec.node_group),
                    join_some(pool.spec.node_groups));
@@ -209,6 +212,10 @@ Result<> check_time_limit(const Configuration& configuration, const JobSpec& spe
 Result<> check_against(const State& state, const Configuration& configuration, const JobSpec& spec,
                        const Pool& pool) {
   const std::string& name = pool.metadata.name;
+  if (const WorkspaceSpec& workspace = configuration.workspaces.at(spec.workspace).spec;
+      !workspace.may_use(name))
+    return fail_at("spec.pool", "workspace {} may use only the pools {}", spec.workspace,
+                   join_some(workspace.pools));
   WEIR_TRY(check_time_limit(configuration, spec));
   WEIR_TRY(check_allowed(spec, pool));
   const Request request = spec.request();

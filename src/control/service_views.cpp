@@ -78,7 +78,9 @@ std::string trouble_of(const State& state, const Service& service, const Service
 }  // namespace
 
 ServiceResource present(const State& state, const Service& service) {
-  ServiceStatus status{.command = job_of(service.spec).command, .cost = service.cost};
+  ServiceStatus status{.command = job_of(service.spec).command,
+                       .cost = service.cost,
+                       .not_acted_on = not_acted_on(service.metadata)};
   for (const auto& [id, replica] : state.services.at(service.metadata.name).replicas)
     add_replica(state, service, state.jobs.at(id), status);
   status.state = state_of(service, status);

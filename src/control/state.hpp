@@ -21,6 +21,7 @@ struct Configuration {
   ByName<User> users;
   ByName<Template> templates;
   ByName<Service> services;
+  ByName<NodeClass> node_classes;
 };
 
 /// The member of a Configuration, or of Changes, that holds resources with this spec.
@@ -32,6 +33,7 @@ auto& table_of(auto& tables) {
   if constexpr (std::same_as<Spec, UserSpec>) return tables.users;
   if constexpr (std::same_as<Spec, TemplateSpec>) return tables.templates;
   if constexpr (std::same_as<Spec, ServiceSpec>) return tables.services;
+  if constexpr (std::same_as<Spec, NodeClassSpec>) return tables.node_classes;
 }
 
 /// A node that is not gone. Only `stored` outlives the server; the rest is derived or learnt again.
@@ -187,6 +189,7 @@ struct State {
   ByName<Credential> credentials;
   /// By `Secret::key`.
   ByName<Secret> secrets;
+  ByName<Receipt> receipts;
   ByName<LiveGroup> groups;
   /// As they last were. A new group of the same name takes the place.
   ByName<NodeGroup> deleted_groups;

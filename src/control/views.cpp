@@ -208,7 +208,9 @@ NodeResource present(const State& state, const LiveNode& node) {
 
 NodeGroupResource present(const State& state, const NodeGroup& group) {
   if (group.phase == Phase::Deleted)
-    return {.metadata = group.metadata, .spec = group.spec, .status = {.state = NodeGroupState::Deleted}};
+    return {.metadata = group.metadata,
+            .spec = group.as_declared(),
+            .status = {.state = NodeGroupState::Deleted}};
   const LiveGroup& live = state.groups.at(group.metadata.name);
   const int kept = std::max(live.kept_nodes() - static_cast<int>(live.surplus.size()), group.spec.min_nodes);
   NodeGroupStatus status{.state = state_of(state, group),
@@ -216,13 +218,15 @@ NodeGroupResource present(const State& state, const NodeGroup& group) {
                          .ready_nodes = ready_nodes(state, live),
                          .errors = errors_of(state, group),
                          .dependents = pools_over(state, group.metadata.name),
-                         .last_reconciled_at = live.reconciled_at};
-  return {.metadata = group.metadata, .spec = group.spec, .status = std::move(status)};
+                         .last_reconciled_at = live.reconciled_at,
+                         .not_acted_on = not_acted_on(group.metadata)};
+  return {.metadata = group.metadata, .spec = group.as_declared(), .status = std::move(status)};
 }
 
 PoolResource present(const State& state, const Pool& pool) {
-  PoolStatus status{.guaranteed_gpus =
-                        devices_of(state.scheduler.board().shares.pools().at(pool.metadata.name).guaranteed)};
+  PoolStatus status{
+      .guaranteed_gpus = devices_of(state.scheduler.board().shares.pools().at(pool.metadata.name).guaranteed),
+      .not_acted_on = not_acted_on(pool.metadata)};
   for (const std::string& group : pool.spec.node_groups) {
     for (const NodeId id : state.groups.at(group).nodes) {
       const LiveNode& node = state.nodes.at(id);
@@ -241,7 +245,7 @@ PoolResource present(const State& state, const Pool& pool) {
 }
 
 WorkspaceResource present(const State& state, const Workspace& workspace) {
-  WorkspaceStatus status;
+  WorkspaceStatus status{.not_acted_on = not_acted_on(workspace.metadata)};
   if (workspace.spec.budget) status.budget = budget_status(state, workspace.metadata.name);
   for (const auto& [name, user] : state.configuration.users) {
     if (user.spec.role_in(workspace.metadata.name)) status.members.push_back(name);
@@ -265,6 +269,13 @@ WorkspaceResource present(const State& state, const Workspace& workspace) {
     use.recent_gpu_seconds = std::chrono::round<std::chrono::seconds>(recent).count();
   }
   return {.metadata = workspace.metadata, .spec = workspace.spec, .status = std::move(status)};
+}
+
+NodeClassResource present(const State& state, const NodeClass& node_class) {
+  return {.metadata = node_class.metadata,
+          .spec = node_class.spec,
+          .status = {.node_groups = groups_of_class(state.configuration, node_class.metadata.name),
+                     .not_acted_on = not_acted_on(node_class.metadata)}};
 }
 
 UserResource present(const State& state, const User& user) {

@@ -11,6 +11,7 @@ namespace weir::control {
 
 NodeResource present(const State& state, const LiveNode& node);
 NodeGroupResource present(const State& state, const NodeGroup& group);
+NodeClassResource present(const State& state, const NodeClass& node_class);
 PoolResource present(const State& state, const Pool& pool);
 WorkspaceResource present(const State& state, const Workspace& workspace);
 UserResource present(const State& state, const User& user);

@@ -29,7 +29,7 @@ std::vector<std::string_view> names_of(std::span<const Field> fields) {
 Result<> expect_kind(const Value& value, Kind kind, std::span<const Field> fields) {
   if (value.kind == kind) return {};
   // Text in place of a command or an environment may hold a secret, and the line is enough to find it.
-  const std::string found = value.kind == Kind::Text ? "text" : what_is(value);
+  const std::string found = value.is_scalar() && value.kind != Kind::Null ? "text" : what_is(value);
   if (kind == Kind::List) return fail(ErrorCode::Invalid, "expected a list like [a, b], but found {}", found);
   return fail(ErrorCode::Invalid,
               "expected a map like {{{}: ...}}, but found {}; each key needs a colon and a space after it",

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads and writes any type that `model/describe.hpp` covers.
+// Reads and writes any type that `model/describe.hpp` covers. A `Value` is kept as it was written.
 
 #include <limits>
 #include <span>
@@ -127,7 +127,9 @@ Result<> read_record(const Value& value, Record& into, Reading reading) {
 
 template <class T>
 Result<> read(const Value& value, T& into, Reading reading) {
-  if constexpr (std::same_as<T, bool>) {
+  if constexpr (std::same_as<T, Value>) {
+    into = value;
+  } else if constexpr (std::same_as<T, bool>) {
     into = WEIR_TRY(detail::read_boolean(value));
   } else if constexpr (std::signed_integral<T>) {
     using Limits = std::numeric_limits<T>;
@@ -143,7 +145,8 @@ Result<> read(const Value& value, T& into, Reading reading) {
     return detail::read_collection(value, into, reading);
   } else {
     if constexpr (HasShorthand<T>) {
-      if (value.kind == Value::Kind::Text) return read(value, into.*T::kShorthand, reading);
+      if (value.is_scalar() && value.kind != Value::Kind::Null)
+        return read(value, into.*T::kShorthand, reading);
     }
     return detail::read_record(value, into, reading);
   }

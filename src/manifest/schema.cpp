@@ -16,6 +16,7 @@ std::string_view json_type(Type type) {
     case Type::List: return "array";
     case Type::Dictionary:
     case Type::Record: return "object";
+    case Type::Any: return "anything";
   }
   std::unreachable();
 }
@@ -74,9 +75,9 @@ void write_json_schema(JsonWriter& out, const Schema& schema) {
   out.begin_map();
   if (schema.has_shorthand) {
     write_words(out, "type", words(json_type(schema.type), "string"));
-  } else if (schema.nullable) {
+  } else if (schema.nullable && schema.type != Type::Any) {
     write_words(out, "type", words(json_type(schema.type), "null"));
-  } else {
+  } else if (schema.type != Type::Any) {
     out.key("type");
     out.text(json_type(schema.type));
   }

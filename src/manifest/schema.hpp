@@ -6,7 +6,7 @@ namespace weir::manifest {
 
 /// What a type looks like on the wire, for `weir explain` and the OpenAPI document.
 struct Schema {
-  enum class Type : std::uint8_t { Boolean, Integer, Number, String, List, Dictionary, Record };
+  enum class Type : std::uint8_t { Boolean, Integer, Number, String, List, Dictionary, Record, Any };
 
   Type type = Type::String;
   bool nullable = false;
@@ -27,7 +27,9 @@ struct Schema {
 template <class T>
 Schema schema_of() {
   using Type = Schema::Type;
-  if constexpr (std::same_as<T, bool>) {
+  if constexpr (std::same_as<T, Value>) {
+    return {.type = Type::Any};
+  } else if constexpr (std::same_as<T, bool>) {
     return {.type = Type::Boolean};
   } else if constexpr (std::integral<T>) {
     return {.type = Type::Integer};

@@ -30,6 +30,19 @@ std::optional<std::string_view> pasting_accident(std::string_view line) {
   return std::nullopt;
 }
 
+/// Only what JSON writes the same way counts as a number or a boolean, so that it can be passed on as it is.
+Kind kind_of_plain(std::string_view text) {
+  if (text.empty() || text == "~" || lower(text) == "null") return Kind::Null;
+  if (text == "true" || text == "false") return Kind::Boolean;
+  const std::vector<std::string_view> parts = split(text.substr(text.starts_with('-') ? 1 : 0), '.');
+  const auto is_digits = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  const bool has_leading_zero = parts.front().size() > 1 && parts.front().starts_with('0');
+  return parts.size() <= 2 && std::ranges::all_of(parts, is_digits) && !has_leading_zero ? Kind::Number
+                                                                                         : Kind::Text;
+}
+
 struct Extent {
   std::size_t bytes = 0;
   std::size_t depth = 0;
@@ -178,8 +191,8 @@ class Reader {
   Value read_scalar() const {
     const auto& scalar = event_.data.scalar;
     std::string text(reinterpret_cast<const char*>(scalar.value), scalar.length);
-    const bool is_null = scalar.plain_implicit != 0 && (text.empty() || text == "~" || lower(text) == "null");
-    return {.kind = is_null ? Kind::Null : Kind::Text, .text = std::move(text)};
+    const Kind kind = scalar.plain_implicit == 0 ? Kind::Text : kind_of_plain(text);
+    return {.kind = kind, .text = std::move(text)};
   }
 
   Result<Value> read_list(std::size_t depth) {

@@ -17,19 +17,9 @@ constexpr std::size_t kLargestInlineScript = 16 << 10;
 constexpr std::size_t kLongestSetting = 255;
 constexpr std::size_t kChecksumDigits = 64;
 
-bool is_alphanumeric(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9');
-}
-
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return std::ranges::all_of(text,
-                             [&](char each) { return is_alphanumeric(each) || punctuation.contains(each); });
-}
-
 /// No program can take such a text for an option.
 bool is_word(std::string_view text, std::string_view punctuation, std::size_t longest) {
-  return !text.empty() && text.size() <= longest && is_alphanumeric(text.front()) &&
+  return !text.empty() && text.size() <= longest && is_made_of(text.substr(0, 1), "") &&
          is_made_of(text, punctuation);
 }
 

@@ -82,7 +82,8 @@ struct AwsSettings {
     field("tags", &AwsSettings::tags, "More tags for instances and their volumes.");
     field("placementGroup", &AwsSettings::placement_group, "Its name.");
     field("capacityReservationIds", &AwsSettings::capacity_reservation_ids,
-          "The capacity reservations and Capacity Blocks to launch into.");
+          "The capacity reservations and Capacity Blocks to launch into. Default, if purchase lists only "
+          "such kinds: the launch template's.");
     field("logGroup", &AwsSettings::log_group, "A CloudWatch log group for the agent's log.");
     field("logStream", &AwsSettings::log_stream, "The stream in it. Default: the node's name.");
   }

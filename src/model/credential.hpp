@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/resource.hpp"
-#include "model/time.hpp"
+#include "model/people.hpp"
 
 namespace weir {
 
@@ -10,7 +9,7 @@ constexpr auto names(CredentialKind /*tag*/) {
   return words("Key", "JoinToken");
 }
 
-/// A user's key or a static group's join token. The secret itself is never kept.
+/// A user's key or a static group's join token. The secret itself is kept only for SigV4, and then sealed.
 struct Credential {
   CredentialKind kind = CredentialKind::Key;
   std::string id;
@@ -20,6 +19,15 @@ struct Credential {
   std::string description;
   Time created_at;
   std::optional<Time> expires_at;
+  /// Set if the key has at most this one role, whatever its user has.
+  std::optional<Membership> limit;
+  /// For a session: the id of the key that logged in. It goes with that key.
+  std::string parent;
+  /// The SHA-256 of what Determined's clients send when this key is the password.
+  std::string password_hash;
+  std::string sealed_secret;
+  /// What EGS's clients call it.
+  std::string display_name;
 
   bool is_expired(Time now) const { return expires_at && *expires_at <= now; }
   static void describe(auto& field) {
@@ -30,6 +38,11 @@ struct Credential {
     field("description", &Credential::description);
     field("createdAt", &Credential::created_at);
     field("expiresAt", &Credential::expires_at);
+    field("limit", &Credential::limit);
+    field("parent", &Credential::parent);
+    field("passwordHash", &Credential::password_hash);
+    field("sealedSecret", &Credential::sealed_secret);
+    field("displayName", &Credential::display_name);
   }
 };
 
@@ -39,10 +52,14 @@ struct KeySpec {
 
   std::string subject;
   Timeout expires_after;
+  std::optional<Membership> limit;
+  bool aws = false;
 
   static void describe(auto& field) {
     field("user", &KeySpec::subject, "Whom the key speaks for. Default: the caller.");
     field("expiresAfter", &KeySpec::expires_after, "From its creation.");
+    field("limit", &KeySpec::limit, "The only workspace that it is good for, and its highest role there.");
+    field("aws", &KeySpec::aws, "Whether it also signs requests as AWS's clients do.");
   }
 };
 
@@ -65,11 +82,16 @@ struct CredentialStatus {
   Time created_at;
   std::optional<Time> expires_at;
   std::optional<std::string> token;
+  std::optional<std::string> access_key_id;
+  std::optional<std::string> secret_access_key;
 
   static void describe(auto& field) {
     field("createdAt", &CredentialStatus::created_at, "When it was made.");
     field("expiresAt", &CredentialStatus::expires_at, "When it stops working, if ever.");
     field("token", &CredentialStatus::token, "The secret. Only the reply that creates it has this.");
+    field("accessKeyId", &CredentialStatus::access_key_id, "For a key that AWS's clients can use.");
+    field("secretAccessKey", &CredentialStatus::secret_access_key,
+          "Its secret for them, shown like the token.");
   }
 };
 

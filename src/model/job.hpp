@@ -106,6 +106,7 @@ struct Submission {
   JobSpec spec;
   std::string description;
   std::map<std::string, std::string> labels;
+  std::map<std::string, std::string> annotations;
   /// For each field of `spec` that Weir filled in, or someone changed, where its value came from.
   std::map<std::string, std::string> origins;
   /// The inherited environment, encrypted. The store keeps it apart, and erases it when the last job ends.
@@ -120,6 +121,7 @@ struct Submission {
     field("spec", &Submission::spec);
     field("description", &Submission::description);
     field("labels", &Submission::labels);
+    field("annotations", &Submission::annotations);
     field("origins", &Submission::origins);
     field("replica", &Submission::replica);
   }

@@ -85,6 +85,7 @@ JobResource resource_of(const Submission& submission, const JobId& id, JobStatus
   return {.metadata = {.name = name,
                        .description = submission.description,
                        .labels = submission.labels,
+                       .annotations = submission.annotations,
                        .uid = "job-" + name,
                        .resource_version = std::to_string(submission.version)},
           .spec = submission.spec,

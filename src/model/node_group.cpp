@@ -51,6 +51,13 @@ Result<> check(const InstanceType& type, const std::string& field, const NodeGro
   WEIR_TRY(check_text(type.gpus.model, kLongestModel, field + ".gpus.model"));
   if (type.cpus == Cpus()) return fail_at(field + ".cpus", "a node needs some CPU");
   if (type.memory == Bytes()) return fail_at(field + ".memory", "a node needs some memory");
+  if (const auto& kept = type.system_reserve) {
+    if (!group.is_rented() || group.is_managed())
+      return fail_at(field + ".systemReserve",
+                     "this applies only to rented nodes that run an agent; remove it");
+    if (kept->cpus >= type.cpus || kept->memory >= type.memory)
+      return fail_at(field + ".systemReserve", "this leaves nothing of the node's cpus or memory to jobs");
+  }
   if (type.gpus.count < 0 || type.gpus.count > kMostGpusPerNode) {
     return fail_at(field + ".gpus.count", "must be from 0 to {}", kMostGpusPerNode);
   }
@@ -86,11 +93,15 @@ Result<> complete_instance_types(NodeGroupSpec& spec) {
 }
 
 Result<> check_purchase(const NodeGroupSpec& spec) {
+  // A launch template may name the reservation, if no node is bought in another way.
+  const bool may_reserve =
+      spec.aws && (!spec.aws->capacity_reservation_ids.empty() ||
+                   (spec.aws->launch_template && std::ranges::all_of(spec.purchase, is_reserved)));
   std::set<Purchase> seen;
   for (const Purchase purchase : spec.purchase) {
     const std::string field = fmt::format("spec.purchase[{}]", seen.size());
     if (!seen.insert(purchase).second) return fail_at(field, "{} is listed twice", purchase);
-    if (is_reserved(purchase) && (!spec.aws || spec.aws->capacity_reservation_ids.empty()))
+    if (is_reserved(purchase) && !may_reserve)
       return fail_at(field, "{} needs the provider aws, and its capacityReservationIds", purchase);
   }
   if (spec.aws && !spec.aws->capacity_reservation_ids.empty() && std::ranges::none_of(seen, is_reserved))
@@ -121,13 +132,15 @@ Result<> check_warm_reserve(const WarmReserve& warm, const NodeGroupSpec& spec) 
 
 /// The settings of the group's own cloud are needed, and no other's are allowed.
 template <class Settings>
-Result<> check_cloud(const std::optional<Settings>& settings, ProviderKind cloud, ProviderKind provider) {
+Result<> check_cloud(const std::optional<Settings>& settings, ProviderKind cloud,
+                     const NodeGroupSpec& group) {
+  const ProviderKind provider = group.provider;
   const std::string field = fmt::format("spec.{}", cloud);
   if (provider != cloud)
     return settings ? fail_at(field, "the group's provider is {}; remove this", provider) : Result<>();
-  return settings
-             ? check(*settings)
-             : fail_at(field, "the provider {0} needs this; see `weir explain nodegroup.spec.{0}`", cloud);
+  if (!settings)
+    return fail_at(field, "the provider {0} needs this; see `weir explain nodegroup.spec.{0}`", cloud);
+  return group.node_class.empty() ? check(*settings) : Result<>();
 }
 
 /// A managed node group is of one kind of node, which runs no agent.
@@ -151,11 +164,14 @@ Result<> check_managed(const NodeGroupSpec& spec) {
 }
 
 Result<> check_provider_settings(const NodeGroupSpec& spec) {
-  WEIR_TRY(check_cloud(spec.eks, ProviderKind::Eks, spec.provider));
+  if (!spec.node_class.empty() && spec.provider != ProviderKind::Aws &&
+      spec.provider != ProviderKind::Alibaba)
+    return fail_at("spec.nodeClass", "only the providers aws and alibaba take a class");
+  WEIR_TRY(check_cloud(spec.eks, ProviderKind::Eks, spec));
   if (spec.is_managed()) WEIR_TRY(check_managed(spec));
-  WEIR_TRY(check_cloud(spec.aws, ProviderKind::Aws, spec.provider));
-  WEIR_TRY(check_cloud(spec.gcp, ProviderKind::Gcp, spec.provider));
-  WEIR_TRY(check_cloud(spec.alibaba, ProviderKind::Alibaba, spec.provider));
+  WEIR_TRY(check_cloud(spec.aws, ProviderKind::Aws, spec));
+  WEIR_TRY(check_cloud(spec.gcp, ProviderKind::Gcp, spec));
+  WEIR_TRY(check_cloud(spec.alibaba, ProviderKind::Alibaba, spec));
   if (is_cloud(spec.provider)) {
     if (!spec.max_nodes) return fail_at("spec.maxNodes", kBoundsTheBill);
     return check_extra_params(spec.extra_params, spec.provider);
@@ -226,6 +242,11 @@ Result<> complete_shared_paths(NodeGroupSpec& spec) {
 }
 
 }  // namespace
+
+SystemReserve SystemReserve::of_kubernetes(Cpus cpus, Bytes memory) {
+  const std::int64_t mebibytes_in_all = memory.units() / mebibytes(1).units();
+  return {.cpus = Cpus(500) + cpus.part(2, 100), .memory = mebibytes(1536 + mebibytes_in_all * 3 / 100)};
+}
 
 Shape NodeGroupSpec::labelled(Shape shape) const {
   shape.labels.insert(node_labels.begin(), node_labels.end());

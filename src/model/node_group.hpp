@@ -28,6 +28,21 @@ constexpr bool is_interruptible(Purchase purchase) {
   return purchase == Purchase::Spot || purchase == Purchase::InterruptibleReservation;
 }
 
+/// What a node's own system needs, and so its jobs cannot have.
+struct SystemReserve {
+  Cpus cpus;
+  Bytes memory;
+
+  /// About what a kubelet and its DaemonSets take of a node of this size.
+  static SystemReserve of_kubernetes(Cpus cpus, Bytes memory);
+
+  bool operator==(const SystemReserve&) const = default;
+  static void describe(auto& field) {
+    field("cpus", &SystemReserve::cpus, "Of the node's CPUs.");
+    field("memory", &SystemReserve::memory, "Of its memory.");
+  }
+};
+
 struct InstanceType {
   std::string name;
   Cpus cpus;
@@ -39,13 +54,18 @@ struct InstanceType {
   std::optional<Money> spot_price_per_hour;
   std::optional<Money> reserved_price_per_hour;
   std::string accelerator;
+  std::optional<SystemReserve> system_reserve;
 
   /// A manifest may give the name alone.
   static constexpr auto kShorthand = &InstanceType::name;
 
   Shape shape() const {
-    return {
-        .gpus = gpus, .cpus = cpus, .memory = memory, .architecture = architecture, .instance_type = name};
+    const SystemReserve kept = system_reserve.value_or(SystemReserve{});
+    return {.gpus = gpus,
+            .cpus = cpus - kept.cpus,
+            .memory = memory - kept.memory,
+            .architecture = architecture,
+            .instance_type = name};
   }
   std::optional<Cost> price() const {
     return price_per_hour ? std::optional(Cost{.amount = *price_per_hour, .currency = currency})
@@ -58,6 +78,7 @@ struct InstanceType {
     field("cpus", &InstanceType::cpus, "The node's CPUs.");
     field("memory", &InstanceType::memory, "The node's memory.");
     field("gpus", &InstanceType::gpus, "The node's GPUs.");
+    field("systemReserve", &InstanceType::system_reserve, "What jobs leave to a rented node's own system.");
     field("pricePerHour", &InstanceType::price_per_hour,
           "For the whole node, on demand. It overrides the provider's price and the catalog's. In a static "
           "group it is an internal rate, reported apart from cash.");
@@ -157,6 +178,7 @@ struct NodeGroupSpec : LaunchSettings {
   std::string interface;
   std::vector<std::string> shared_paths;
   std::optional<EksSettings> eks;
+  std::string node_class;
 
   const LaunchSettings& launch_settings() const { return *this; }
   /// `shape` as a node of this group has it. Its own labels go before the group's.
@@ -202,11 +224,14 @@ struct NodeGroupSpec : LaunchSettings {
           "Directories that a cloud's nodes see as the submitter does. A job that runs under one may use "
           "them without an upload or an image.");
     field("eks", &NodeGroupSpec::eks, "For the provider eks.");
+    field("nodeClass", &NodeGroupSpec::node_class,
+          "On AWS and Alibaba Cloud, a NodeClass that gives the launch settings which the group leaves out.");
     LaunchSettings::describe(field);
   }
 };
 
-/// Checks `spec` by itself, and fills in the defaults that depend on the provider.
+/// Checks `spec` by itself, and fills in the defaults that depend on the provider. If it names a class, its
+/// cloud's settings are left for `check_with_class`.
 Result<> complete(NodeGroupSpec& spec);
 
 /// For a managed group: all of its settings that go into a node, as one text.
@@ -240,6 +265,7 @@ struct NodeGroupStatus {
   std::vector<std::string> errors;
   std::vector<std::string> dependents;
   std::optional<Time> last_reconciled_at;
+  std::vector<std::string> not_acted_on;
 
   static void describe(auto& field) {
     field("state", &NodeGroupStatus::state,
@@ -252,6 +278,7 @@ struct NodeGroupStatus {
     field("dependents", &NodeGroupStatus::dependents, "The pools that list this group.");
     field("lastReconciledAt", &NodeGroupStatus::last_reconciled_at,
           "When its nodes were last compared with what is wanted.");
+    field("notActedOn", &NodeGroupStatus::not_acted_on, kNotActedOnDoc);
   }
 };
 
@@ -312,7 +339,10 @@ struct NodeGroup {
   Experience experience;
   /// For a managed group: its provider has been asked to create it, and has not said since that it is gone.
   bool may_exist = false;
+  /// Set if it names a class, which `spec` then has laid under this.
+  std::optional<NodeGroupSpec> declared;
 
+  const NodeGroupSpec& as_declared() const { return declared ? *declared : spec; }
   /// Whether it launches nothing, and its nodes go as they fall idle.
   bool is_winding_down() const { return phase >= Phase::Suspended; }
   static void describe(auto& field) {
@@ -322,6 +352,7 @@ struct NodeGroup {
     field("phase", &NodeGroup::phase);
     field("experience", &NodeGroup::experience);
     field("mayExist", &NodeGroup::may_exist);
+    field("declared", &NodeGroup::declared);
   }
 };
 

@@ -49,9 +49,9 @@ Shape Offer::shape_in(std::string_view group) const {
   shape.zone = zone;
   shape.group = group;
   if (site.provider == ProviderKind::Eks) {
-    // About what the kubelet and the DaemonSets leave to pods.
-    shape.cpus = std::max(shape.cpus - Cpus(500) - shape.cpus.part(2, 100), Cpus(1));
-    shape.memory = std::max(shape.memory - mebibytes(1536) - shape.memory.part(3, 100), Bytes(1));
+    const SystemReserve kept = SystemReserve::of_kubernetes(shape.cpus, shape.memory);
+    shape.cpus = std::max(shape.cpus - kept.cpus, Cpus(1));
+    shape.memory = std::max(shape.memory - kept.memory, Bytes(1));
   }
   return shape;
 }

@@ -36,6 +36,10 @@ Result<> complete(WorkspaceSpec& spec) {
   if (!spec.templates.empty() && !spec.default_template.empty() &&
       std::ranges::count(spec.templates, spec.default_template) == 0)
     return fail_at("spec.defaultTemplate", "must be one of the workspace's templates");
+  if (!spec.default_pool.empty() && !spec.may_use(spec.default_pool))
+    return fail_at("spec.defaultPool", "must be one of the workspace's pools");
+  if (!spec.default_auxiliary_pool.empty() && !spec.may_use(spec.default_auxiliary_pool))
+    return fail_at("spec.defaultAuxiliaryPool", "must be one of the workspace's pools");
   if (spec.budget) {
     WEIR_TRY(check_amount(spec.budget->amount, "spec.budget.amount"));
     WEIR_TRY(check_currency(spec.budget->currency, "spec.budget.currency"));

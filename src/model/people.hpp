@@ -34,7 +34,9 @@ struct WorkspaceSpec {
   std::optional<int> max_priority;
   std::optional<Duration> max_time_limit;
   std::optional<int> max_requests;
+  std::vector<std::string> pools;
 
+  bool may_use(std::string_view pool) const { return pools.empty() || std::ranges::count(pools, pool) > 0; }
   /// With no guarantee and no limit, if none is listed.
   Quota quota_in(std::string_view pool) const;
   bool operator==(const WorkspaceSpec&) const = default;
@@ -45,6 +47,7 @@ struct WorkspaceSpec {
           "one called default.");
     field("defaultAuxiliaryPool", &WorkspaceSpec::default_auxiliary_pool,
           "Takes the place of defaultPool for jobs without a GPU.");
+    field("pools", &WorkspaceSpec::pools, "The only ones that its jobs may use. Default: any.");
     field("weight", &WorkspaceSpec::weight,
           "Under fairShare, twice the weight is entitled to twice the use.");
     field("maxGpus", &WorkspaceSpec::max_gpus, "The most that its jobs may hold in all pools together.");
@@ -89,6 +92,7 @@ struct WorkspaceStatus {
   int jobs_running = 0;
   std::vector<PoolUse> pools;
   std::optional<BudgetStatus> budget;
+  std::vector<std::string> not_acted_on;
 
   static void describe(auto& field) {
     field("members", &WorkspaceStatus::members, "The users who have a role here.");
@@ -97,6 +101,7 @@ struct WorkspaceStatus {
     field("jobsRunning", &WorkspaceStatus::jobs_running, "Its jobs that are starting, running or stopping.");
     field("pools", &WorkspaceStatus::pools, "Those where it has a quota, or has run jobs.");
     field("budget", &WorkspaceStatus::budget, "Null if it has none.");
+    field("notActedOn", &WorkspaceStatus::not_acted_on, kNotActedOnDoc);
   }
 };
 

@@ -61,8 +61,6 @@ Result<> check_priority(int priority, std::string field) {
 Result<> complete(PoolSpec& spec) {
   constexpr Bytes kSmallestLog{4096};
   if (spec.engine) WEIR_TRY(check_for_engine(spec));
-  if (!spec.engine && spec.node_groups.empty())
-    return fail_at("spec.nodeGroups", "list at least one node group, or give an engine");
   std::set<std::string_view> seen;
   for (const std::string& group : spec.node_groups) {
     const std::string field = fmt::format("spec.nodeGroups[{}]", seen.size());

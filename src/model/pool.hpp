@@ -128,6 +128,7 @@ struct PoolStatus {
   int jobs_queued = 0;
   int jobs_running = 0;
   std::optional<EngineStatus> engine;
+  std::vector<std::string> not_acted_on;
 
   static void describe(auto& field) {
     field("nodes", &PoolStatus::nodes, "The nodes that have joined and are not terminating.");
@@ -142,6 +143,7 @@ struct PoolStatus {
     field("jobsRunning", &PoolStatus::jobs_running,
           "This pool's jobs that are starting, running or stopping.");
     field("engine", &PoolStatus::engine, "Null for a pool of agents.");
+    field("notActedOn", &PoolStatus::not_acted_on, kNotActedOnDoc);
   }
 };
 

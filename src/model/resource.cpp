@@ -9,21 +9,13 @@ constexpr std::size_t kLongestName = 63;
 constexpr std::size_t kLongestDescription = 4096;
 constexpr std::size_t kLongestLabel = 256;
 constexpr std::size_t kMostLabels = 64;
-
-bool is_alphanumeric(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9');
-}
+constexpr std::size_t kLargestAnnotations = 256 << 10;
 
 }  // namespace
 
 Result<> check_name(std::string_view name, std::string field) {
   if (name.empty()) return fail_at(std::move(field), "a name is required");
-  const auto allowed = [](char letter) {
-    return is_alphanumeric(letter) || std::string_view("._-@").contains(letter);
-  };
-  if (name.size() <= kLongestName && is_alphanumeric(name.front()) && std::ranges::all_of(name, allowed))
-    return {};
+  if (name.size() <= kLongestName && is_made_of(name.substr(0, 1), "") && is_made_of(name, "._-@")) return {};
   return fail_at(
       std::move(field),
       "{} is not a valid name; use up to {} letters, digits, points, hyphens, underscores and at signs, "
@@ -49,7 +41,23 @@ Result<> check_labels(const std::map<std::string, std::string>& labels, const st
 
 Result<> check_annotations(const Metadata& metadata) {
   WEIR_TRY(check_text(metadata.description, kLongestDescription, "metadata.description"));
+  std::size_t size = 0;
+  for (const auto& [key, value] : metadata.annotations) {
+    WEIR_TRY(check_text(key, kLongestLabel, "metadata.annotations"));
+    size += key.size() + value.size();
+  }
+  if (metadata.annotations.size() > kMostLabels || size > kLargestAnnotations)
+    return fail_at("metadata.annotations", "at most {} are allowed, of 256 KiB in all", kMostLabels);
   return check_labels(metadata.labels, "metadata.labels");
+}
+
+std::vector<std::string> not_acted_on(const Metadata& metadata) {
+  std::vector<std::string> settings;
+  for (const auto& [key, lines] : metadata.annotations) {
+    if (!key.ends_with(kNotActedOnSuffix)) continue;
+    for (const std::string_view line : split(lines, '\n')) settings.emplace_back(line);
+  }
+  return settings;
 }
 
 }  // namespace weir

@@ -6,8 +6,10 @@
 #include "model/event.hpp"
 #include "model/job.hpp"
 #include "model/node.hpp"
+#include "model/node_class.hpp"
 #include "model/people.hpp"
 #include "model/pool.hpp"
+#include "model/receipt.hpp"
 #include "model/secret.hpp"
 #include "model/service.hpp"
 #include "model/template.hpp"
@@ -44,8 +46,10 @@ struct Snapshot {
   std::vector<User> users;
   std::vector<Template> templates;
   std::vector<Service> services;
+  std::vector<NodeClass> node_classes;
   std::vector<Secret> secrets;
   std::vector<Credential> credentials;
+  std::vector<Receipt> receipts;
   std::vector<Usage> usages;
   std::vector<Spending> spendings;
   Renting renting;
@@ -67,8 +71,10 @@ struct Changes {
   Updates<User> users;
   Updates<Template> templates;
   Updates<Service> services;
+  Updates<NodeClass> node_classes;
   Updates<Secret> secrets;
   Updates<Credential> credentials;
+  Updates<Receipt> receipts;
   Updates<Usage> usages;
   Updates<Spending> spendings;
   std::optional<Renting> renting;
@@ -82,9 +88,10 @@ struct Changes {
 
   bool empty() const {
     return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && templates.empty() &&
-           services.empty() && secrets.empty() && credentials.empty() && usages.empty() &&
-           spendings.empty() && !renting && nodes.empty() && submissions.empty() && jobs.empty() &&
-           finished_submissions.empty() && events.empty() && ledger.empty();
+           services.empty() && node_classes.empty() && secrets.empty() && credentials.empty() &&
+           receipts.empty() && usages.empty() && spendings.empty() && !renting && nodes.empty() &&
+           submissions.empty() && jobs.empty() && finished_submissions.empty() && events.empty() &&
+           ledger.empty();
   }
 };
 

@@ -186,6 +186,7 @@ struct ServiceStatus {
   std::vector<std::string> command;
   Cost cost_per_hour;
   Cost cost;
+  std::vector<std::string> not_acted_on;
 
   static void describe(auto& field) {
     field("state", &ServiceStatus::state,
@@ -199,6 +200,7 @@ struct ServiceStatus {
     field("command", &ServiceStatus::command, "What a new replica runs.");
     field("costPerHour", &ServiceStatus::cost_per_hour, "Its replicas' shares of their nodes' prices.");
     field("cost", &ServiceStatus::cost, "Of all its replicas so far.");
+    field("notActedOn", &ServiceStatus::not_acted_on, kNotActedOnDoc);
   }
 };
 

@@ -11,6 +11,7 @@ namespace weir {
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// With each `mark`, which must not be empty, replaced by `value`.
 std::string replaced(std::string_view text, std::string_view mark, std::string_view value);
@@ -34,6 +35,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 /// `text` broken into indented lines that suit a terminal, each ending in a newline.
 std::string wrapped(std::string_view text, std::size_t indent);
+
+/// Whether `text` has only ASCII letters, digits and those of `marks`.
+bool is_made_of(std::string_view text, std::string_view marks);
 
 /// A whole decimal number and nothing else.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -45,6 +45,8 @@ class History {
   virtual ~History() = default;
 
   virtual Result<std::vector<Job>> finished_jobs(const JobQuery& query) = 0;
+  /// The newest `limit` of them.
+  virtual Result<std::vector<Job>> finished_leases(const std::string& workspace, std::int64_t limit) = 0;
   virtual Result<std::vector<Node>> gone_nodes(const std::optional<std::string>& name) = 0;
   virtual Result<std::vector<NumberedEvent>> events(const EventQuery& query) = 0;
   /// Sums that keep apart what `summarise` does. The period of each spans its rows.

@@ -30,13 +30,19 @@ void flatten(const Document& parent, const std::string& prefix, Parameters& into
   }
 }
 
+Document reservation_target(const Document& data) {
+  return data["capacityReservationSpecification"]["capacityReservationTarget"];
+}
+
 /// The first setting that Weir cannot live with.
-std::optional<std::string_view> obstacle_in(const Document& data) {
+std::optional<std::string_view> obstacle_in(const Document& data, bool may_reserve) {
   if (data["disableApiTermination"].text() == "true") return "termination protection";
   if (data["disableApiStop"].text() == "true") return "stop protection";
   if (data["hibernationOptions"]["configured"].text() == "true") return "hibernation";
-  if (data["instanceMarketOptions"].first()) return "a purchase option, which the group's purchase decides";
-  if (data["capacityReservationSpecification"]["capacityReservationTarget"].first())
+  const Document market = data["instanceMarketOptions"];
+  if (market.first() && (!may_reserve || market["marketType"].text() == "spot"))
+    return "a purchase option, which the group's purchase decides";
+  if (reservation_target(data).first() && !may_reserve)
     return "a capacity reservation, which belongs in capacityReservationIds";
   if (data["instanceRequirements"].first()) return "instance requirements, which instanceTypes replaces";
   return std::nullopt;
@@ -44,7 +50,8 @@ std::optional<std::string_view> obstacle_in(const Document& data) {
 
 }  // namespace
 
-Outcome<TemplateVersion> read_template(Api& api, const LaunchTemplate& wanted, Deadline deadline) {
+Outcome<TemplateVersion> read_template(Api& api, const NodeGroupSpec& group, Deadline deadline) {
+  const LaunchTemplate& wanted = group.aws.value().launch_template.value();
   Action action{
       "DescribeLaunchTemplateVersions",
       {{"LaunchTemplateVersion.1", first_of({wanted.version, "$Default"})}, {"ResolveAlias", "true"}}};
@@ -52,11 +59,27 @@ Outcome<TemplateVersion> read_template(Api& api, const LaunchTemplate& wanted, D
   put(action.parameters, "LaunchTemplateName", wanted.name);
   const Document found = WEIR_TRY(api.call(action, deadline))["launchTemplateVersionSet"].first();
   if (!found) return refused(Refusal::BadConfiguration, "the launch template has no such version");
-  if (const auto obstacle = obstacle_in(found["launchTemplateData"]))
+  const Document data = found["launchTemplateData"];
+  // Only then is no node bought in another way than the template says.
+  const bool names_reservation =
+      group.aws->capacity_reservation_ids.empty() && std::ranges::all_of(group.purchase, is_reserved);
+  if (const auto obstacle = obstacle_in(data, names_reservation))
     return refused(Refusal::BadConfiguration, "the launch template sets {}; remove that", *obstacle);
 
-  TemplateVersion version{.id = found["launchTemplateId"].text(), .number = found["versionNumber"].text()};
-  flatten(found["launchTemplateData"], "", version.data);
+  TemplateVersion version{.id = found["launchTemplateId"].text(),
+                          .number = found["versionNumber"].text(),
+                          .reservation_id = reservation_target(data)["capacityReservationId"].text()};
+  if (names_reservation && version.reservation_id.empty())
+    return refused(
+        Refusal::BadConfiguration,
+        "the purchase option needs a capacity reservation, and the launch template names none by its id");
+  flatten(data, "", version.data);
+  if (names_reservation) {
+    std::erase_if(version.data, [](const auto& each) {
+      return each.first.starts_with("InstanceMarketOptions") ||
+             each.first.starts_with("CapacityReservationSpecification");
+    });
+  }
   version.data.erase("UserData");
   return version;
 }

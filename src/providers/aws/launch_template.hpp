@@ -10,9 +10,11 @@ struct TemplateVersion {
   std::string number;
   /// Under the names that a request has for it, and without the user data, which Weir's replaces.
   Parameters data;
+  /// The capacity reservation that it aims at, if any. That is not part of `data`.
+  std::string reservation_id;
 };
 
 /// Refuses a template whose instances could outlast Weir's wish, or be bought in another way than it counts.
-Outcome<TemplateVersion> read_template(Api& api, const LaunchTemplate& wanted, Deadline deadline);
+Outcome<TemplateVersion> read_template(Api& api, const NodeGroupSpec& group, Deadline deadline);
 
 }  // namespace weir::providers::aws

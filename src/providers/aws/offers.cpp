@@ -48,13 +48,14 @@ class Survey {
     WEIR_TRY(resolve_image());
     WEIR_TRY(resolve_subnets());
     WEIR_TRY(add_market_offers());
-    if (!aws_.capacity_reservation_ids.empty()) WEIR_TRY(add_reserved_offers());
+    if (!reservation_ids_.empty()) WEIR_TRY(add_reserved_offers());
     return std::move(offers_);
   }
 
  private:
   Outcome<> resolve_template() {
-    TemplateVersion version = WEIR_TRY(read_template(api_, *aws_.launch_template, deadline_));
+    TemplateVersion version = WEIR_TRY(read_template(api_, group_, deadline_));
+    if (!version.reservation_id.empty()) reservation_ids_ = {version.reservation_id};
     template_ = std::move(version.data);
     if (aws_.public_ip && template_.contains("SecurityGroupId.1")) {
       return refused(
@@ -139,7 +140,7 @@ class Survey {
   Outcome<> add_reserved_offers() {
     std::vector<Document> reservations;
     // One by one, since EC2 fails a whole call for a reservation that has expired and been forgotten.
-    for (const std::string& id : aws_.capacity_reservation_ids) {
+    for (const std::string& id : reservation_ids_) {
       Action action{"DescribeCapacityReservations"};
       put_list(action.parameters, "CapacityReservationId", std::vector{id});
       const auto found = api_.describe(action, "capacityReservationSet", deadline_);
@@ -183,6 +184,7 @@ class Survey {
   const NodeGroupSpec& group_;
   const AwsSettings& aws_;
   Deadline deadline_;
+  std::vector<std::string> reservation_ids_ = aws_.capacity_reservation_ids;
   Parameters template_;
   /// Those that all the offers share.
   Labels details_;

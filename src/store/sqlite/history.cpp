@@ -44,6 +44,18 @@ class SqliteHistory final : public History {
     });
   }
 
+  Result<std::vector<Job>> finished_leases(const std::string& workspace, std::int64_t limit) override {
+    std::vector<Job> leases = WEIR_TRY(with_connection([&](Database& database) {
+      return read_jobs(
+          database,
+          "SELECT jobs.body FROM submissions CROSS JOIN jobs ON submission = id WHERE workspace = ? "
+          "AND submissions.body ->> '$.spec.type' = 'lease' AND finished = 1 ORDER BY id DESC LIMIT ?",
+          {workspace, limit});
+    }));
+    std::ranges::reverse(leases);
+    return leases;
+  }
+
   Result<std::vector<Node>> gone_nodes(const std::optional<std::string>& name) override {
     return with_connection([&](Database& database) {
       return read_bodies<Node>(

@@ -32,8 +32,10 @@ class SqliteStore final : public Store {
     snapshot.users = WEIR_TRY(read_resources<User>(UserSpec::kKind));
     snapshot.templates = WEIR_TRY(read_resources<Template>(TemplateSpec::kKind));
     snapshot.services = WEIR_TRY(read_resources<Service>(ServiceSpec::kKind));
+    snapshot.node_classes = WEIR_TRY(read_resources<NodeClass>(NodeClassSpec::kKind));
     snapshot.secrets = WEIR_TRY(read_resources<Secret>(SecretSpec::kKind));
     snapshot.credentials = WEIR_TRY(read_resources<Credential>(kCredentialKind));
+    snapshot.receipts = WEIR_TRY(read_resources<Receipt>(Receipt::kKind));
     snapshot.usages = WEIR_TRY(read_resources<Usage>(kUsageKind));
     snapshot.spendings = WEIR_TRY(read_resources<Spending>(kSpendingKind));
     for (Renting& only : WEIR_TRY(read_resources<Renting>(kRentingKind))) snapshot.renting = std::move(only);
@@ -54,8 +56,10 @@ class SqliteStore final : public Store {
       WEIR_TRY(write_resources(UserSpec::kKind, changes.users));
       WEIR_TRY(write_resources(TemplateSpec::kKind, changes.templates));
       WEIR_TRY(write_resources(ServiceSpec::kKind, changes.services));
+      WEIR_TRY(write_resources(NodeClassSpec::kKind, changes.node_classes));
       WEIR_TRY(write_resources(SecretSpec::kKind, changes.secrets));
       WEIR_TRY(write_resources(kCredentialKind, changes.credentials));
+      WEIR_TRY(write_resources(Receipt::kKind, changes.receipts));
       WEIR_TRY(write_resources(kUsageKind, changes.usages));
       WEIR_TRY(write_resources(kSpendingKind, changes.spendings));
       if (changes.renting) WEIR_TRY(write_resources<Renting>(kRentingKind, {{"", changes.renting}}));

@@ -49,7 +49,7 @@ TEST_F(SqliteStore, StartsEmptyAndPrivate) {
 }
 
 TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
-  const Metadata metadata{"a", "about", {{"k", "v"}}, "uid-1", "3"};
+  const Metadata metadata{"a", "about", {{"k", "v"}}, {{"x", "y"}}, "uid-1", "3", Time(1s), "ada", Time(2s)};
   const NodeGroup group{
       metadata,
       {.provider = ProviderKind::Local, .lost_after = {}, .max_nodes = 0, .boot_timeout = Timeout{}},
@@ -59,13 +59,14 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   const Pool pool{metadata,
                   {.node_groups = {"a"}, .scheduler = {.grace_period = 0s}, .auxiliary_places_per_node = 0}};
   const User user{metadata, {true, "ada", {{"a", Role::Editor}}}};
-  must(store_->commit({.counters = {1, 2, 3, 4, Time(5ms)},
-                       .groups = {{"a", group}},
-                       .pools = {{"a", pool}},
-                       .workspaces = {{"a", Workspace{metadata, {"p"}}}, {"b", Workspace{}}},
-                       .users = {{"a", user}},
-                       .credentials = {{"k", Credential{CredentialKind::JoinToken, "k", "a", "hash", "ci",
-                                                        Time(1s), Time(2s)}}}}));
+  must(store_->commit(
+      {.counters = {1, 2, 3, 4, Time(5ms)},
+       .groups = {{"a", group}},
+       .pools = {{"a", pool}},
+       .workspaces = {{"a", Workspace{metadata, {"p"}}}, {"b", Workspace{}}},
+       .users = {{"a", user}},
+       .credentials = {{"k", Credential{CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s),
+                                        Membership{"a"}, "p", "login", "sealed", "n"}}}}));
   must(store_->commit({.counters = {1, 2, 3, 5, Time(6ms)}, .workspaces = {{"b", std::nullopt}}}));
   close();
 
@@ -73,17 +74,19 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
   EXPECT_EQ(loaded.installation, "first");
   EXPECT_EQ(loaded.epoch, 2);
   EXPECT_THAT(loaded.counters, FieldsAre(1, 2, 3, 5, Time(6ms)));
-  const auto same = FieldsAre("a", "about", metadata.labels, "uid-1", "3");
-  EXPECT_THAT(
-      loaded.groups,
-      ElementsAre(FieldsAre(
-          same, group.spec, FieldsAre(2, "no GPU", Time(9s)), Phase::Suspended,
-          FieldsAre(90s, ElementsAre(testing::Pair("small spot", FieldsAre(1000, 1h, Time(8s))))), false)));
+  const auto same =
+      FieldsAre("a", "about", metadata.labels, metadata.annotations, "uid-1", "3", Time(1s), "ada", Time(2s));
+  EXPECT_THAT(loaded.groups,
+              ElementsAre(FieldsAre(
+                  same, group.spec, FieldsAre(2, "no GPU", Time(9s)), Phase::Suspended,
+                  FieldsAre(90s, ElementsAre(testing::Pair("small spot", FieldsAre(1000, 1h, Time(8s))))),
+                  false, testing::Eq(std::nullopt))));
   EXPECT_THAT(loaded.pools, ElementsAre(FieldsAre(same, pool.spec)));
   EXPECT_THAT(loaded.workspaces, ElementsAre(FieldsAre(same, WorkspaceSpec{"p"})));
   EXPECT_THAT(loaded.users, ElementsAre(FieldsAre(same, user.spec)));
   EXPECT_THAT(loaded.credentials,
-              ElementsAre(FieldsAre(CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s))));
+              ElementsAre(FieldsAre(CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s),
+                                    Membership{"a"}, "p", "login", "sealed", "n")));
 }
 
 // Existing databases hold the texts below. A change to one needs a migration, unless it only adds a
@@ -128,8 +131,8 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
       R"("env":{"A":"1"},"idempotencyKey":"key"},"description":"d","labels":{"k":"v"},)"
       R"("origins":{"pool":"o"}})");
   EXPECT_THAT(*must(store_->find_submission({7})),
-              FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->origins, "sealed",
-                        testing::Eq(std::nullopt)));
+              FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->annotations,
+                        full->origins, "sealed", testing::Eq(std::nullopt)));
 }
 
 TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
