@@ -29,6 +29,7 @@ test: configure-tests
 	scripts/lint.sh $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
 	scripts/install_moto.sh
+	scripts/install_aws_clients.sh
 	scripts/install_kubernetes.sh
 	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e tests/engines
 

@@ -6,22 +6,50 @@
 
 namespace weir::api {
 
-Result<Caller> authenticate(const Directory& directory, const net::Request& request, Time now) {
-  const auth::Token token = WEIR_TRY(gateway::bearer_token(request));
+namespace {
+
+Result<const Credential*> find_key(const Directory& directory, const auth::Token& token) {
   const auto found = directory.credentials.find(auth::sha256_hex(token.secret));
   if (found == directory.credentials.end() || found->second.id != token.id) {
     return fail(ErrorCode::Unauthenticated,
                 "this key is unknown or revoked; an admin makes one with `weir key create --user NAME`");
   }
-  const Credential& key = found->second;
-  if (key.kind != CredentialKind::Key)
+  if (found->second.kind != CredentialKind::Key)
     return fail(ErrorCode::Unauthenticated, "this is a join token, which only agents can use");
+  return &found->second;
+}
+
+UserSpec within_limit(UserSpec rights, const Membership& limit) {
+  const std::optional<Role> role = rights.admin ? limit.role : rights.role_in(limit.name);
+  rights.admin = false;
+  rights.workspaces.clear();
+  if (role) rights.workspaces.push_back({.name = limit.name, .role = std::min(*role, limit.role)});
+  return rights;
+}
+
+}  // namespace
+
+Result<const Credential*> find_key(const Directory& directory, std::string_view token) {
+  const Result<auth::Token> parsed = auth::Token::parse(token);
+  return parsed ? find_key(directory, *parsed)
+                : fail(ErrorCode::Unauthenticated, "{}", parsed.error().message);
+}
+
+Result<Caller> caller_with(const ByName<User>& users, const Credential& key, Time now) {
   if (key.is_expired(now)) {
     return fail(ErrorCode::Unauthenticated,
                 "this key expired at {}; an admin makes a new one with `weir key create --user {}`",
                 key.expires_at.value_or(now), key.subject);
   }
-  return Caller{.name = key.subject, .rights = directory.users.at(key.subject).spec, .key = key};
+  const UserSpec& user = users.at(key.subject).spec;
+  Caller caller{.name = key.subject, .rights = key.limit ? within_limit(user, *key.limit) : user, .key = key};
+  caller.is_limited = key.limit && caller.rights != user;
+  return caller;
+}
+
+Result<Caller> authenticate(const Directory& directory, const net::Request& request, Time now) {
+  const auth::Token token = WEIR_TRY(gateway::bearer_token(request));
+  return caller_with(directory.users, *WEIR_TRY(find_key(directory, token)), now);
 }
 
 bool may(const Caller& caller, Right right) {
@@ -30,7 +58,7 @@ bool may(const Caller& caller, Right right) {
     case Right::Kind::Admin: return false;
     case Right::Kind::Viewer: return caller.rights.role_in(right.subject) >= Role::Viewer;
     case Right::Kind::Editor: return caller.rights.role_in(right.subject) >= Role::Editor;
-    case Right::Kind::Self: return caller.name == right.subject;
+    case Right::Kind::Self: return caller.name == right.subject && !caller.is_limited;
   }
   std::unreachable();
 }
@@ -38,6 +66,11 @@ bool may(const Caller& caller, Right right) {
 Result<> authorize(const Caller& caller, Right right) {
   if (may(caller, right)) return {};
   const std::string& name = caller.name;
+  if (caller.is_limited) {
+    return fail(ErrorCode::Forbidden,
+                "this key is limited to the role {} in the workspace {}, and cannot do this as {}",
+                caller.key.limit->role, caller.key.limit->name, name);
+  }
   switch (right.kind) {
     case Right::Kind::Admin:
       return fail(ErrorCode::Forbidden, "only an admin may do this, and {} is not one", name);

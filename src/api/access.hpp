@@ -20,11 +20,22 @@ struct Directory {
 
 struct Caller {
   std::string name;
+  /// The user's, within the key's limit.
   UserSpec rights;
   /// The key that came with the request.
   Credential key;
+  /// Whether that limit takes anything away. Such a key does not speak for the user's Unix account, keys or
+  /// secrets, through which it could get the rest back.
+  bool is_limited = false;
 };
 
+/// The key with this text, which may have expired.
+Result<const Credential*> find_key(const Directory& directory, std::string_view token);
+
+/// For a key whose secret the request has proved to know.
+Result<Caller> caller_with(const ByName<User>& users, const Credential& key, Time now);
+
+/// By its bearer token.
 Result<Caller> authenticate(const Directory& directory, const net::Request& request, Time now);
 
 /// What a request needs of its caller. An admin has every right.

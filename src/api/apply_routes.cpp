@@ -1,4 +1,5 @@
 #include "api/declarations.hpp"
+#include "api/dialects/foreign.hpp"
 #include "api/route.hpp"
 #include "control/prices.hpp"
 #include "manifest/file.hpp"
@@ -9,15 +10,12 @@ namespace {
 
 constexpr std::size_t kMostResources = 10'000;
 
-/// Where a declaration was written, for errors.
-struct Origin {
-  std::string source;
-  manifest::Value document;
-};
-
 struct Batch {
   std::vector<control::Declaration> declarations;
-  std::vector<Origin> origins;
+  /// Where each was written, for errors.
+  std::vector<Written> origins;
+  /// What these come to depends on the state.
+  std::vector<Written> foreign;
   /// Records such as events, which `weir get` prints and applying leaves alone.
   std::vector<Applied> records;
   bool dry_run = false;
@@ -36,8 +34,12 @@ Result<Batch> read_batch(const Call& call) {
   Batch batch{.dry_run = request.dry_run};
   for (const ManifestFile& file : request.files) {
     for (manifest::Value& document : WEIR_TRY(manifest::read_resources(file.name, file.text))) {
-      if (batch.origins.size() == kMostResources)
+      if (batch.origins.size() + batch.foreign.size() == kMostResources)
         return fail(ErrorCode::TooLarge, "one apply may have at most {} resources", kMostResources);
+      if (is_foreign(document)) {
+        batch.foreign.push_back({.source = file.name, .document = std::move(document)});
+        continue;
+      }
       auto declaration = WEIR_TRY(read_declaration(call, file.name, document));
       const bool is_gone_node =
           document.find("kind")->text == NodeSpec::kKind && text_at(document, "status", "state") == "gone";
@@ -59,7 +61,8 @@ Result<std::string> as_yaml(const control::Declaration& declaration) {
       []<class T>(const T& each) {
         const Metadata metadata{.name = each.metadata.name,
                                 .description = each.metadata.description,
-                                .labels = each.metadata.labels};
+                                .labels = each.metadata.labels,
+                                .annotations = each.metadata.annotations};
         return manifest::to_json(Declared<decltype(T::spec)>{.metadata = metadata, .spec = each.spec});
       },
       declaration);
@@ -94,12 +97,16 @@ Result<Call::Reader> apply_batch(Call& call, control::Controller& controller, st
     if (auto* service = std::get_if<Declared<ServiceSpec>>(&declaration))
       WEIR_TRY(claim_service(call.caller, controller.state(), *service));
   }
+  for (Translated& each : WEIR_TRY(translate_all(call.caller, controller.state(), batch.foreign))) {
+    batch.declarations.push_back(std::move(each.declaration));
+    batch.origins.push_back(*each.origin);
+  }
   auto declarations = std::exchange(batch.declarations, {});
   control::Steps steps = batch.dry_run
                              ? control::plan_apply(controller.state(), call.actor(), std::move(declarations))
                              : controller.apply(call.actor(), std::move(declarations));
   if (!steps) {
-    const Origin& origin = batch.origins.at(steps.error().index);
+    const Written& origin = batch.origins.at(steps.error().index);
     return manifest::locate(origin.source, origin.document, std::move(steps).error().error);
   }
   for (const control::Step& step : *steps) {
@@ -131,8 +138,9 @@ void add_apply_routes(Routes& routes) {
       {.method = "POST",
        .path = native("/apply"),
        .gate = Gate::User,
-       .summary = "Applies manifests, all or nothing. A Job or Service needs an editor of its workspace, "
-                  "and any other kind an admin.",
+       .summary =
+           "Applies manifests, all or nothing. A Job, Service or LLMHost needs an editor of its workspace, "
+           "and any other kind an admin.",
        .request = body_type<ApplyRequest>("ApplyRequest"),
        .response = body_type<ListOf<Applied>>("AppliedList"),
        .handle = apply});

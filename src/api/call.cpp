@@ -3,6 +3,7 @@
 #include "manifest/file.hpp"
 #include "manifest/yaml.hpp"
 #include "model/text.hpp"
+#include "os/clock.hpp"
 
 namespace weir::api {
 
@@ -11,11 +12,32 @@ namespace {
 /// Rights are checked as a request arrives. Without this second look, two admins could demote each other at
 /// once.
 bool is_current(const Caller& caller, const control::State& state) {
-  return state.credentials.contains(caller.key.secret_hash) &&
-         state.configuration.users.at(caller.name).spec == caller.rights;
+  if (!state.credentials.contains(caller.key.secret_hash)) return false;
+  const Result<Caller> now = caller_with(state.configuration.users, caller.key, state.now);
+  return now && now->rights == caller.rights && now->is_limited == caller.is_limited;
+}
+
+Result<Caller> authenticate_bearer(const Call& call) {
+  return authenticate(*call.services.owner.directory(), call.request, os::now());
+}
+
+net::Response refuse(const Call& /*call*/, const Error& error) {
+  net::Response response = net::error_response(error);
+  response.body =
+      manifest::to_json(ErrorBody{{.code = error.code, .message = error.message, .field = error.field}});
+  if (error.code == ErrorCode::Unauthenticated) response.headers.add("WWW-Authenticate", "Bearer");
+  return response;
 }
 
 }  // namespace
+
+const Dialect kNative{.authenticate = authenticate_bearer, .refuse = refuse};
+
+Result<std::string> Call::required_parameter(std::string_view key) const {
+  const std::string_view value = request.query.find(key).value_or("");
+  if (value.empty()) return fail(ErrorCode::Invalid, "the parameter {} is required", key);
+  return std::string(value);
+}
 
 Result<manifest::Value> Call::document() const {
   const std::string text = WEIR_TRY(manifest::to_utf8(kSource, request.body));
@@ -70,13 +92,7 @@ Result<> Call::respond(net::Response response) {
 }
 
 void Call::conclude(const Result<>& result) {
-  if (result) return;
-  const Error& error = result.error();
-  net::Response response = net::error_response(error);
-  response.body =
-      manifest::to_json(ErrorBody{{.code = error.code, .message = error.message, .field = error.field}});
-  if (error.code == ErrorCode::Unauthenticated) response.headers.add("WWW-Authenticate", "Bearer");
-  responder_.respond(std::move(response));
+  if (!result) responder_.respond(dialect->refuse(*this, result.error()));
 }
 
 }  // namespace weir::api

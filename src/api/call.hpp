@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/dialects/pcs/settings.hpp"
 #include "api/owner.hpp"
 #include "api/polls.hpp"
 #include "api/providers.hpp"
@@ -10,6 +11,7 @@
 
 namespace weir::api {
 
+class Call;
 class Endpoints;
 
 /// What routes work with.
@@ -27,7 +29,16 @@ struct Services {
   std::string ca_pin;
   std::string advertised_url;
   Providers* providers = nullptr;
+  PcsSettings pcs;
 };
+
+/// How the clients of one API say who they are, and are told of an error.
+struct Dialect {
+  Result<Caller> (*authenticate)(const Call& call);
+  net::Response (*refuse)(const Call& call, const Error& error);
+};
+
+extern const Dialect kNative;
 
 /// One request on its way to an answer. It starts on the loop's thread and moves on in steps. Each step
 /// replies, hands on to a next step, or returns an error, which becomes the reply.
@@ -42,6 +53,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   const Services& services;
   const net::Request request;
+  const Dialect* dialect = &kNative;
   /// Empty on a public route.
   Caller caller;
   /// What stood for the route's `{name}`.
@@ -59,6 +71,9 @@ class Call : public std::enable_shared_from_this<Call> {
     if (!read) return within(fmt::format("the parameter {}", key), std::move(read).error());
     return value;
   }
+
+  /// Refuses if it is missing.
+  Result<std::string> required_parameter(std::string_view key) const;
 
   /// The body: JSON, or YAML if its Content-Type says so. An empty one reads as an empty map.
   Result<manifest::Value> document() const;

@@ -3,6 +3,7 @@
 #include "control/lookup.hpp"
 #include "control/service_views.hpp"
 #include "control/views.hpp"
+#include "model/plural.hpp"
 #include "model/text.hpp"
 
 namespace weir::api {
@@ -30,8 +31,7 @@ Result<ServiceResource> view(const Call& call, const control::State& state, cons
   WEIR_TRY(authorize(call.caller, Right::view(stored.spec.workspace)));
   ServiceResource service = control::present(state, stored);
   if (!may(call.caller, Right::self(service.spec.user))) service.spec.env.clear();
-  service.status.endpoint =
-      call.services.advertised_url + native(fmt::format("/services/{}/endpoint", stored.metadata.name));
+  service.status.endpoint = endpoint_of(call, stored.metadata.name);
   return service;
 }
 
@@ -130,7 +130,7 @@ constexpr Gate gate_to_change(control::Deletable kind) {
 template <control::Deletable Kind>
 void add_deletion(Routes& routes) {
   routes.push_back({.method = "DELETE",
-                    .path = native(fmt::format("/{}s/{{name}}", lower(to_text(Kind)))),
+                    .path = native(fmt::format("/{}/{{name}}", plural(lower(to_text(Kind))))),
                     .gate = gate_to_change(Kind),
                     .summary = fmt::format("Deletes a {}, unless something depends on it.", Kind),
                     .response = body_type<Deleted>("Deleted"),
@@ -140,7 +140,7 @@ void add_deletion(Routes& routes) {
 template <class R, control::Deletable Kind>
 void add_kind(Routes& routes) {
   const std::string kind(R::Spec::kKind);
-  const std::string all = native(fmt::format("/{}s", lower(kind)));
+  const std::string all = native('/' + plural(lower(kind)));
   const BodyType one = body_type<R>(kind);
   routes.push_back({.method = "GET",
                     .path = all,
@@ -185,6 +185,7 @@ void add_configuration_routes(Routes& routes) {
   add_kind<UserResource, Deletable::User>(routes);
   add_kind<TemplateResource, Deletable::Template>(routes);
   add_kind<ServiceResource, Deletable::Service>(routes);
+  add_kind<NodeClassResource, Deletable::NodeClass>(routes);
   add_deletion<Deletable::Node>(routes);
   routes.push_back({.method = "POST",
                     .path = native("/nodegroups/{name}/resume"),

@@ -16,12 +16,18 @@ template <class R>
 R present(const Credential& credential) {
   const Timeout lifetime{credential.expires_at ? std::optional(*credential.expires_at - credential.created_at)
                                                : std::nullopt};
-  return {.metadata = {.name = credential.id,
+  R shown{.metadata = {.name = credential.id,
                        .description = credential.description,
                        .uid = "credential-" + credential.id,
                        .resource_version = "1"},
           .spec = {.subject = credential.subject, .expires_after = lifetime},
           .status = {.created_at = credential.created_at, .expires_at = credential.expires_at}};
+  if constexpr (std::same_as<R, KeyResource>) {
+    shown.spec.limit = credential.limit;
+    shown.spec.aws = !credential.sealed_secret.empty();
+    if (shown.spec.aws) shown.status.access_key_id = access_key_id(credential);
+  }
+  return shown;
 }
 
 template <class R>
@@ -57,9 +63,11 @@ template <class R>
 Result<> create(Call& call) {
   constexpr CredentialKind kKind = R::Spec::kCredential;
   R wanted = WEIR_TRY(read_resource<R>(Call::kSource, WEIR_TRY(call.document())));
-  if (!wanted.metadata.name.empty() || !wanted.metadata.labels.empty()) {
+  if (!wanted.metadata.name.empty() || !wanted.metadata.labels.empty() ||
+      !wanted.metadata.annotations.empty()) {
     return fail(ErrorCode::Invalid,
-                "a {} gets its name from Weir and has no labels; use metadata.description", kKind);
+                "a {} gets its name from Weir and has no labels or annotations; use metadata.description",
+                kKind);
   }
   if (wanted.spec.expires_after.length == 0ms)
     return fail_at("spec.expiresAfter", "it would expire at once; for no limit, write never");
@@ -79,8 +87,17 @@ Result<> create(Call& call) {
     if (const auto limit = call.caller.key.expires_at; limit && !may(call.caller, Right::admin())) {
       minted.credential.expires_at = std::min(minted.credential.expires_at.value_or(*limit), *limit);
     }
+    std::optional<std::string> aws_secret;
+    if constexpr (kKind == CredentialKind::Key) {
+      // The same goes for its limit.
+      minted.credential.limit = call.caller.key.limit ? call.caller.key.limit : wanted.spec.limit;
+      if (wanted.spec.limit && wanted.spec.limit != minted.credential.limit)
+        return fail_at("spec.limit", "a key that has a limit passes that on, and no other");
+      if (wanted.spec.aws) aws_secret = add_aws_secret(minted.credential, call.services.sealer);
+    }
     WEIR_TRY(controller.add_credential(call.actor(), minted.credential));
     R created = present<R>(minted.credential);
+    created.status.secret_access_key = std::move(aws_secret);
     created.status.token = std::move(minted.token);
     return [created = std::move(created)](Call& call, const control::State&) {
       return call.reply(created, 201);

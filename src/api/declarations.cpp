@@ -14,7 +14,8 @@ namespace {
 using control::Declaration;
 
 constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind,
-                              JobSpec::kKind, NodeSpec::kKind, TemplateSpec::kKind, ServiceSpec::kKind);
+                              JobSpec::kKind, NodeSpec::kKind, TemplateSpec::kKind, ServiceSpec::kKind,
+                              NodeClassSpec::kKind, "LLMHostCompute", "LLMHost", "GPUNodeClass");
 constexpr auto kRecordKinds =
     words(Event::kKind, OfferSpec::kKind, KeySpec::kKind, JoinTokenSpec::kKind, SecretSpec::kKind);
 
@@ -23,6 +24,7 @@ Result<Bytes> prepare(const Call& call, JobSpec& spec) {
   WEIR_TRY(complete_command(spec));
   if (spec.workspace.empty()) spec.workspace = WEIR_TRY(default_workspace(call.caller));
   WEIR_TRY(authorize(call.caller, Right::edit(spec.workspace)));
+  WEIR_TRY(authorize(call.caller, Right::self(call.actor())));
   return size_of_upload(call, spec);
 }
 
@@ -62,6 +64,9 @@ Result<> check_unchanged(const Call& call, std::string_view source, const manife
   const auto directory = call.services.owner.directory();
   for (const auto& [hash, credential] : directory->credentials) {
     if (credential.id != given.metadata.name) continue;
+    if constexpr (std::same_as<R, KeyResource>) {
+      if (credential.limit != given.spec.limit || credential.sealed_secret.empty() == given.spec.aws) break;
+    }
     if (credential.subject == given.spec.subject &&
         credential.expires_at == given.spec.expires_after.from(credential.created_at) &&
         credential.description == given.metadata.description) {
@@ -119,6 +124,7 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
   if (kind == NodeSpec::kKind) return read_declared<NodeResource>(call, source, document);
   if (kind == TemplateSpec::kKind) return read_declared<TemplateResource>(call, source, document);
   if (kind == ServiceSpec::kKind) return read_declared<ServiceResource>(call, source, document);
+  if (kind == NodeClassSpec::kKind) return read_declared<NodeClassResource>(call, source, document);
   if (std::ranges::count(kRecordKinds, kind) == 0)
     return manifest::locate(source, document, unknown_kind(document));
 

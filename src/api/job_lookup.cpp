@@ -15,7 +15,7 @@ std::size_t text_size(const Submission& submission) {
   std::size_t size = submission.description.size();
   for (const std::string& argument : submission.spec.command) size += argument.size() + kPerString;
   if (const auto& batch = submission.spec.batch) size += batch->script.size();
-  for (const auto* entries : {&submission.spec.env, &submission.labels}) {
+  for (const auto* entries : {&submission.spec.env, &submission.labels, &submission.annotations}) {
     for (const auto& entry : *entries) size += entry.first.size() + entry.second.size() + 2 * kPerString;
   }
   return size;

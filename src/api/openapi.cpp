@@ -28,7 +28,9 @@ class Document {
  public:
   std::string write(const Routes& routes) && {
     std::map<std::string_view, std::vector<const Route*>> paths;
-    for (const Route& route : routes) paths[route.path].push_back(&route);
+    for (const Route& route : routes) {
+      if (route.dialect == &kNative) paths[route.path].push_back(&route);
+    }
 
     out_.begin_map();
     member("openapi", R"("3.1.0")");

@@ -10,6 +10,8 @@ inline constexpr std::string_view kPrefix = "/weir/v1";
 /// As the last segment of a route, it stands for any further path and query.
 inline constexpr std::string_view kRestOfPath = "{path}";
 
+inline constexpr std::string_view kAnyMethod = "*";
+
 /// Who gets as far as the handler. What depends on the resource, the handler asks `authorize`.
 enum class Gate : std::uint8_t {
   Public,
@@ -35,12 +37,13 @@ BodyType body_type(std::string name) {
 struct QueryParameter {
   std::string_view name;
   std::string_view doc;
+  bool may_repeat = false;
 };
 
 /// All there is to know of a route. Dispatch and the OpenAPI document both come from this.
 struct Route {
   std::string_view method;
-  /// At most one segment is `{name}`.
+  /// A segment in braces stands for any. The call is told what stood for `{name}`.
   std::string path;
   Gate gate = Gate::Admin;
   std::string summary;
@@ -52,12 +55,19 @@ struct Route {
   /// Whether it may answer 201 as well as 200.
   bool creates = false;
   Result<> (*handle)(Call&) = nullptr;
+  /// The document has only the native routes.
+  const Dialect* dialect = &kNative;
 };
 
 using Routes = std::vector<Route>;
 
 inline std::string native(std::string_view path) {
   return fmt::format("{}{}", kPrefix, path);
+}
+
+/// The URL that leads to a service's replicas.
+inline std::string endpoint_of(const Call& call, std::string_view service) {
+  return call.services.advertised_url + native(fmt::format("/services/{}/endpoint", service));
 }
 
 void add_job_routes(Routes& routes);
@@ -75,6 +85,13 @@ void add_credential_routes(Routes& routes);
 void add_report_routes(Routes& routes);
 void add_bootstrap_routes(Routes& routes);
 void add_checkup_routes(Routes& routes);
+void add_foreign_kind_routes(Routes& routes);
+
+void add_pcs_routes(Routes& routes);
+void add_egs_routes(Routes& routes);
+void add_smarter_routes(Routes& routes);
+/// These end with one for whatever else lies under /api/v1.
+void add_determined_routes(Routes& routes);
 
 const Routes& all_routes();
 

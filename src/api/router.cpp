@@ -2,7 +2,6 @@
 
 #include "api/route.hpp"
 #include "model/text.hpp"
-#include "os/clock.hpp"
 
 namespace weir::api {
 namespace {
@@ -15,13 +14,10 @@ std::optional<std::string_view> match(std::string_view pattern, std::span<const 
     const std::string_view wanted = pattern.substr(1, pattern.find('/', 1) - 1);
     pattern.remove_prefix(wanted.size() + 1);
     if (wanted == kRestOfPath) return name;
-    if (wanted == "{name}") {
-      name = segment;
-    } else if (wanted != segment) {
-      return std::nullopt;
-    }
+    if (wanted == "{name}") name = segment;
+    if (wanted != segment && !wanted.starts_with('{')) return std::nullopt;
   }
-  return pattern.empty() || pattern.substr(1) == kRestOfPath ? std::optional(name) : std::nullopt;
+  return pattern.size() <= 1 || pattern.substr(1) == kRestOfPath ? std::optional(name) : std::nullopt;
 }
 
 Result<> check_parameters(const Route& route, const net::Query& query) {
@@ -29,11 +25,13 @@ Result<> check_parameters(const Route& route, const net::Query& query) {
   std::vector<std::string_view> known;
   for (const QueryParameter& parameter : route.parameters) known.push_back(parameter.name);
   for (const auto& [name, value] : query.parameters) {
-    if (std::ranges::count(known, name) == 0) {
+    const auto parameter = std::ranges::find(route.parameters, name, &QueryParameter::name);
+    if (parameter == route.parameters.end()) {
       return fail(ErrorCode::Invalid, "unknown parameter {}; this route takes {}", in_quotes(name),
                   known.empty() ? "none" : join(known, ", "));
     }
-    if (query.find(name) != value) return fail(ErrorCode::Invalid, "the parameter {} is given twice", name);
+    if (query.find(name) != value && !parameter->may_repeat)
+      return fail(ErrorCode::Invalid, "the parameter {} is given twice", name);
   }
   return {};
 }
@@ -57,14 +55,13 @@ Result<> route_call(Call& call) {
       call.request.method == "HEAD" ? std::string_view("GET") : call.request.method;
   const Routes& routes = all_routes();
   const auto route = std::ranges::find_if(routes, [&](const Route& each) {
-    return each.method == method && match(each.path, call.request.path);
+    return (each.method == method || each.method == kAnyMethod) && match(each.path, call.request.path);
   });
 
   // Even whether a route exists is told only to a user.
   const Gate gate = route == routes.end() ? Gate::User : route->gate;
-  if (gate == Gate::User || gate == Gate::Admin) {
-    call.caller = WEIR_TRY(authenticate(*call.services.owner.directory(), call.request, os::now()));
-  }
+  if (route != routes.end()) call.dialect = route->dialect;
+  if (gate == Gate::User || gate == Gate::Admin) call.caller = WEIR_TRY(call.dialect->authenticate(call));
   if (gate == Gate::Admin) WEIR_TRY(authorize(call.caller, Right::admin()));
   if (route == routes.end()) return no_route(call);
 
@@ -78,10 +75,12 @@ Result<> route_call(Call& call) {
 const Routes& all_routes() {
   static const Routes kRoutes = [] {
     Routes routes;
-    for (const auto add : {add_job_routes, add_money_routes, add_queue_routes, add_log_routes,
-                           add_session_routes, add_file_routes, add_secret_routes, add_endpoint_routes,
-                           add_node_routes, add_configuration_routes, add_apply_routes, add_credential_routes,
-                           add_report_routes, add_bootstrap_routes, add_checkup_routes}) {
+    for (const auto add :
+         {add_job_routes,     add_money_routes,         add_queue_routes,   add_log_routes,
+          add_session_routes, add_file_routes,          add_secret_routes,  add_endpoint_routes,
+          add_node_routes,    add_configuration_routes, add_apply_routes,   add_credential_routes,
+          add_report_routes,  add_bootstrap_routes,     add_checkup_routes, add_foreign_kind_routes,
+          add_pcs_routes,     add_egs_routes,           add_smarter_routes, add_determined_routes}) {
       add(routes);
     }
     return routes;

@@ -20,11 +20,12 @@ Secret named(const Call& call, std::string_view workspace) {
 }
 
 Result<> may_change(const Call& call, const Secret& secret) {
-  return secret.workspace.empty() ? Result<>() : authorize(call.caller, Right::edit(secret.workspace));
+  return authorize(call.caller,
+                   secret.workspace.empty() ? Right::self(secret.user) : Right::edit(secret.workspace));
 }
 
 bool may_see(const Call& call, const Secret& secret) {
-  return secret.workspace.empty() ? secret.user == call.actor()
+  return secret.workspace.empty() ? secret.user == call.actor() && !call.caller.is_limited
                                   : may(call.caller, Right::view(secret.workspace));
 }
 
@@ -61,8 +62,8 @@ Result<> put(Call& call) {
   WEIR_TRY(may_change(call, secret));
   if (!given.metadata.name.empty() && given.metadata.name != call.name)
     return fail_at("metadata.name", "the path has another name");
-  if (!given.metadata.description.empty() || !given.metadata.labels.empty())
-    return fail_at("metadata", "a secret has no description and no labels");
+  if (!given.metadata.says_the_same({}))
+    return fail_at("metadata", "a secret has no description, labels or annotations");
   if (given.spec.value.empty()) return fail_at("spec.value", "the value is empty");
   WEIR_TRY(check_text(given.spec.value, kLongestValue, "spec.value"));
   secret.sealed = call.services.sealer.seal(given.spec.value);

@@ -41,23 +41,59 @@ std::string collection() {
   return lower(R::Spec::kKind) + 's';
 }
 
+/// Under the names that AWS gives the two.
+struct AwsKeyPair {
+  std::string id;
+  std::string user;
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::optional<Time> expires_at;
+
+  static void describe(auto& field) {
+    field("id", &AwsKeyPair::id);
+    field("user", &AwsKeyPair::user);
+    field("accessKeyId", &AwsKeyPair::access_key_id);
+    field("secretAccessKey", &AwsKeyPair::secret_access_key);
+    field("expiresAt", &AwsKeyPair::expires_at);
+  }
+};
+
+Exit show_pair(Format format, const AwsKeyPair& pair) {
+  if (format == Format::Table) {
+    WEIR_TRY(print(fmt::format("export AWS_ACCESS_KEY_ID={}\nexport AWS_SECRET_ACCESS_KEY={}\n",
+                               pair.access_key_id, pair.secret_access_key)));
+    return kDone;
+  }
+  return show(format, WEIR_TRY(manifest::read_json("a key pair", manifest::to_json(pair))), [&] {
+    return Table{.columns = {"id", "access_key_id", "secret_access_key"},
+                 .rows = {{pair.id, pair.access_key_id, pair.secret_access_key}}};
+  });
+}
+
 template <class R>
-Exit create(const Arguments& arguments, std::string subject) {
+Exit create(const Arguments& arguments, typename R::Spec spec) {
   const Format format = WEIR_TRY(format_of(arguments));
-  R wanted{.metadata = {.description = arguments.text("--description")},
-           .spec = {.subject = std::move(subject)}};
+  R wanted{.metadata = {.description = arguments.text("--description")}, .spec = std::move(spec)};
   wanted.spec.expires_after = WEIR_TRY(arguments.get<Timeout>("--expires")).value_or(Timeout{});
   const manifest::Value reply = WEIR_TRY(
       WEIR_TRY(Client::create())
           .fetch({.method = "POST", .path = '/' + collection<R>(), .body = manifest::to_json(wanted)}));
   const R created = WEIR_TRY(Client::decode<R>(reply));
   const std::string token = created.status.token.value_or("");
+  if (format == Format::Table) {
+    notify(fmt::format("made {} for {}; its secret is shown only this once", created.metadata.name,
+                       created.spec.subject));
+  }
+  if (const CredentialStatus& status = created.status; status.secret_access_key) {
+    return show_pair(format, {.id = created.metadata.name,
+                              .user = created.spec.subject,
+                              .access_key_id = status.access_key_id.value_or(""),
+                              .secret_access_key = *status.secret_access_key,
+                              .expires_at = status.expires_at});
+  }
   if (format != Format::Table)
     return show(format, reply,
                 [&] { return Table{.columns = {"id", "token"}, .rows = {{created.metadata.name, token}}}; });
-
-  notify(fmt::format("made {} for {}; its secret is shown only this once", created.metadata.name,
-                     created.spec.subject));
   WEIR_TRY(print_line(token));
   return kDone;
 }
@@ -75,50 +111,52 @@ Exit revoke(const Arguments& arguments) {
 }  // namespace
 
 Commands access_commands() {
-  return {{.name = "login",
-           .summary = "Check a key with a server, and keep both for later commands",
-           .details = "The key comes from --token-file, WEIR_TOKEN or standard input, and never from the "
-                      "command line. It pins the server's "
-                      "certificate. WEIR_URL and WEIR_TOKEN, where set, override what is kept.",
-           .parameters = {{"URL", "", "The server. Default: WEIR_URL, or the one that is kept."},
-                          {"--token-file", "FILE", "A file with the key, or - for standard input."},
-                          {"--ca-file", "FILE",
-                           "Trust these certificates instead of the key's pin, as behind a proxy."}},
-           .examples = {"weir login https://weir.example.org:7420",
-                        "weir login http://127.0.0.1:7420 --token-file /var/lib/weir/admin.token"},
-           .run = login},
-          {.name = "key create",
-           .summary = "Make a key, and print it",
-           .parameters = {{"--user", "NAME", "For another user, which needs an admin. Default: you."},
-                          kExpiresFlag,
-                          kDescriptionFlag,
-                          kOutputFlag},
-           .examples = {"weir key create --user researcher --expires 90d"},
-           .run =
-               [](const Arguments& arguments) {
-                 return create<KeyResource>(arguments, arguments.text("--user"));
-               }},
-          {.name = "key revoke",
-           .summary = "Make a key useless at once",
-           .parameters = {{"ID", "", "As `weir get keys` shows it.", Count::Required}},
-           .examples = {"weir key revoke 5f1c09a7be32"},
-           .run = revoke<KeyResource>},
-          {.name = "join-token create",
-           .summary = "Make a token that lets agents join a static group, and print it",
-           .parameters = {{"GROUP", "", "The node group.", Count::Required},
-                          kExpiresFlag,
-                          kDescriptionFlag,
-                          kOutputFlag},
-           .examples = {"weir join-token create basement --expires 1h > join.token"},
-           .run =
-               [](const Arguments& arguments) {
-                 return create<JoinTokenResource>(arguments, arguments.text("GROUP"));
-               }},
-          {.name = "join-token revoke",
-           .summary = "Make a join token useless; nodes that have joined stay",
-           .parameters = {{"ID", "", "As `weir get jointokens` shows it.", Count::Required}},
-           .examples = {"weir join-token revoke 5f1c09a7be32"},
-           .run = revoke<JoinTokenResource>}};
+  return {
+      {.name = "login",
+       .summary = "Check a key with a server, and keep both for later commands",
+       .details = "The key comes from --token-file, WEIR_TOKEN or standard input, and never from the "
+                  "command line. It pins the server's "
+                  "certificate. WEIR_URL and WEIR_TOKEN, where set, override what is kept.",
+       .parameters = {{"URL", "", "The server. Default: WEIR_URL, or the one that is kept."},
+                      {"--token-file", "FILE", "A file with the key, or - for standard input."},
+                      {"--ca-file", "FILE",
+                       "Trust these certificates instead of the key's pin, as behind a proxy."}},
+       .examples = {"weir login https://weir.example.org:7420",
+                    "weir login http://127.0.0.1:7420 --token-file /var/lib/weir/admin.token"},
+       .run = login},
+      {.name = "key create",
+       .summary = "Make a key, and print it",
+       .parameters = {{"--user", "NAME", "For another user, which needs an admin. Default: you."},
+                      {"--aws", "",
+                       "Print it as a key pair for AWS's clients, which then reach Weir as PCS."},
+                      kExpiresFlag,
+                      kDescriptionFlag,
+                      kOutputFlag},
+       .examples = {"weir key create --user researcher --expires 90d", "eval \"$(weir key create --aws)\""},
+       .run =
+           [](const Arguments& arguments) {
+             return create<KeyResource>(arguments,
+                                        {.subject = arguments.text("--user"), .aws = arguments.has("--aws")});
+           }},
+      {.name = "key revoke",
+       .summary = "Make a key useless at once",
+       .parameters = {{"ID", "", "As `weir get keys` shows it.", Count::Required}},
+       .examples = {"weir key revoke 5f1c09a7be32"},
+       .run = revoke<KeyResource>},
+      {.name = "join-token create",
+       .summary = "Make a token that lets agents join a static group, and print it",
+       .parameters =
+           {{"GROUP", "", "The node group.", Count::Required}, kExpiresFlag, kDescriptionFlag, kOutputFlag},
+       .examples = {"weir join-token create basement --expires 1h > join.token"},
+       .run =
+           [](const Arguments& arguments) {
+             return create<JoinTokenResource>(arguments, {.subject = arguments.text("GROUP")});
+           }},
+      {.name = "join-token revoke",
+       .summary = "Make a join token useless; nodes that have joined stay",
+       .parameters = {{"ID", "", "As `weir get jointokens` shows it.", Count::Required}},
+       .examples = {"weir join-token revoke 5f1c09a7be32"},
+       .run = revoke<JoinTokenResource>}};
 }
 
 }  // namespace weir::cli

@@ -17,6 +17,7 @@ Commands secret_commands();
 Commands money_commands();
 Commands queue_commands();
 Commands resource_commands();
+Commands import_commands();
 Commands report_commands();
 Commands node_commands();
 Commands cloud_commands();

@@ -1,8 +1,10 @@
 #include "cli/kinds.hpp"
 
 #include "cli/client.hpp"
+#include "cli/foreign_tables.hpp"
 #include "cli/tables.hpp"
 #include "cli/workload_tables.hpp"
+#include "model/plural.hpp"
 #include "model/text.hpp"
 
 namespace weir::cli {
@@ -21,6 +23,7 @@ Result<Table> tabulate_values(std::span<const manifest::Value> items, Format for
 template <class R>
 constexpr Kind kind_of(std::string_view all_parameter = {}, std::string_view all_value = {}) {
   return {.name = R::Spec::kKind,
+          .api_version = [] { return R{}.api_version; },
           .tabulate = tabulate_values<R>,
           .schema = manifest::schema_of<R>,
           .all_parameter = all_parameter,
@@ -29,6 +32,7 @@ constexpr Kind kind_of(std::string_view all_parameter = {}, std::string_view all
 
 constexpr std::array kKinds{kind_of<PoolResource>(),
                             kind_of<NodeGroupResource>("all", "true"),
+                            kind_of<NodeClassResource>(),
                             kind_of<OfferResource>("all", "true"),
                             kind_of<NodeResource>("all", "true"),
                             kind_of<JobResource>("all", "true"),
@@ -39,12 +43,15 @@ constexpr std::array kKinds{kind_of<PoolResource>(),
                             kind_of<UserResource>(),
                             kind_of<EventResource>("after", "0"),
                             kind_of<KeyResource>(),
-                            kind_of<JoinTokenResource>()};
+                            kind_of<JoinTokenResource>(),
+                            kind_of<api::smarter::Compute>(),
+                            kind_of<api::smarter::Host>(),
+                            kind_of<api::tensorfusion::GpuNodeClass>()};
 
 }  // namespace
 
 std::string Kind::collection() const {
-  return lower(name) + 's';
+  return plural(lower(name));
 }
 
 Checked<const Kind*> find_kind(std::string_view word) {

@@ -8,6 +8,7 @@ namespace weir::cli {
 /// What the client knows of a kind of resource.
 struct Kind {
   std::string_view name;
+  std::string (*api_version)();
   /// Of `items`, which are resources of this kind as the server sent them. `format` is Table or Csv.
   Result<Table> (*tabulate)(std::span<const manifest::Value> items, Format format);
   manifest::Schema (*schema)();

@@ -29,7 +29,7 @@ struct Section {
 std::vector<Section> sections() {
   return {{"Jobs", {submit_commands, queue_commands, job_commands, file_commands}},
           {"Leases", {lease_commands, session_commands}},
-          {"Resources", {resource_commands, report_commands, node_commands}},
+          {"Resources", {resource_commands, import_commands, report_commands, node_commands}},
           {"Renting", {money_commands, cloud_commands}},
           {"Simulator", {pack_commands, replay_commands}},
           {"Access", {access_commands, secret_commands}},

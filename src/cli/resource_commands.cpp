@@ -29,10 +29,11 @@ constexpr Parameter kFileFlag{
     "YAML or JSON. A folder, without its subfolders, stands for its .yaml, .yml and .json files, and - for "
     "standard input. May be repeated.",
     Count::AtLeastOne};
-constexpr Parameter kKindArgument{"KIND", "",
-                                  "pools, nodegroups, nodes, jobs, templates, services, secrets, workspaces, "
-                                  "users, offers, events, keys or jointokens.",
-                                  Count::Required};
+constexpr Parameter kKindArgument{
+    "KIND", "",
+    "pools, nodegroups, nodeclasses, nodes, jobs, templates, services, secrets, workspaces, "
+    "users, offers, events, keys or jointokens; or llmhostcomputes, llmhosts or gpunodeclasses.",
+    Count::Required};
 
 struct Filter {
   Parameter flag;
@@ -208,7 +209,7 @@ Exit explain(const Arguments& arguments) {
   const Kind& kind = *WEIR_TRY(find_kind(wanted.substr(0, point)));
   const std::string page =
       WEIR_TRY(manifest::explain(kind.schema(), wanted.substr(std::min(point + 1, wanted.size()))));
-  WEIR_TRY(print(fmt::format("{}{} ({})\n\n{}", kind.name, wanted.substr(point), kApiVersion, page)));
+  WEIR_TRY(print(fmt::format("{}{} ({})\n\n{}", kind.name, wanted.substr(point), kind.api_version(), page)));
   return kDone;
 }
 

@@ -30,12 +30,12 @@ std::vector<std::string> pass_on(const Arguments& arguments, const std::vector<P
 }
 
 Exit up(const Arguments& arguments) {
-  WEIR_TRY(server_network(arguments));
+  WEIR_TRY(server_settings(arguments));
   WEIR_TRY(node_options(arguments));
   const std::string state_dir = WEIR_TRY(state_dir_of(arguments));
   const LocalCluster cluster(state_dir);
   WEIR_TRY(cluster.start(
-      {.server = pass_on(arguments, server_network_flags()), .agent = pass_on(arguments, node_flags())}));
+      {.server = pass_on(arguments, server_setting_flags()), .agent = pass_on(arguments, node_flags())}));
 
   const Login login = WEIR_TRY(cluster.login());
   const Login before = stored_login().value_or(Login{});
@@ -76,7 +76,7 @@ Exit down(const Arguments& arguments) {
 
 Commands up_commands() {
   std::vector<Parameter> parameters{kStateDirFlag};
-  std::ranges::copy(server_network_flags(), std::back_inserter(parameters));
+  std::ranges::copy(server_setting_flags(), std::back_inserter(parameters));
   std::ranges::copy(node_flags(), std::back_inserter(parameters));
   return {{.name = "up",
            .summary = "Start a server and this machine's agent in the background, and log in",

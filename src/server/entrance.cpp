@@ -4,6 +4,7 @@
 
 #include "gateway/proof.hpp"
 #include "model/text.hpp"
+#include "os/environment.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
 #include "server/user_data.hpp"
@@ -20,7 +21,11 @@ Finding finding(std::string check, const Result<std::string>& found) {
 
 /// Then its nodes are on this machine too.
 bool has_cloud_on_loopback(const NodeGroupSpec& group) {
-  const Result<net::Url> endpoint = net::Url::parse(site_of(group).endpoint);
+  std::string url = site_of(group).endpoint;
+  for (const char* variable : {"AWS_ENDPOINT_URL_EC2", "AWS_ENDPOINT_URL"}) {
+    if (url.empty() && group.aws) url = os::environment_variable(variable).value_or("");
+  }
+  const Result<net::Url> endpoint = net::Url::parse(url);
   return endpoint && endpoint->address.is_loopback();
 }
 

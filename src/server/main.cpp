@@ -6,11 +6,12 @@ namespace weir::server {
 namespace {
 
 cli::Exit serve(const cli::Arguments& arguments) {
-  const cli::ServerNetwork network = WEIR_TRY(cli::server_network(arguments));
+  const cli::ServerSettings settings = WEIR_TRY(cli::server_settings(arguments));
   Options options{.state_dir = arguments.text("--state-dir"),
-                  .listen = network.listen,
-                  .advertise_url = network.advertise_url,
-                  .tls_names = network.tls_names};
+                  .listen = settings.listen,
+                  .advertise_url = settings.advertise_url,
+                  .tls_names = settings.tls_names,
+                  .pcs = settings.pcs};
   options.agent_program = WEIR_TRY(cli::sibling_program("weir"));
   WEIR_TRY(run(options));
   return cli::kDone;

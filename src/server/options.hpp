@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/dialects/pcs/settings.hpp"
 #include "net/url.hpp"
 
 namespace weir::server {
@@ -17,6 +18,7 @@ struct Options {
   std::vector<std::string> tls_names;
   /// The path of `weir`, which rented nodes run as their agent.
   std::string agent_program;
+  api::PcsSettings pcs;
 };
 
 }  // namespace weir::server

@@ -89,6 +89,7 @@ class Server {
         net::HttpServer::listen(loop_, listening, std::bind_front(api::dispatch, std::cref(services_))));
     const std::string own_url = local_url(http->address()).print();
     services_.advertised_url = advertised_url(options, http->address());
+    services_.pcs = options.pcs;
     entrance_.emplace(secrets_, Entrance::Options{.local_url = own_url,
                                                   .advertised_url = services_.advertised_url,
                                                   .agent_program = options.agent_program});

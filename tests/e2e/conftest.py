@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "cloud_node")
+pytest.register_assert_rewrite("harness", "cloud_node", "clients")
 
 from cloud_node import Lab  # noqa: E402
 from fake_aws import FakeAws  # noqa: E402

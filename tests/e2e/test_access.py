@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import jsonschema
 import pytest
+from clients import compute, host
 from harness import rented_pool, resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
@@ -28,7 +29,7 @@ class Rule:
 
 
 def configuration_rules(kind, readers, existing, writers=ADMIN, **spec):
-    path = f"/{kind.lower()}s"
+    path = f"/{kind.lower()}{'es' if kind.endswith('s') else 's'}"
     new = resource(kind, "new", **spec)
     return {
         f"GET {path}": Rule(EVERYONE),
@@ -36,6 +37,14 @@ def configuration_rules(kind, readers, existing, writers=ADMIN, **spec):
         f"POST {path}": Rule(writers, body=new),
         f"PUT {path}/{{name}}": Rule(writers, "new", new),
         f"DELETE {path}/{{name}}": Rule(writers, existing if kind == "Service" else "new"),
+    }
+
+
+def foreign_rules(path, existing, readers, writers):
+    return {
+        f"GET /{path}": Rule(EVERYONE),
+        f"GET /{path}/{{name}}": Rule(readers, existing),
+        f"DELETE /{path}/{{name}}": Rule(writers, existing),
     }
 
 
@@ -52,6 +61,10 @@ def rules(editors_key, join_token):
         },
         **configuration_rules("Service", MEMBERS, "chat", EDITORS, **STOPPED_SERVICE),
         **configuration_rules("Template", EVERYONE, "debug"),
+        **configuration_rules("NodeClass", EVERYONE, "shared"),
+        **foreign_rules("gpunodeclasses", "shared", EVERYONE, ADMIN),
+        **foreign_rules("llmhosts", "model", MEMBERS, EDITORS),
+        **foreign_rules("llmhostcomputes", "spare", EVERYONE, ADMIN),
         "GET /secrets": Rule(EVERYONE),
         "PUT /secrets/{name}": Rule(EDITORS, "key", secret),
         "GET /secrets/{name}": Rule(MEMBERS, "key?workspace=vision"),
@@ -180,7 +193,11 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     cluster.weir("secret", "set", "key", "--workspace", "vision", stdin="v")
     cluster.apply(resource("Template", "debug"), resource("Service", "chat", **STOPPED_SERVICE))
     cluster.start_agent("spare", gpus="t4:1").end()
-    cluster.apply(rented_pool()[0])
+    cluster.weir("cloud", "stop")
+    cluster.apply(
+        rented_pool()[0], resource("NodeClass", "shared"), compute("l4"), compute("spare", price="2")
+    )
+    cluster.weir("apply", "-f", "-", stdin=json.dumps(host("model")), env=people["editor"])
     key = cluster.weir("key", "create", "--user", "editor").stdout
     table = rules(id_of(key), cluster.join_token("default").stem)
     api = Api(cluster)
