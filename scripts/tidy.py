@@ -28,7 +28,6 @@ TIDY = "clang-tidy-19"
 OPTIONS = [
     "--quiet",
     f"--config-file={CONFIG}",
-    "--checks=weir-skip-system-headers",
     # Warnings are the business of the compiler that builds the code.
     "--extra-arg=-w",
 ]

@@ -1,45 +1,45 @@
-// A clang-tidy plugin whose one "check" keeps all the others out of system headers.
+// A plugin that keeps clang-tidy's checks out of system headers.
 //
 // clang-tidy 19 runs every check over the standard library, Boost and GoogleTest, and then throws those
 // findings away. That is most of its time.
 
-#include <clang-tidy/ClangTidyCheck.h>
-#include <clang-tidy/ClangTidyModule.h>
-#include <clang-tidy/ClangTidyModuleRegistry.h>
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/ASTContext.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
 
+#include <memory>
+#include <string>
 #include <vector>
 
 namespace {
 
-using clang::ast_matchers::MatchFinder;
-
-class SkipSystemHeaders final : public clang::tidy::ClangTidyCheck {
+class Narrower final : public clang::ASTConsumer {
  public:
-  using ClangTidyCheck::ClangTidyCheck;
-
-  // The translation unit is matched before anything in it is visited.
-  void registerMatchers(MatchFinder* finder) override {
-    finder->addMatcher(clang::ast_matchers::translationUnitDecl(), this);
-  }
-
-  void check(const MatchFinder::MatchResult& result) override {
+  void HandleTranslationUnit(clang::ASTContext& context) override {
     std::vector<clang::Decl*> ours;
-    for (clang::Decl* declaration : result.Context->getTranslationUnitDecl()->decls()) {
+    for (clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
       const clang::SourceLocation location = declaration->getLocation();
-      if (location.isValid() && !result.SourceManager->isInSystemHeader(location))
+      if (location.isValid() && !context.getSourceManager().isInSystemHeader(location))
         ours.push_back(declaration);
     }
-    result.Context->setTraversalScope(ours);
+    context.setTraversalScope(ours);
   }
 };
 
-class WeirModule final : public clang::tidy::ClangTidyModule {
- public:
-  void addCheckFactories(clang::tidy::ClangTidyCheckFactories& factories) override {
-    factories.registerCheck<SkipSystemHeaders>("weir-skip-system-headers");
+/// Not a check itself, since checks run in no fixed order, and the slowest walk the whole tree at once.
+class SkipSystemHeaders final : public clang::PluginASTAction {
+ protected:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
+                                                        llvm::StringRef /*file*/) override {
+    return std::make_unique<Narrower>();
   }
+  bool ParseArgs(const clang::CompilerInstance& /*compiler*/,
+                 const std::vector<std::string>& /*arguments*/) override {
+    return true;
+  }
+  ActionType getActionType() override { return AddBeforeMainAction; }
 };
 
-const clang::tidy::ClangTidyModuleRegistry::Add<WeirModule> kRegistration("weir", "Weir's own checks.");
+const clang::FrontendPluginRegistry::Add<SkipSystemHeaders> kRegistration("skip-system-headers", "");
 
 }  // namespace
