@@ -1,6 +1,6 @@
 #include "control/configuration.hpp"
 
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/engine_changes.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
@@ -111,8 +111,8 @@ class Planner {
   }
 
   Result<> check(const Pool& pool) const {
-    // Other systems, whose pools come with annotations, let a queue be made before its groups.
-    if (pool.spec.node_groups.empty() && !pool.spec.engine && pool.metadata.annotations.empty())
+    // A cluster that another system's client builds up may get a queue before its groups.
+    if (pool.spec.node_groups.empty() && !pool.spec.engine && !pool.metadata.annotations.contains(kPartOf))
       return fail_at("spec.nodeGroups", "list at least one node group, or give an engine");
     for (std::size_t index = 0; index < pool.spec.node_groups.size(); ++index) {
       const std::string field = fmt::format("spec.nodeGroups[{}]", index);

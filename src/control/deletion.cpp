@@ -2,6 +2,7 @@
 
 #include "control/configuration.hpp"
 #include "control/credentials.hpp"
+#include "control/dependents.hpp"
 #include "control/engines.hpp"
 #include "control/groups.hpp"
 #include "control/lookup.hpp"
@@ -9,80 +10,14 @@
 #include "control/policies.hpp"
 #include "control/secrets.hpp"
 #include "control/services.hpp"
-#include "model/text.hpp"
 
 namespace weir::control {
 namespace {
 
-using Names = std::vector<std::string>;
-
-Names jobs_where(const State& state, auto depends) {
-  Names names;
-  std::optional<SubmissionId> last;
-  for (const auto& [id, job] : state.jobs) {
-    if (id.submission != last && depends(*job.submission))
-      names.push_back(fmt::format("Job {}", id.submission));
-    last = id.submission;
-  }
-  return names;
-}
-
-void add_services(const State& state, auto field, std::string_view value, Names& names) {
-  for (const auto& [name, service] : state.configuration.services) {
-    if (service.spec.*field == value) names.push_back("Service " + name);
-  }
-}
-
-Names dependents_of(const State& state, const Pool& pool) {
-  Names names = jobs_where(state, [&](const Submission& job) { return job.spec.pool == pool.metadata.name; });
-  for (const auto& [name, workspace] : state.configuration.workspaces) {
-    const WorkspaceSpec& spec = workspace.spec;
-    if (spec.default_pool == pool.metadata.name || spec.default_auxiliary_pool == pool.metadata.name ||
-        std::ranges::count(spec.pools, pool.metadata.name) > 0 ||
-        std::ranges::count(spec.quotas, pool.metadata.name, &Quota::pool) > 0)
-      names.push_back("Workspace " + name);
-  }
-  for (const auto& [name, settings] : state.configuration.templates) {
-    if (settings.spec.pool == pool.metadata.name) names.push_back("Template " + name);
-  }
-  add_services(state, &ServiceSpec::pool, pool.metadata.name, names);
-  // Only its engine can tell when they are empty.
-  for (const std::string& group : pool.spec.engine ? pool.spec.node_groups : Names()) {
-    for (const NodeId id : state.groups.at(group).nodes)
-      names.push_back("Node " + state.nodes.at(id).stored.name);
-  }
-  return names;
-}
-
-Names dependents_of(const State& state, const User& user) {
-  Names names = jobs_where(state, [&](const Submission& job) { return job.user == user.metadata.name; });
-  add_services(state, &ServiceSpec::user, user.metadata.name, names);
-  return names;
-}
-
-/// Jobs do not depend on it, since they took its values when they were submitted.
-Names dependents_of(const State& state, const Template& settings) {
-  Names names = workspaces_with(state, settings.metadata.name);
-  for (std::string& name : names) name.insert(0, "Workspace ");
-  return names;
-}
-
-Names dependents_of(const State& state, const NodeClass& node_class) {
-  Names names = groups_of_class(state.configuration, node_class.metadata.name);
-  for (std::string& name : names) name.insert(0, "NodeGroup ");
-  return names;
-}
-
-Names dependents_of(const State& /*state*/, const Service& /*service*/) {
-  return {};
-}
-
 template <class T>
 Result<> check_unused(const State& state, const ByName<T>& resources, const std::string& name) {
-  const Names dependents = dependents_of(state, *WEIR_TRY(find_named(resources, name)));
-  if (dependents.empty()) return {};
-  return fail(ErrorCode::Conflict, "{} {} cannot be deleted while these depend on it: {}",
-              decltype(T::spec)::kKind, name, join_some(dependents));
+  return check_none(dependents_of(state, *WEIR_TRY(find_named(resources, name))), decltype(T::spec)::kKind,
+                    name);
 }
 
 template <class T>
@@ -103,59 +38,11 @@ Result<> remove(State& state, std::string_view actor, ByName<T>& resources, Upda
 
 Result<> delete_pool(State& state, std::string_view actor, const std::string& name) {
   const Pool& pool = *WEIR_TRY(find_named(state.configuration.pools, name));
-  const auto is_job = [](const std::string& dependent) { return dependent.starts_with("Job "); };
-  if (std::ranges::all_of(dependents_of(state, pool), is_job)) give_up_on_engine(state, actor, name);
+  if (are_all(dependents_of(state, pool), JobSpec::kKind)) give_up_on_engine(state, actor, name);
   return remove(state, actor, state.configuration.pools, state.journal.changes.pools, name);
 }
 
 }  // namespace
-
-Names dependents_of(const State& state, const NodeGroup& group) {
-  Names names;
-  add_services(state, &ServiceSpec::node_group, group.metadata.name, names);
-  for (const std::string& pool : pools_over(state, group.metadata.name)) names.push_back("Pool " + pool);
-  for (const NodeId id : state.groups.at(group.metadata.name).nodes) {
-    const LiveNode& node = state.nodes.at(id);
-    if (!node.stored.is_rented() || !node.attempts.empty()) names.push_back("Node " + node.stored.name);
-  }
-  return names;
-}
-
-Names dependents_of(const State& state, const Workspace& workspace) {
-  Names names =
-      jobs_where(state, [&](const Submission& job) { return job.spec.workspace == workspace.metadata.name; });
-  for (const auto& [name, user] : state.configuration.users) {
-    if (user.spec.role_in(workspace.metadata.name)) names.push_back("User " + name);
-  }
-  add_services(state, &ServiceSpec::workspace, workspace.metadata.name, names);
-  return names;
-}
-
-std::vector<std::string> groups_of_class(const Configuration& configuration, std::string_view node_class) {
-  Names names;
-  for (const auto& [name, group] : configuration.groups) {
-    if (group.spec.node_class == node_class) names.push_back(name);
-  }
-  return names;
-}
-
-std::vector<std::string> pools_over(const State& state, std::string_view group) {
-  Names names;
-  for (const auto& [name, pool] : state.configuration.pools) {
-    if (std::ranges::count(pool.spec.node_groups, group) > 0) names.push_back(name);
-  }
-  return names;
-}
-
-std::vector<std::string> workspaces_with(const State& state, std::string_view settings) {
-  Names names;
-  for (const auto& [name, workspace] : state.configuration.workspaces) {
-    if (workspace.spec.default_template == settings ||
-        std::ranges::count(workspace.spec.templates, settings) > 0)
-      names.push_back(name);
-  }
-  return names;
-}
 
 Result<> delete_resource(State& state, std::string_view actor, Deletable kind, std::string_view name) {
   Configuration& configuration = state.configuration;

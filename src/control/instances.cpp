@@ -1,7 +1,7 @@
 #include "control/instances.hpp"
 
 #include "control/books.hpp"
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/groups.hpp"
 #include "control/lifecycle.hpp"
 #include "control/lookup.hpp"

@@ -1,7 +1,7 @@
 #include "control/managed_groups.hpp"
 
 #include "control/admission.hpp"
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/groups.hpp"
 #include "control/handovers.hpp"
 #include "control/instances.hpp"

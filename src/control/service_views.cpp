@@ -1,7 +1,7 @@
 #include "control/service_views.hpp"
 
 #include "control/books.hpp"
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/engine_funding.hpp"
 #include "control/services.hpp"
 #include "control/starts.hpp"

@@ -4,7 +4,7 @@
 #include "control/attempts.hpp"
 #include "control/books.hpp"
 #include "control/choices.hpp"
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/engine_funding.hpp"
 #include "control/engine_views.hpp"
 #include "control/estimates.hpp"

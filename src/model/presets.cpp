@@ -172,12 +172,18 @@ Result<> check_preset(const ServiceSpec& spec) {
     return fail_at("spec.preset.contextLength", "must be at least 1");
   if (preset.max_concurrent_requests.value_or(1) < 1)
     return fail_at("spec.preset.maxConcurrentRequests", "must be at least 1");
+  const std::vector<std::string_view> unknown = unknown_settings(preset);
+  if (unknown.empty()) return {};
+  return fail_at(fmt::format("spec.preset.{}", unknown.front()), "the engine {} has no such setting",
+                 preset.engine);
+}
+
+std::vector<std::string_view> unknown_settings(const Preset& preset) {
+  std::vector<std::string_view> fields;
   for (const Setting& setting : settings_of(preset)) {
-    if (setting.flag.empty())
-      return fail_at(fmt::format("spec.preset.{}", setting.field), "the engine {} has no such setting",
-                     preset.engine);
+    if (setting.flag.empty()) fields.push_back(setting.field);
   }
-  return {};
+  return fields;
 }
 
 void apply_preset(const Preset& preset, JobSpec& job) {

@@ -307,3 +307,23 @@ for name, path, body, params in json.load(sys.stdin):
     assert {"CreateNodegroup", "SuspendProcesses", "TerminateInstanceInAutoScalingGroup"} <= set(
         checked.split()
     )
+
+
+def test_a_compute_of_smarters_is_a_managed_group_beside_the_one_called_smarter(server, bed, lab):
+    server.apply(lab.group(maxNodes=0) | {"metadata": {"name": "smarter"}})
+    lab.pool = EnginePool(server, bed, pool={"nodeGroups": ["smarter"]})
+    node = {"instanceType": "p5.48xlarge", "cpu": 192, "memoryGb": 2048, "diskSizeGb": 300}
+    node["gpu"] = {"type": "H100", "count": 8, "memoryGb": 80}
+    host = {
+        "model": {"repository": "org/model"},
+        "engine": {"name": "vllm"},
+        "resources": {"gpuCount": 8},
+    }
+    for kind, spec in (("LLMHostCompute", {"node": node}), ("LLMHost", host)):
+        server.apply({"apiVersion": "smarter.sh/v1", "kind": kind, "metadata": {"name": "big"}, "spec": spec})
+
+    wait_until(lab.cloud.alive)
+    request = lab.cloud.the_group().request
+    assert (request["diskSize"], request["labels"]["smarter.sh/compute"]) == (300, "big")
+    assert server.status("llmhostcompute", "big")["desiredNodes"] == 1
+    server.weir("delete", "llmhost", "big")

@@ -1,6 +1,6 @@
 #include "api/dialects/fleet.hpp"
 
-#include "control/deletion.hpp"
+#include "control/dependents.hpp"
 #include "control/engine_views.hpp"
 #include "control/views.hpp"
 

@@ -1,5 +1,6 @@
 #include "cli/import/determined.hpp"
 #include "model/catalog.hpp"
+#include "model/ec2_shapes.hpp"
 #include "model/text.hpp"
 
 namespace weir::cli {
@@ -47,7 +48,13 @@ void put_aws_into(NodeGroupSpec& group, const Section& provider) {
 
   InstanceType& type = group.instance_types.emplace_back(text_or(provider["instance_type"], "g4dn.metal"));
   const int slots = provider["instance_slots"].take<int>().value_or(0);
-  if (find_in_catalog(ProviderKind::Aws, type.name) == nullptr) type.gpus.count = slots;
+  if (const CatalogEntry* known = find_in_catalog(ProviderKind::Aws, type.name); known == nullptr) {
+    type =
+        ec2_type_without_gpus(type.name).value_or(InstanceType{.name = type.name, .gpus = {.count = slots}});
+  } else if (slots != known->type.gpus.count) {
+    provider["instance_slots"].remark(fmt::format("not carried over: a {} has {}, and all are offered",
+                                                  type.name, counted(known->type.gpus.count, "GPU")));
+  }
   if (provider["spot"].take<bool>() != true) return;
   group.purchase = {Purchase::Spot};
   if (const Section price = provider["spot_max_price"];

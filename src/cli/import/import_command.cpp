@@ -45,6 +45,11 @@ Result<std::string> manifest_for(const Declared<Spec>& declared, std::vector<std
     }
     drop_defaults(*document.find("spec"), usual);
   }
+  if (manifest::Value* types = document.find("spec")->find("instanceTypes")) {
+    const manifest::Value usual =
+        WEIR_TRY(manifest::read_json("the defaults", manifest::to_json(InstanceType{})));
+    for (manifest::Value& type : types->children) drop_defaults(type, usual);
+  }
   return fmt::format("apiVersion: {}\nkind: {}\n{}", kApiVersion, Spec::kKind, manifest::to_yaml(document));
 }
 

@@ -174,7 +174,7 @@ def test_a_bad_request_is_refused_with_its_cause(egs):
         ({"enforceIdleTimeOut": True}, 422, "idleTimeOutDuration"),
         ({"numberOfGPUs": 0}, 422, "numberOfGPUs"),
         ({"numberOfGPUs": 9}, 422, "8 h100"),
-        ({"numberOfGPUNodes": 0}, 422, "nodes"),
+        ({"numberOfGPUNodes": 0}, 422, "numberOfGPUNodes"),
         ({"priority": 301}, 422, "priority"),
         ({"clusterName": ""}, 422, "clusterName"),
         ({"clusterName": "nowhere"}, 422, "nowhere"),
@@ -350,6 +350,7 @@ def test_an_editors_key_in_the_name_of_admin_is_no_more_than_an_editors(egs):
 
 def test_api_keys_are_listed_without_their_secrets_and_revoked(egs):
     egs.cluster.add_user("plain", default="editor")
+    egs.cluster.add_user("watcher", default="viewer")
     owner, viewer = egs.add_key("Owner"), egs.add_key("Viewer", workspaceName="default", description="for CI")
     listed = owner("GET", "/api-key/list?workspaceName=default")["apiKeys"]
     expected = {
@@ -365,6 +366,7 @@ def test_api_keys_are_listed_without_their_secrets_and_revoked(egs):
     for change, status in (
         ({"name": "Owner"}, 409),
         ({"userName": "plain"}, 409),
+        ({"userName": "watcher", "role": "Editor", "workspaceName": "default"}, 409),
         ({"validity": "2020-01-01"}, 422),
         ({"role": "Viewer"}, 422),
     ):

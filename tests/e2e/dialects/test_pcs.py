@@ -519,3 +519,16 @@ def test_a_capacity_block_is_the_launch_templates_and_nothing_is_bought_without_
         == "cr-1"
     )
     assert launch.params["InstanceMarketOptions.MarketType"] == "capacity-block"
+
+
+def test_a_clusters_workspace_cannot_go_before_its_members_and_a_copy_is_no_member(pcs):
+    pcs.add_queue()
+    assert "Pool train, NodeGroup gpus" in pcs.cluster.refusal("delete", "workspace", "lab")
+    copy = pcs.cluster.json("get", "nodegroup", "gpus")
+    pcs.cluster.apply(copy | {"metadata": {"name": "copy", "annotations": copy["metadata"]["annotations"]}})
+    assert [each["id"] for each in pcs("ListComputeNodeGroups", IN_LAB)["computeNodeGroups"]] == [
+        pcs.group()["id"]
+    ]
+    pcs("DeleteQueue", OF_QUEUE)
+    pcs("DeleteComputeNodeGroup", OF_GROUP)
+    wait_until(lambda: set(pcs.cluster.statuses("nodegroups")) == {"default", "copy"})

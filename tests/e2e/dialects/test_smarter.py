@@ -366,3 +366,23 @@ def test_smarters_own_routes_take_yaml_that_is_labelled_json(bare):
     assert refusal("undeploy/llmhostcompute?name=gpu_l4") == refusal("get/chatbots") == 501
     ask("delete/llmhost?name=chat")
     ask("delete/llmhostcompute?name=gpu_l4_1x")
+
+
+def test_native_changes_show_and_those_that_smarter_forbids_lose_no_host(bare):
+    without_nodes(bare).apply(compute("one"), host("chat"))
+    group, service = bare.json("get", "nodegroup", "one"), bare.json("get", "service", "chat")
+    group["spec"]["instanceTypes"] = ["p5.48xlarge"]
+    service["spec"] |= {"replicas": 2, "cpus": 3}
+    service["spec"]["preset"]["model"] = "org/other"
+    bare.apply(group, service)
+
+    got = bare.json("get", "llmhostcompute", "one")["spec"]
+    assert (got["node"]["cpu"], got["node"]["gpu"]["count"], got["node"]["gpu"]["memoryGb"]) == (192, 8, 80)
+    assert got["cost"]["perHour"] == "55.04"
+    assert call_smarter(bare, "undeploy/llmhost?name=chat").status == 200
+    got = bare.json("get", "llmhost", "chat")["spec"]
+    assert (got["model"]["repository"], got["resources"]["cpu"], got["scaling"]["replicas"]) == (
+        "org/other",
+        "3",
+        1,
+    )

@@ -13,10 +13,24 @@ net::Response failure(int code, std::string_view status, std::string_view messag
       Json::map({{"statusCode", code}, {"status", status}, {"message", message}, {"error", error}}).text());
 }
 
+/// In the client's words, where it is about a field that EGS calls otherwise.
+Error translated(Error error) {
+  const ByName<std::string_view> fields{
+      {"spec.gpus.count", "numberOfGPUs"},  {"spec.gpus.model", "gpuShape"},
+      {"spec.gpus.memory", "memoryPerGpu"}, {"spec.nodes", "numberOfGPUNodes"},
+      {"spec.pool", "clusterName"},         {"spec.priority", "priority"},
+      {"spec.timeLimit", "exitDuration"}};
+  if (const auto found = fields.find(error.field); found != fields.end()) {
+    error.message = replaced(error.message, error.field, found->second);
+    error.field = found->second;
+  }
+  return error;
+}
+
 net::Response refuse(const Call& /*call*/, const Error& error) {
   const int code = error.code == ErrorCode::Invalid ? 422 : net::error_response(error).status;
   return failure(code, error.code == ErrorCode::Unauthenticated ? "UNAUTHENTICATED" : "UNKNOWN",
-                 sentence_of(error));
+                 sentence_of(translated(error)));
 }
 
 constexpr Dialect kEgs{.authenticate = [](const Call& call) { return kNative.authenticate(call); },

@@ -7,7 +7,7 @@ namespace weir::api::egs {
 namespace {
 
 /// Rounded down, so that a request for as much is satisfied.
-std::int64_t gigabytes_of(const GpuStatus& gpu) {
+std::int64_t nominal_memory_of(const GpuStatus& gpu) {
   const Bytes memory = status_of_model(gpu.model).memory.value_or(gpu.memory.value_or(Bytes()));
   return memory.units() / gibibytes(1).units();
 }
@@ -48,7 +48,7 @@ Json present(const Call& call, const control::State& state, const PooledNode& po
                     {"gpuShape", status.gpus.front().model},
                     {"instanceType", status.instance_type},
                     {"clusterName", pooled.pools.empty() ? "" : pooled.pools.front()},
-                    {"memory", gigabytes_of(status.gpus.front())},
+                    {"memory", nominal_memory_of(status.gpus.front())},
                     {"gpuCount", status.gpus.size()},
                     {"availableGPUs", available},
                     {"cloudProvider", site.provider},
@@ -94,7 +94,7 @@ void add_kinds(const control::State& state, const Pool& pool, std::span<const Po
     items.push_back(Json::map({{"clusterName", pool.metadata.name},
                                {"instanceType", kind.first},
                                {"gpuShape", kind.second.model},
-                               {"memoryPerGpu", gigabytes_of(found.first)},
+                               {"memoryPerGpu", nominal_memory_of(found.first)},
                                {"gpuPerNode", kind.second.count},
                                {"totalGpuNodes", found.second}}));
   }

@@ -77,6 +77,17 @@ Result<User> user_for(const control::State& state, const Credential& key) {
                 "the user {} is not an admin, and an Owner's key would make all their keys an admin's",
                 key.subject);
   if (user.spec.role_in(key.limit->name) >= key.limit->role) return user;
+  const auto would_gain = [&](const auto& each) {
+    const Credential& other = each.second;
+    return other.kind == CredentialKind::Key && other.subject == key.subject &&
+           (!other.limit ||
+            (other.limit->name == key.limit->name && other.limit->role > user.spec.role_in(key.limit->name)));
+  };
+  if (std::ranges::any_of(state.credentials, would_gain))
+    return fail(ErrorCode::Conflict,
+                "the user {} lacks this role in {}, and their other keys would gain it too; give it to them "
+                "first, or name another user",
+                key.subject, key.limit->name);
   std::erase_if(user.spec.workspaces, [&](const Membership& each) { return each.name == key.limit->name; });
   user.spec.workspaces.push_back(*key.limit);
   return user;

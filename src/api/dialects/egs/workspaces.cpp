@@ -1,4 +1,5 @@
 #include "api/dialects/egs/envelope.hpp"
+#include "control/dependents.hpp"
 #include "control/lookup.hpp"
 
 namespace weir::api::egs {
@@ -58,8 +59,7 @@ Result<> create(Call& call) {
 
 /// EGS's clients cannot take roles away, so those go with the workspace if nothing else keeps it.
 Result<> dismiss_members(const Call& call, control::Controller& controller, const Workspace& workspace) {
-  const auto is_user = [](const std::string& dependent) { return dependent.starts_with("User "); };
-  if (!std::ranges::all_of(control::dependents_of(controller.state(), workspace), is_user)) return {};
+  if (!control::are_all(control::dependents_of(controller.state(), workspace), UserSpec::kKind)) return {};
   const auto is_there = [&](const Membership& each) { return each.name == workspace.metadata.name; };
   std::vector<control::Declaration> users;
   for (auto [name, user] : controller.state().configuration.users) {

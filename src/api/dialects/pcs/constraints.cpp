@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "api/dialects/ranges.hpp"
 #include "model/text.hpp"
 
 namespace weir::api::pcs {
@@ -78,11 +79,6 @@ Result<> check_length(std::string_view text, std::size_t least, std::size_t most
 Result<> check_count(std::size_t count, std::size_t least, std::size_t most, std::string field) {
   if (count >= least && count <= most) return {};
   return fail_at(std::move(field), "must have from {} to {} entries, and has {}", least, most, count);
-}
-
-Result<> check_range(std::optional<int> number, int least, int most, std::string field) {
-  if (!number || (*number >= least && *number <= most)) return {};
-  return fail_at(std::move(field), "must be from {} to {}", least, most);
 }
 
 Result<> require(bool is_given, std::string field) {

@@ -14,7 +14,6 @@ inline constexpr int kLongestIdleSeconds = 10'000'000;
 /// In characters.
 Result<> check_length(std::string_view text, std::size_t least, std::size_t most, std::string field);
 Result<> check_count(std::size_t count, std::size_t least, std::size_t most, std::string field);
-Result<> check_range(std::optional<int> number, int least, int most, std::string field);
 Result<> require(bool is_given, std::string field);
 
 Result<> check_resource_name(std::string_view name, std::size_t longest, std::string field);

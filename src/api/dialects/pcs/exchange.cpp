@@ -1,6 +1,8 @@
 #include "api/dialects/pcs/exchange.hpp"
 
+#include "api/dialects/ranges.hpp"
 #include "auth/crypto.hpp"
+#include "control/dependents.hpp"
 #include "control/views.hpp"
 #include "model/text.hpp"
 
@@ -20,10 +22,20 @@ std::vector<Found<Native, Record>> all_with_record(const ByName<Native>& resourc
   return found;
 }
 
+/// For a member whose own name is taken. Weir's names have up to 63 characters.
+std::string longer_name(const Cluster& cluster, const std::string& name) {
+  return fmt::format("{}.{}", cluster.metadata().name.substr(0, 62 - name.size()), name);
+}
+
+/// A copy that someone has applied under another name is not among them.
 template <class Record, class Native>
 std::vector<Found<Native, Record>> members_of(const Cluster& cluster, const ByName<Native>& resources) {
   auto members = all_with_record<Record>(resources);
-  std::erase_if(members, [&](const auto& each) { return each.record.cluster != cluster.metadata().uid; });
+  std::erase_if(members, [&](const auto& each) {
+    const std::string& name = each.metadata().name;
+    return !control::is_part_of(each.metadata(), cluster.metadata().name) ||
+           (name != each.record.name && name != longer_name(cluster, each.record.name));
+  });
   return members;
 }
 
@@ -44,8 +56,7 @@ Result<std::string> name_new(const Exchange& exchange, const Cluster& cluster, c
     return fail(ErrorCode::Conflict, "the cluster {} has a {} {} already", cluster.metadata().name, type,
                 name);
   if (!resources.contains(name)) return name;
-  // Weir's names have up to 63 characters.
-  std::string longer = fmt::format("{}.{}", cluster.metadata().name.substr(0, 62 - name.size()), name);
+  std::string longer = longer_name(cluster, name);
   if (!resources.contains(longer)) return longer;
   return fail(ErrorCode::Conflict, "Weir has other resources called {} and {}; choose another name", name,
               longer);

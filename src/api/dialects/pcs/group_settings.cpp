@@ -1,6 +1,7 @@
 #include "api/dialects/pcs/group_settings.hpp"
 
 #include "model/catalog.hpp"
+#include "model/ec2_shapes.hpp"
 #include "model/text.hpp"
 
 namespace weir::api::pcs {
@@ -97,30 +98,6 @@ void put_into_aws(NodeGroupSpec& spec, const GroupSettings& update, const GroupS
   spec.spot = std::ranges::count(spec.purchase, Purchase::Spot) > 0 ? std::optional(spot) : std::nullopt;
 }
 
-/// EC2's types without GPUs say their shape in their names, from the fifth generation on. Some have a little
-/// more.
-std::optional<InstanceType> type_without_gpus(const std::string& name) {
-  const ByName<int> gibibytes_per_cpu{{"c", 2}, {"m", 4}, {"r", 8}, {"t", 4}};
-  const std::vector<std::string_view> parts = split(name, '.');
-  const auto family = gibibytes_per_cpu.find(name.substr(0, 1));
-  if (parts.size() != 2 || parts[0].size() < 2 || family == gibibytes_per_cpu.end()) return std::nullopt;
-  const bool is_burstable = family->first == "t";
-  if (parse_integer(parts[0].substr(1, 1)) < (is_burstable ? 2 : 5)) return std::nullopt;
-
-  const std::string_view size = parts[1];
-  std::int64_t cpus = size == "large" ? 2 : 0;
-  if (size.ends_with("xlarge")) {
-    const std::string_view times = size.substr(0, size.find('x'));
-    cpus = 4 * (times.empty() ? 1 : std::clamp<std::int64_t>(parse_integer(times).value_or(0), 0, 1000));
-  }
-  if (cpus == 0) return std::nullopt;
-  return InstanceType{
-      .name = name,
-      .cpus = whole_cpus(cpus),
-      .memory = gibibytes(cpus * family->second),
-      .architecture = parts[0].substr(2).starts_with('g') ? Architecture::Arm64 : Architecture::Amd64};
-}
-
 }  // namespace
 
 int idle_seconds_of(const ClusterRecord& cluster) {
@@ -159,12 +136,11 @@ void put_into(NodeGroupSpec& spec, const GroupSettings& update, const GroupSetti
 
 Result<InstanceType> instance_type_named(const std::string& name, ProviderKind provider) {
   if (find_in_catalog(ProviderKind::Aws, name) != nullptr) return InstanceType{.name = name};
-  std::optional<InstanceType> type = type_without_gpus(name);
+  std::optional<InstanceType> type = ec2_type_without_gpus(name);
   if (!type) {
     return fail_at("instanceConfigs",
                    "Weir does not know the shape of {}; it knows those of `weir get offers --provider aws`, "
-                   "and the c, m, r "
-                   "and t families from the size large on",
+                   "and the c, m, r and t families from the size large on",
                    in_quotes(name));
   }
   if (provider == ProviderKind::Local) type->price_per_hour = Money();

@@ -1,4 +1,5 @@
 #include "api/dialects/pcs/group_settings.hpp"
+#include "control/dependents.hpp"
 #include "control/views.hpp"
 #include "gateway/proof.hpp"
 
@@ -111,14 +112,14 @@ Result<Json> create_group(Exchange& exchange) {
   const PcsSettings& backing = exchange.call.services.pcs;
   Declared<NodeGroupSpec> group;
   group.metadata.name = WEIR_TRY(exchange.name_new_group(cluster, request.name));
+  group.metadata.annotations[control::kPartOf] = cluster.metadata().name;
   group.spec.provider = backing.provider;
   // PCS never moves a running job.
   group.spec.consolidate_after = Timeout{};
   if (backing.provider == ProviderKind::Aws) group.spec.aws = {.region = backing.region};
   for (const InstanceConfig& each : request.instances)
     group.spec.instance_types.push_back(WEIR_TRY(instance_type_named(each.type, backing.provider)));
-  const GroupRecord record{
-      {.name = request.name, .cluster = cluster.metadata().uid, .tags = request.tags.value_or(Labels())}};
+  const GroupRecord record{{.name = request.name, .tags = request.tags.value_or(Labels())}};
   WEIR_TRY(save(exchange, cluster, std::move(group), record, settings));
   return show(exchange, cluster, request.name);
 }

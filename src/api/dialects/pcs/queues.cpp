@@ -1,4 +1,5 @@
 #include "api/dialects/pcs/exchange.hpp"
+#include "control/dependents.hpp"
 
 namespace weir::api::pcs {
 namespace {
@@ -110,10 +111,10 @@ Result<Json> create_queue(Exchange& exchange) {
   const Cluster cluster = WEIR_TRY(exchange.find_cluster(request.cluster));
   Pool pool;
   pool.metadata.name = WEIR_TRY(exchange.name_new_queue(cluster, request.name));
+  pool.metadata.annotations[control::kPartOf] = cluster.metadata().name;
   // A job that was written for a Slurm partition does not expect to be preempted.
   pool.spec.scheduler.preemption = false;
-  const QueueRecord record{
-      {.name = request.name, .cluster = cluster.metadata().uid, .tags = request.tags.value_or(Labels())}};
+  const QueueRecord record{{.name = request.name, .tags = request.tags.value_or(Labels())}};
   WEIR_TRY(save(exchange, cluster, std::move(pool), record, request));
   return show(exchange, cluster, request.name);
 }

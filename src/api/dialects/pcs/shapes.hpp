@@ -270,13 +270,10 @@ struct ClusterRecord {
 struct MemberRecord {
   /// Its name in the cluster. Weir's own has the cluster's in front if this one was taken.
   std::string name;
-  /// The uid of the cluster's workspace.
-  std::string cluster;
   Labels tags;
 
   static void describe(auto& field) {
     field("name", &MemberRecord::name, "", Use::Required);
-    field("cluster", &MemberRecord::cluster, "", Use::Required);
     field("tags", &MemberRecord::tags);
   }
 };

@@ -1,5 +1,6 @@
 #include "api/dialects/smarter/checks.hpp"
 
+#include "api/dialects/ranges.hpp"
 #include "model/budget.hpp"
 #include "model/resource.hpp"
 #include "model/text.hpp"
@@ -8,11 +9,6 @@ namespace weir::api::smarter {
 namespace {
 
 constexpr int kUnbounded = 1 << 20;
-
-Result<> check_range(int value, int least, int most, std::string field) {
-  if (value >= least && value <= most) return {};
-  return fail_at(std::move(field), "must be from {} to {}", least, most);
-}
 
 /// In thousandths, rounded up.
 Result<std::int64_t> thousandths_in(std::string_view quantity, std::string field) {

@@ -2,6 +2,7 @@
 
 #include "api/dialects/smarter/checks.hpp"
 #include "api/dialects/smarter/sizing.hpp"
+#include "control/dependents.hpp"
 #include "control/views.hpp"
 #include "model/catalog.hpp"
 #include "model/text.hpp"
@@ -29,12 +30,31 @@ std::optional<Money> declared_price(const NodeGroupSpec& group) {
   return type.price_per_hour ? type.price_per_hour : type.spot_price_per_hour;
 }
 
-/// With the bounds and the price that the group now has.
+void follow(ComputeNode& node, const InstanceType& type) {
+  const auto in_gibibytes = [](Bytes size) { return static_cast<int>(size.units() / gibibytes(1).units()); };
+  node.instance_type = type.name;
+  node.cpus = static_cast<int>(type.cpus.units() / whole_cpus(1).units());
+  node.memory_gb = in_gibibytes(type.memory);
+  if (type.gpus.count == 0) return node.gpus.reset();
+  NodeGpus& gpus = node.gpus ? *node.gpus : node.gpus.emplace();
+  gpus.count = type.gpus.count;
+  if (gpus.type == type.gpus.model) return;
+  gpus.type = type.gpus.model;
+  gpus.memory_gb = in_gibibytes(status_of_model(gpus.type).memory.value_or(gibibytes(gpus.memory_gb)));
+}
+
+/// With the node, the bounds and the price that the group now has.
 std::optional<Record> record_of(const NodeGroup& group) {
   std::optional<Record> record = recall<Record>(group.metadata.annotations);
   if (!record || !group.spec.is_rented() || !complete(record->spec)) return std::nullopt;
   record->spec.bounds.max_nodes = group.spec.max_nodes.value_or(0);
-  const std::optional<Money> price = declared_price(group.spec);
+  const InstanceType& type = group.spec.instance_types.front();
+  const bool is_other_type = type.name != record->spec.node.instance_type;
+  follow(record->spec.node, type);
+  std::optional<Money> price = declared_price(group.spec);
+  if (const auto* listed = find_in_catalog(group.spec.provider, type.name);
+      listed != nullptr && is_other_type && !price)
+    price = listed->type.price_per_hour;
   if (price && *price != price_of(record->spec).value_or(Money()))
     record->spec.cost.per_hour = to_text(*price);
   return record;
@@ -265,12 +285,12 @@ Result<> remove_compute(const Call& call, control::Controller& controller, std::
   const control::State& state = controller.state();
   const Compute compute = WEIR_TRY(find_compute(call, state, name));
   const std::string& group = compute.metadata.name;
-  std::vector<std::string> dependents = compute.status.value().dependencies;
-  if (dependents.empty()) dependents = control::dependents_of(state, state.configuration.groups.at(group));
-  const bool has_pool = std::erase(dependents, "Pool " + group) > 0;
-  if (!dependents.empty())
-    return fail(ErrorCode::Conflict, "{} {} cannot be deleted while these depend on it: {}",
-                ComputeSpec::kKind, group, join_some(dependents));
+  control::Dependents dependents = control::dependents_of(state, state.configuration.groups.at(group));
+  const bool has_pool = std::erase(dependents, control::Dependent{PoolSpec::kKind, group}) > 0;
+  for (control::Dependent& each : dependents) {
+    if (each.kind == ServiceSpec::kKind) each.kind = HostSpec::kKind;
+  }
+  WEIR_TRY(control::check_none(dependents, ComputeSpec::kKind, group));
   if (has_pool) WEIR_TRY(controller.remove(call.actor(), control::Deletable::Pool, group));
   return controller.remove(call.actor(), control::Deletable::NodeGroup, group);
 }

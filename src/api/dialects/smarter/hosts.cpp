@@ -28,10 +28,17 @@ struct Record : Extras {
   }
 };
 
+/// With what the service now says, as far as a manifest of Smarter's can say it.
 std::optional<Record> record_of(const Service& service) {
   std::optional<Record> record = recall<Record>(service.metadata.annotations);
   if (!record || !complete(record->spec)) return std::nullopt;
-  if (service.spec.replicas > 0) record->spec.scaling.replicas = service.spec.replicas;
+  const auto take_if_sound = [&](HostSpec changed) {
+    if (complete(changed)) record->spec = std::move(changed);
+  };
+  take_if_sound(as_it_runs(record->spec, service.spec));
+  HostSpec scaled = record->spec;
+  scaled.scaling.replicas = service.spec.replicas;
+  take_if_sound(std::move(scaled));
   return record;
 }
 
@@ -121,7 +128,9 @@ void add_cost(HostStatus& status, const ServiceSpec& service, const Computes& co
                     .memory = service.memory.value_or(Bytes())};
   if (const std::optional<Money> price = replica_price(compute->second.spec, claim)) {
     status.replica_price = in_four_places(*price);
-    status.estimated_cost = in_four_places(price->part(uptime.count() * service.replicas, kHour));
+    const Wide cost = Wide{price->units()} * uptime.count() * service.replicas / kHour;
+    if (cost <= std::numeric_limits<std::int64_t>::max())
+      status.estimated_cost = in_four_places(Money(static_cast<std::int64_t>(cost)));
   }
 }
 

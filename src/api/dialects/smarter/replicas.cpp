@@ -39,18 +39,16 @@ std::string model_of(const HostModel& model, const Backing& compute, Lines& unus
   return model.repository;
 }
 
-/// Takes from the preset, one by one, what its engine has no way to be told.
+/// Takes from the preset what its engine has no way to be told.
 void drop_unknown_settings(ServiceSpec& service, Lines& unused) {
   Preset& preset = service.preset.value();
-  for (Result<> sound = check_preset(service); !sound; sound = check_preset(service)) {
-    const std::string_view setting = split(sound.error().field, '.').back();
-    if (!sound.error().message.ends_with("has no such setting")) return;
+  for (const std::string_view setting : unknown_settings(preset)) {
     manifest::for_each_field<Preset>([&](const manifest::Field& field, auto member) {
       if (field.name == setting) preset.*member = Preset{}.*member;
     });
-    unused.push_back(fmt::format(
-        "{}: {}", setting,
-        service.command.empty() ? sound.error().message : "the command takes the engine's place"));
+    unused.push_back(service.command.empty()
+                         ? fmt::format("{}: the engine {} has no such setting", setting, preset.engine)
+                         : fmt::format("{}: the command takes the engine's place", setting));
   }
 }
 
@@ -134,8 +132,21 @@ Lines put_into(ServiceSpec& service, const HostSpec& host, const Backing& comput
     unused.emplace_back("storage: only a compute on EKS has volumes");
   if (host.network != HostNetwork{})
     unused.emplace_back("network: the endpoint is on Weir's server, and always takes Weir's keys");
+  if (host.model.task != HostModel{}.task || host.model.quantization)
+    unused.emplace_back("model.task, model.quantization: the engine is not told these; use engine.args");
   note_what_the_pool_decides(host.resources, unused);
   return unused;
+}
+
+HostSpec as_it_runs(HostSpec host, const ServiceSpec& service) {
+  const Claim was = claim_of(host.resources);
+  host.resources.gpus = static_cast<int>(service.gpus.count.units() / whole_gpus(1).units());
+  if (service.cpus && service.cpus != was.cpus) host.resources.cpus = to_text(*service.cpus);
+  if (service.memory && service.memory != was.memory) host.resources.memory = to_text(*service.memory);
+  if (!host.engine.image.empty()) host.engine.image = service.image;
+  if (!service.preset || host.model.source == ModelSource::Pvc) return host;
+  host.model.repository = service.preset->model;
+  return host;
 }
 
 }  // namespace weir::api::smarter

@@ -10,4 +10,7 @@ namespace weir::api::smarter {
 /// that have no effect there.
 std::vector<std::string> put_into(ServiceSpec& service, const HostSpec& host, const Backing& compute);
 
+/// The host, with the model, the image and the resources that the service has been given since.
+HostSpec as_it_runs(HostSpec host, const ServiceSpec& service);
+
 }  // namespace weir::api::smarter

@@ -65,6 +65,7 @@ Result<NodeClassSpec> to_native(const ClassSpec& given, Lines& unused) {
   const Lines images = ids_of(given.images, "osImageSelectorTerms", unused);
   if (!images.empty()) spec.image_id = images.front();
   if (images.size() > 1) unused.emplace_back("osImageSelectorTerms: only the first with an id is used");
+  if (given.image_type) unused.emplace_back("osImageType: an id finds an image of any type");
 
   const Selector chosen = given.launch_template.value_or(Selector{});
   if (!chosen.id.empty() || !chosen.name.empty()) {
