@@ -4,9 +4,9 @@ PYTHON := /usr/bin/python3
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
-  libcurl4-openssl-dev libpugixml-dev ca-certificates
+  libcurl4-openssl-dev libpugixml-dev libpq-dev ca-certificates
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
-  podman runc busybox-static slurm-wlm munge \
+  podman runc busybox-static slurm-wlm munge postgresql-15 prometheus \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 
 # With paths made relative, checkouts in different folders share what ccache has compiled.

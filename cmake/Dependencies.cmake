@@ -11,3 +11,4 @@ find_library(YAML_LIBRARY libyaml.a REQUIRED)
 # For weir-server alone.
 find_package(CURL 7.87 REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(PostgreSQL 14 REQUIRED)

@@ -6,7 +6,7 @@ weir_layer(manifest DEPENDS weir_model Boost::json ${YAML_LIBRARY})
 weir_layer(net DEPENDS weir_model Boost::headers OpenSSL::SSL Threads::Threads)
 weir_layer(os DEPENDS weir_model Threads::Threads)
 weir_layer(auth DEPENDS weir_model OpenSSL::Crypto)
-weir_layer(store DEPENDS weir_manifest weir_os weir_auth SQLite::SQLite3)
+weir_layer(store DEPENDS weir_manifest weir_os weir_auth SQLite::SQLite3 PostgreSQL::PostgreSQL)
 weir_layer(providers SOURCES providers/provider.cpp providers/local/*.cpp DEPENDS weir_manifest weir_os weir_auth)
 # Apart from the other providers, since `weir` is static and must not link libcurl.
 weir_layer(clouds

@@ -43,22 +43,21 @@ std::string_view use_of_cgroups(const StateDirectory& state) {
 /// Feeds the reconciler with what the server and the supervisors do, and performs its actions.
 class Agent {
  public:
-  Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, net::DialOptions dial)
+  Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, const ServerAccess& server)
       : loop_(loop),
         state_(state),
         runner_(loop, state, containment(), std::bind_front(&Agent::on_progress, this),
                 std::bind_front(&Agent::prepare, this)),
         lookout_(loop, options, state.key(), unenforced_limits(state, containment()),
                  [this](message::Samples samples) { perform(reconciler_->sampled(std::move(samples))); }),
-        courier_(loop, state, options.work_dir,
-                 {.url = dial.url, .trust = dial.trust, .headers = dial.headers},
+        courier_(loop, state, options.work_dir, server,
                  {.on_delivered =
                       [this](AttemptId id, std::string error) {
                         perform(reconciler_->delivered(id, std::move(error), steady_now()));
                       },
                   .on_trouble = [this](const message::Announce& news) { relay_.pass_on(news); }}),
         relay_(loop, state),
-        uplink_(loop, std::move(dial), relay_,
+        uplink_(loop, server, relay_,
                 {.on_open = [this] { perform(reconciler_->connected(steady_now())); },
                  .on_message = [this](message::FromServer message) { on_message(std::move(message)); },
                  .on_close = [this] { on_close(); }}),
@@ -215,14 +214,13 @@ message::Hello introduce(const Options& options, const StateDirectory& state) {
           .boot = state.boot()};
 }
 
-net::DialOptions dial_options(net::Url url, const Credentials& credentials, const std::string& ca_file) {
-  net::DialOptions dial{.url = std::move(url),
-                        .trust = {.pin = credentials.node.pin, .ca_file = ca_file},
-                        .target = std::string(protocol::kPath),
-                        .websocket = {.largest_frame = protocol::kLargestFrame}};
-  dial.headers.add("Authorization", "Bearer " + credentials.node.print());
-  if (credentials.join) dial.headers.add(std::string(protocol::kJoinTokenHeader), credentials.join->print());
-  return dial;
+ServerAccess access_to(std::vector<net::Url> urls, const Credentials& credentials,
+                       const std::string& ca_file) {
+  ServerAccess server{.urls = std::move(urls), .trust = {.pin = credentials.node.pin, .ca_file = ca_file}};
+  server.headers.add("Authorization", "Bearer " + credentials.node.print());
+  if (credentials.join)
+    server.headers.add(std::string(protocol::kJoinTokenHeader), credentials.join->print());
+  return server;
 }
 
 void prepare_process() {
@@ -238,7 +236,7 @@ Result<Dismissal> serve(const Options& options) {
   const net::Subscription on_terminate = loop.on_signal(SIGTERM, [&] { leave(); });
   const net::Subscription on_interrupt = loop.on_signal(SIGINT, [&] { loop.stop(); });
 
-  net::Url url = WEIR_TRY(net::Url::parse(options.server_url));
+  std::vector<net::Url> urls = WEIR_TRY(net::parse_urls(options.server_url));
   const StateDirectory state = WEIR_TRY(StateDirectory::open(options.state_dir));
   // A cloud's node has one agent, so any other is one that its service has lost track of.
   if (options.metadata) WEIR_TRY(kill_agent(state.path()));
@@ -246,7 +244,7 @@ Result<Dismissal> serve(const Options& options) {
   const Credentials credentials = WEIR_TRY(establish_credentials(state, options.join_token_file));
   const std::optional<Authority> authority = WEIR_TRY(load_authority(state));
 
-  Agent agent(loop, options, state, dial_options(std::move(url), credentials, options.ca_file));
+  Agent agent(loop, options, state, access_to(std::move(urls), credentials, options.ca_file));
   leave = [&] { agent.leave(); };
   return agent.run(
       {.hello = introduce(options, state), .orphan_after = options.orphan_after, .authority = authority});

@@ -13,6 +13,7 @@ namespace weir::agent {
 
 struct Options {
   std::string state_dir;
+  /// Or several, joined by commas.
   std::string server_url;
   /// Needed only until the node has joined.
   std::string join_token_file;

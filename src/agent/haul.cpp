@@ -121,12 +121,12 @@ Result<> Haul::fetch_upload() {
     return fail(ErrorCode::Unavailable, "{}; check the agent's --work-dir",
                 os::fail_errno("create the directory", directory).error().message);
   }
-  net::HttpClient client(server_.url, server_.trust);
+  net::FailoverClient client(server_.urls, server_.trust);
   return receive(client, Cargo::Upload, WEIR_TRY(get_part(client, Cargo::Upload, 0)));
 }
 
 Result<> Haul::restore_checkpoint() {
-  net::HttpClient client(server_.url, server_.trust);
+  net::FailoverClient client(server_.urls, server_.trust);
   Result<net::Response> first = get_part(client, Cargo::Checkpoint, 0);
   if (!first) return first.error().code == ErrorCode::NotFound ? Result<>() : Failure(first.error());
   const Paths paths{consignment_.files.checkpoint};
@@ -182,7 +182,7 @@ Result<> Haul::check_size(const Survey& survey) const {
               consignment_.files.size_limit);
 }
 
-Result<net::Response> Haul::call(net::HttpClient& client, net::ClientRequest request,
+Result<net::Response> Haul::call(net::FailoverClient& client, net::ClientRequest request,
                                  const net::Query& query) const {
   request.target = fmt::format("{}/files/{}{}", protocol::kPath, consignment_.attempt, query.print());
   request.headers = server_.headers;
@@ -204,13 +204,13 @@ Result<net::Response> Haul::call(net::HttpClient& client, net::ClientRequest req
   return fail(ErrorCode::Internal, "the transfer was called off");
 }
 
-Result<net::Response> Haul::get_part(net::HttpClient& client, Cargo cargo, std::int64_t offset) const {
+Result<net::Response> Haul::get_part(net::FailoverClient& client, Cargo cargo, std::int64_t offset) const {
   return call(client, {}, {{{"cargo", to_text(cargo)}, {"offset", std::to_string(offset)}}});
 }
 
 Result<> Haul::send(Cargo cargo, const Paths& paths, const Survey& before,
                     const std::function<Result<>()>& confirm) const {
-  net::HttpClient client(server_.url, server_.trust);
+  net::FailoverClient client(server_.urls, server_.trust);
   net::Query query{{{"cargo", to_text(cargo)}, {"transfer", auth::random_hex(8)}}};
   std::int64_t offset = 0;
   const auto put = [&](std::string part) -> Result<> {
@@ -230,7 +230,7 @@ Result<> Haul::send(Cargo cargo, const Paths& paths, const Survey& before,
   return put("");
 }
 
-Result<> Haul::receive(net::HttpClient& client, Cargo cargo, net::Response first) const {
+Result<> Haul::receive(net::FailoverClient& client, Cargo cargo, net::Response first) const {
   const bool is_upload = cargo == Cargo::Upload;
   const std::string version(first.headers.find(kVersionHeader).value_or(""));
   const Exchange feed = [&](const os::Fd& input, const os::Fd&) -> Result<> {

@@ -4,10 +4,11 @@
 #include <functional>
 
 #include "agent/porter.hpp"
+#include "agent/server_access.hpp"
 #include "agent/state_directory.hpp"
 #include "model/cargo.hpp"
 #include "model/messages.hpp"
-#include "net/http_client.hpp"
+#include "net/failover_client.hpp"
 #include "os/account.hpp"
 
 namespace weir::agent {
@@ -43,13 +44,6 @@ std::string path_of_consignment(const StateDirectory& state, AttemptId attempt);
 /// Removes the directory that was made for an upload, if one was. It blocks.
 Result<> remove_directory(const Consignment& consignment);
 
-/// How a node reaches its server's routes.
-struct ServerAccess {
-  net::Url url;
-  net::Trust trust;
-  net::Headers headers;
-};
-
 /// Moves one attempt's files between the server and a porter, a part at a time. Every method but `cancel`
 /// blocks, for as long as the server is away if need be, and one runs at a time.
 class Haul {
@@ -76,14 +70,14 @@ class Haul {
 
   Result<Survey> survey(const Paths& paths) const;
   Result<> check_size(const Survey& survey) const;
-  Result<net::Response> call(net::HttpClient& client, net::ClientRequest request,
+  Result<net::Response> call(net::FailoverClient& client, net::ClientRequest request,
                              const net::Query& query) const;
-  Result<net::Response> get_part(net::HttpClient& client, Cargo cargo, std::int64_t offset) const;
+  Result<net::Response> get_part(net::FailoverClient& client, Cargo cargo, std::int64_t offset) const;
   /// `confirm` has the last word on whether the archive is to count.
   Result<> send(Cargo cargo, const Paths& paths, const Survey& before,
                 const std::function<Result<>()>& confirm) const;
   /// `first` is the archive's first part.
-  Result<> receive(net::HttpClient& client, Cargo cargo, net::Response first) const;
+  Result<> receive(net::FailoverClient& client, Cargo cargo, net::Response first) const;
 
   const Consignment consignment_;
   const ServerAccess server_;

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kFirstPause = 100ms;
 constexpr Duration kLongestPause = 2s;
 constexpr Duration kConfirmTimeout = 60s;
+/// With a server that is silent, when another may have taken over.
+constexpr Duration kPatienceWithStandby = 8s;
 
 message::Refused refusal_from(const net::ClientError& error) {
   if (!error.response) {
@@ -25,13 +27,22 @@ message::Refused refusal_from(const net::ClientError& error) {
 
 }  // namespace
 
-Uplink::Uplink(net::EventLoop& loop, net::DialOptions options, Relay& relay, Handlers handlers)
-    : loop_(loop), options_(std::move(options)), relay_(relay), handlers_(std::move(handlers)) {
+Uplink::Uplink(net::EventLoop& loop, const ServerAccess& server, Relay& relay, Handlers handlers)
+    : loop_(loop),
+      urls_(server.urls),
+      options_{.trust = server.trust,
+               .target = std::string(protocol::kPath),
+               .headers = server.headers,
+               .websocket = {.largest_frame = protocol::kLargestFrame,
+                             .largest_backlog = protocol::kLargestBacklog}},
+      relay_(relay),
+      handlers_(std::move(handlers)) {
   options_.headers.add(std::string(protocol::kStreamsHeader), "1");
-  options_.websocket.largest_backlog = protocol::kLargestBacklog;
+  if (urls_.size() > 1) options_.timeout = options_.websocket.dead_after = kPatienceWithStandby;
 }
 
 void Uplink::dial() {
+  options_.url = urls_.front();
   pending_ = net::dial_websocket(loop_, options_, [this](auto dialled) { on_dialled(std::move(dialled)); });
 }
 
@@ -45,7 +56,7 @@ void Uplink::confirm() {
   pending_.cancel();
   is_confirmed_ = true;
   failures_ = 0;
-  last_complaint_.clear();
+  last_complaints_.clear();
   os::log_info("connected to {}", options_.url.print());
 }
 
@@ -54,14 +65,21 @@ void Uplink::hang_up(const std::string& reason) {
   streams_.reset();
   socket_.reset();
   is_confirmed_ = false;
-  if (std::exchange(last_complaint_, reason) != reason) os::log_warning("{}; trying again", reason);
-  const Duration span = backoff(++failures_, kFirstPause, kLongestPause);
+  if (std::exchange(last_complaints_[options_.url.print()], reason) != reason)
+    os::log_warning("{}; trying again", reason);
+  std::ranges::rotate(urls_, urls_.begin() + 1);
+  const Duration span = backoff(++failures_, kFirstPause, kLongestPause) / std::ssize(urls_);
   const Duration pause(std::uniform_int_distribution(span.count() / 2, span.count())(jitter_));
   pending_ = loop_.after(pause, [this] { dial(); });
 }
 
 void Uplink::on_dialled(net::ClientResult<std::unique_ptr<net::WebSocket>> dialled) {
-  if (!dialled) return handlers_.on_message(refusal_from(dialled.error()));
+  if (!dialled) {
+    message::Refused refusal = refusal_from(dialled.error());
+    // One server's wrong certificate says nothing of the others.
+    refusal.retry |= urls_.size() > 1 && !dialled.error().response;
+    return handlers_.on_message(std::move(refusal));
+  }
 
   socket_ = *std::move(dialled);
   streams_.emplace([this](std::string_view frame) { socket_->send(frame, /*binary=*/true); },

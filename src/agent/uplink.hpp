@@ -1,17 +1,20 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <random>
 #include <string>
 
 #include "agent/relay.hpp"
+#include "agent/server_access.hpp"
 #include "model/messages.hpp"
 #include "net/websocket_dial.hpp"
 
 namespace weir::agent {
 
-/// The agent's connection to its server, which it dials again whenever it has none.
+/// The agent's connection to its server, which it dials again whenever it has none. Of several it tries each
+/// in turn.
 class Uplink {
  public:
   /// Called from the loop, never from inside a method.
@@ -23,7 +26,7 @@ class Uplink {
     std::function<void()> on_close;
   };
 
-  Uplink(net::EventLoop& loop, net::DialOptions options, Relay& relay, Handlers handlers);
+  Uplink(net::EventLoop& loop, const ServerAccess& server, Relay& relay, Handlers handlers);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
 
@@ -42,6 +45,8 @@ class Uplink {
   void lose(const std::string& reason);
 
   net::EventLoop& loop_;
+  /// The first is the one to dial.
+  std::vector<net::Url> urls_;
   net::DialOptions options_;
   Relay& relay_;
   Handlers handlers_;
@@ -52,7 +57,8 @@ class Uplink {
   /// The pause, the dial or the wait to be confirmed.
   net::Subscription pending_;
   int failures_ = 0;
-  std::string last_complaint_;
+  /// By URL.
+  std::map<std::string, std::string> last_complaints_;
   std::minstd_rand jitter_{std::random_device()()};
 };
 

@@ -6,16 +6,19 @@
 
 #include "model/credential.hpp"
 #include "model/people.hpp"
+#include "model/webhook.hpp"
 #include "net/http.hpp"
 #include "store/history.hpp"
 
 namespace weir::api {
 
-/// The users and their keys, as of one commit. It never changes, so any thread may read it.
+/// What other threads need of the state, as of one commit. It never changes, so any of them may read it.
 struct Directory {
   ByName<User> users;
   /// By the hash of their secret.
   ByName<Credential> credentials;
+  ByName<Webhook> webhooks;
+  bool is_held = false;
 };
 
 struct Caller {

@@ -1,5 +1,6 @@
 #include "api/call.hpp"
 
+#include "control/restoration.hpp"
 #include "manifest/file.hpp"
 #include "manifest/yaml.hpp"
 #include "model/text.hpp"
@@ -32,6 +33,32 @@ net::Response refuse(const Call& /*call*/, const Error& error) {
 }  // namespace
 
 const Dialect kNative{.authenticate = authenticate_bearer, .refuse = refuse};
+
+Result<> Call::log_in(std::string_view credential, Result<Caller> proved) {
+  if (credential.empty() && !proved) return Failure(std::move(proved).error());
+  const std::string& address = request.peer.host;
+  const Logins::Verdict verdict = proved ? services.logins.succeeded(address, proved->key.id, os::uptime())
+                                         : services.logins.failed(address, credential, os::uptime());
+  if (!proved) ++services.meters.failed_logins;
+  if (verdict.is_news) {
+    services.owner.record({.action = "limited",
+                           .kind = "Login",
+                           .name = address,
+                           .message = fmt::format("{} logins from there have failed within {}",
+                                                  Logins::kMostFailures, Logins::kWindow)});
+  }
+  if (verdict.retry_after) {
+    retry_after_ = std::chrono::ceil<std::chrono::seconds>(*verdict.retry_after);
+    return fail(ErrorCode::Unavailable,
+                "too many logins from {} have failed; check the key, and try again in {}", address,
+                *retry_after_);
+  }
+  caller = WEIR_TRY(std::move(proved));
+  // Its key may have been revoked since the backup.
+  if (!caller.rights.admin && services.owner.directory()->is_held)
+    return fail(ErrorCode::Unavailable, "{}", control::kWhyHeld);
+  return {};
+}
 
 Result<std::string> Call::required_parameter(std::string_view key) const {
   const std::string_view value = request.query.find(key).value_or("");
@@ -72,6 +99,10 @@ Result<> Call::write(Writer writer) {
   services.owner.write(
       [this, written, writer = std::move(writer)](control::Controller& controller,
                                                   store::Store& store) mutable {
+        if (const auto& shortage = services.owner.shortage(); shortage && !is_relief) {
+          *written = fail(ErrorCode::Unavailable, "{}", shortage->reason);
+          return;
+        }
         *written = is_current(caller, controller.state())
                        ? writer(*this, controller, store)
                        : fail(ErrorCode::Conflict,
@@ -92,7 +123,14 @@ Result<> Call::respond(net::Response response) {
 }
 
 void Call::conclude(const Result<>& result) {
-  if (!result) responder_.respond(dialect->refuse(*this, result.error()));
+  if (result) return;
+  net::Response response = dialect->refuse(*this, result.error());
+  if (retry_after_) {
+    response.status = 429;
+    response.headers.add("Retry-After", std::to_string(*retry_after_ / 1s));
+  }
+  if (response.status >= 500) ++services.meters.server_errors;
+  responder_.respond(std::move(response));
 }
 
 }  // namespace weir::api

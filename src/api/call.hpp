@@ -1,6 +1,8 @@
 #pragma once
 
+#include "api/certificates.hpp"
 #include "api/dialects/pcs/settings.hpp"
+#include "api/logins.hpp"
 #include "api/owner.hpp"
 #include "api/polls.hpp"
 #include "api/providers.hpp"
@@ -8,6 +10,7 @@
 #include "manifest/codec.hpp"
 #include "net/http_server.hpp"
 #include "os/workers.hpp"
+#include "store/database.hpp"
 
 namespace weir::api {
 
@@ -16,7 +19,9 @@ class Endpoints;
 
 /// What routes work with.
 struct Services {
+  net::EventLoop& loop;
   Owner& owner;
+  store::Database& database;
   store::History& history;
   store::Blobs& blobs;
   /// For whatever is slow: history, logs, and parsing or printing something large.
@@ -25,9 +30,15 @@ struct Services {
   gateway::Gateway& gateway;
   Endpoints& endpoints;
   const auth::Sealer& sealer;
-  /// What new tokens pin.
-  std::string ca_pin;
+  Certificates& certificates;
+  Logins& logins;
+  RequestMeters& meters;
+  std::string state_dir;
+  /// For how long the logs and outputs of finished jobs are kept.
+  Timeout keep_logs;
   std::string advertised_url;
+  /// That, and those of the installation's other servers, joined by commas.
+  std::string all_urls;
   Providers* providers = nullptr;
   PcsSettings pcs;
 };
@@ -58,6 +69,8 @@ class Call : public std::enable_shared_from_this<Call> {
   Caller caller;
   /// What stood for the route's `{name}`.
   std::string name;
+  /// Whether it may write although the disk is nearly full.
+  bool is_relief = false;
 
   const std::string& actor() const { return caller.name; }
 
@@ -71,6 +84,10 @@ class Call : public std::enable_shared_from_this<Call> {
     if (!read) return within(fmt::format("the parameter {}", key), std::move(read).error());
     return value;
   }
+
+  /// Sets the caller, if `credential` has proved one whom the server may serve now. Every login goes through
+  /// this.
+  Result<> log_in(std::string_view credential, Result<Caller> proved);
 
   /// Refuses if it is missing.
   Result<std::string> required_parameter(std::string_view key) const;
@@ -104,6 +121,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
  private:
   net::Responder responder_;
+  /// Set once it has been turned away for failed logins.
+  std::optional<Duration> retry_after_;
 };
 
 }  // namespace weir::api

@@ -11,11 +11,12 @@ namespace {
 
 using control::table_of;
 
-/// Hardware and queues are there for every user to see. People are not.
+/// Hardware and queues are there for every user to see. People are not, and a webhook's URL may be a secret.
 template <class Spec>
 Result<> may_see(const Caller& caller, std::string_view name) {
   if (std::same_as<Spec, WorkspaceSpec>) return authorize(caller, Right::view(name));
   if (std::same_as<Spec, UserSpec>) return authorize(caller, Right::self(name));
+  if (std::same_as<Spec, WebhookSpec>) return authorize(caller, Right::admin());
   return {};
 }
 
@@ -122,6 +123,12 @@ Result<> act_on_group(Call& call) {
   });
 }
 
+Result<> show_webhook_key(Call& call) {
+  const auto directory = call.services.owner.directory();
+  const Webhook& webhook = *WEIR_TRY(control::find_named(directory->webhooks, call.name));
+  return call.reply(WebhookKey{.key = call.services.sealer.sign(WebhookKey::kPurpose, webhook.metadata.uid)});
+}
+
 /// A workspace's editors run its services.
 constexpr Gate gate_to_change(control::Deletable kind) {
   return kind == control::Deletable::Service ? Gate::User : Gate::Admin;
@@ -186,7 +193,14 @@ void add_configuration_routes(Routes& routes) {
   add_kind<TemplateResource, Deletable::Template>(routes);
   add_kind<ServiceResource, Deletable::Service>(routes);
   add_kind<NodeClassResource, Deletable::NodeClass>(routes);
+  add_kind<WebhookResource, Deletable::Webhook>(routes);
   add_deletion<Deletable::Node>(routes);
+  routes.push_back({.method = "GET",
+                    .path = native("/webhooks/{name}/key"),
+                    .gate = Gate::Admin,
+                    .summary = "Gives the key that a webhook's requests are signed with.",
+                    .response = body_type<WebhookKey>("WebhookKey"),
+                    .handle = show_webhook_key});
   routes.push_back({.method = "POST",
                     .path = native("/nodegroups/{name}/resume"),
                     .gate = Gate::Admin,
@@ -199,6 +213,7 @@ void add_configuration_routes(Routes& routes) {
        .gate = Gate::Admin,
        .summary = "Has a rented group launch nothing, and give its nodes back as their jobs end.",
        .response = body_type<NodeGroupResource>("NodeGroup"),
+       .is_relief = true,
        .handle = act_on_group<&control::Controller::suspend_group>});
 }
 

@@ -59,6 +59,16 @@ Result<> get(Call& call) {
   });
 }
 
+Result<> revoke_others(const Call& call, control::Controller& controller, const Credential& kept) {
+  std::vector<std::string> others;
+  for (const auto& [hash, each] : controller.state().credentials) {
+    if (each.kind == kept.kind && each.subject == kept.subject && each.id != kept.id)
+      others.push_back(each.id);
+  }
+  for (const std::string& id : others) WEIR_TRY(controller.revoke(call.actor(), kept.kind, id));
+  return {};
+}
+
 template <class R>
 Result<> create(Call& call) {
   constexpr CredentialKind kKind = R::Spec::kCredential;
@@ -74,15 +84,17 @@ Result<> create(Call& call) {
   if (kKind == CredentialKind::Key && wanted.spec.subject.empty()) wanted.spec.subject = call.actor();
   WEIR_TRY(authorize(call.caller, right_over(kKind, wanted.spec.subject)));
 
-  return call.write([wanted = std::move(wanted)](Call& call, control::Controller& controller,
-                                                 store::Store&) -> Result<Call::Reader> {
+  const bool replaces = WEIR_TRY(call.parameter<bool>("replace")).value_or(false);
+
+  return call.write([replaces, wanted = std::move(wanted)](Call& call, control::Controller& controller,
+                                                           store::Store&) -> Result<Call::Reader> {
     const Time now = controller.state().now;
     Minted minted = mint({.kind = kKind,
                           .subject = wanted.spec.subject,
                           .description = wanted.metadata.description,
                           .created_at = now,
                           .expires_at = wanted.spec.expires_after.from(now)},
-                         call.services.ca_pin);
+                         call.services.certificates.pin());
     // Otherwise a key that expires could buy itself a successor that does not.
     if (const auto limit = call.caller.key.expires_at; limit && !may(call.caller, Right::admin())) {
       minted.credential.expires_at = std::min(minted.credential.expires_at.value_or(*limit), *limit);
@@ -96,6 +108,7 @@ Result<> create(Call& call) {
       if (wanted.spec.aws) aws_secret = add_aws_secret(minted.credential, call.services.sealer);
     }
     WEIR_TRY(controller.add_credential(call.actor(), minted.credential));
+    if (replaces) WEIR_TRY(revoke_others(call, controller, minted.credential));
     R created = present<R>(minted.credential);
     created.status.secret_access_key = std::move(aws_secret);
     created.status.token = std::move(minted.token);
@@ -136,6 +149,8 @@ void add_kind(Routes& routes, Gate gate) {
                     .response = one,
                     .creates = true,
                     .handle = create<R>});
+  if (R::Spec::kCredential == CredentialKind::JoinToken)
+    routes.back().parameters = {{"replace", "true also revokes the group's other join tokens."}};
   routes.push_back({.method = "GET",
                     .path = all + "/{name}",
                     .gate = gate,

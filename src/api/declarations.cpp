@@ -13,9 +13,10 @@ namespace {
 
 using control::Declaration;
 
-constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind,
-                              JobSpec::kKind, NodeSpec::kKind, TemplateSpec::kKind, ServiceSpec::kKind,
-                              NodeClassSpec::kKind, "LLMHostCompute", "LLMHost", "GPUNodeClass");
+constexpr auto kKinds =
+    words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind, JobSpec::kKind,
+          NodeSpec::kKind, TemplateSpec::kKind, ServiceSpec::kKind, NodeClassSpec::kKind, WebhookSpec::kKind,
+          "LLMHostCompute", "LLMHost", "GPUNodeClass");
 constexpr auto kRecordKinds =
     words(Event::kKind, OfferSpec::kKind, KeySpec::kKind, JoinTokenSpec::kKind, SecretSpec::kKind);
 
@@ -125,6 +126,7 @@ Result<std::optional<Declaration>> read_declaration(const Call& call, std::strin
   if (kind == TemplateSpec::kKind) return read_declared<TemplateResource>(call, source, document);
   if (kind == ServiceSpec::kKind) return read_declared<ServiceResource>(call, source, document);
   if (kind == NodeClassSpec::kKind) return read_declared<NodeClassResource>(call, source, document);
+  if (kind == WebhookSpec::kKind) return read_declared<WebhookResource>(call, source, document);
   if (std::ranges::count(kRecordKinds, kind) == 0)
     return manifest::locate(source, document, unknown_kind(document));
 

@@ -141,6 +141,7 @@ struct Tenure {
 Result<> with_tenure(Call& call, Result<> (*next)(Call&, const Tenure&)) {
   AgentProof proof = WEIR_TRY(gateway::read_proof(call.services.sealer, call.request));
   return call.read([next, proof = std::move(proof)](Call& call, const control::State& state) -> Result<> {
+    if (state.is_frozen()) return fail(ErrorCode::Unavailable, "{}", state.pause.value().reason);
     const control::LiveNode* node =
         control::find_node(state, state.nodes_by_credential, proof.credential_hash);
     if (node == nullptr) return fail(ErrorCode::Unauthenticated, "the server does not know this node");

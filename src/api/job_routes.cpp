@@ -185,6 +185,7 @@ void add_job_routes(Routes& routes) {
        .summary =
            "Cancels a job or all of an array, for an editor of its workspace. A finished job stays as it is.",
        .response = job,
+       .is_relief = true,
        .handle = cancel});
   routes.push_back(
       {.method = "PATCH",
@@ -223,6 +224,7 @@ void add_job_routes(Routes& routes) {
        .gate = Gate::User,
        .summary = "Ends a lease early, or cancels one that waits, for an editor of its workspace.",
        .response = job,
+       .is_relief = true,
        .handle = release});
 }
 

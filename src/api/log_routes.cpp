@@ -1,6 +1,7 @@
 #include "api/job_lookup.hpp"
 #include "api/route.hpp"
 #include "model/text.hpp"
+#include "os/clock.hpp"
 
 namespace weir::api {
 namespace {
@@ -33,6 +34,11 @@ Result<> reply_with_part(Call& call, const Cursor& cursor, const Job& job, Polls
     response.body = WEIR_TRY(call.services.blobs.read(
         store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id), cursor.offset, kLargestPart));
   }
+  const Timeout kept = call.services.keep_logs;
+  if (response.body.empty() && cursor.offset == 0 && attempts > 0 && job.conclusion &&
+      kept.from(job.conclusion->at).value_or(Time::max()) < os::now())
+    return fail(ErrorCode::NotFound, "job {} ended at {}, and the server keeps logs for {}", job.id,
+                job.conclusion->at, kept);
   const LogState state = response.body.size() == kLargestPart ? LogState::More : state_at_end(job, attempt);
   if (state == LogState::Open && response.body.empty() && ticket.may_wait()) {
     ticket.wait();

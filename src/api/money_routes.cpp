@@ -129,6 +129,7 @@ void add_money_routes(Routes& routes) {
                       .gate = Gate::Admin,
                       .summary = std::move(summary),
                       .response = body_type<RentingStatus>("RentingStatus"),
+                      .is_relief = true,
                       .handle = handle});
   };
   add_switch("stop", "Halts all launches. Nodes that exist run on, and go when they are idle.",

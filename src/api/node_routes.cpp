@@ -125,6 +125,7 @@ void add_node_routes(Routes& routes) {
                     .summary = "Lets a node finish its jobs, and gives it no new ones.",
                     .request = body_type<DrainRequest>("DrainRequest"),
                     .response = node,
+                    .is_relief = true,
                     .handle = drain});
   routes.push_back(
       {.method = "POST",

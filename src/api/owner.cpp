@@ -8,6 +8,7 @@ namespace weir::api {
 namespace {
 
 constexpr Duration kRetryInterval = 1s;
+constexpr Duration kGiveBackInterval = 5s;
 /// Deadlines are on the wall clock, which can jump while the thread sleeps.
 constexpr Duration kLongestSleep = 1min;
 
@@ -53,6 +54,23 @@ void Owner::observe(Observation observation) {
   post({.command = [observation = std::move(observation)](control::Controller& controller, store::Store&) {
     controller.observe(observation);
   }});
+}
+
+void Owner::record(Event event) {
+  post({.command = [event = std::move(event)](control::Controller& controller, store::Store&) {
+    controller.record(event);
+  }});
+}
+
+void Owner::set_shortage(std::optional<std::string> reason) {
+  // As a read, since commands are dropped in an outage.
+  read([this, reason = std::move(reason)](const Result<const control::State*>&, store::Store&) {
+    shortage_.reset();
+    if (reason) shortage_ = {.depth = control::Pause::Depth::WindingDown, .reason = *reason};
+    post({.command = [this](control::Controller& controller, store::Store&) {
+      controller.set_pause(shortage_);
+    }});
+  });
 }
 
 std::shared_ptr<const Directory> Owner::directory() const {
@@ -118,7 +136,7 @@ Result<> Owner::reload() {
   controller_.reset();
   Snapshot snapshot = WEIR_TRY(store_->load());
   clock_.advance_to(snapshot.counters.clock);
-  controller_.emplace(std::move(snapshot), clock_.now());
+  controller_.emplace(std::move(snapshot), clock_.now()).set_pause(shortage_);
   publish_directory();
   links_.reloaded();
   return {};
@@ -126,8 +144,16 @@ Result<> Owner::reload() {
 
 Result<> Owner::commit() {
   auto [changes, effects] = controller_.value().settle();
-  if (!changes.empty()) WEIR_TRY(store_->commit(changes));
-  if (!changes.users.empty() || !changes.credentials.empty()) publish_directory();
+  if (!changes.empty()) {
+    const auto began = std::chrono::steady_clock::now();
+    WEIR_TRY(store_->commit(changes));
+    meters_.add(changes, std::chrono::steady_clock::now() - began);
+  }
+  if (!changes.users.empty() || !changes.credentials.empty() || !changes.webhooks.empty() ||
+      changes.restoration)
+    publish_directory();
+  // Accepting a restore ends any pause.
+  if (changes.restoration) controller_.value().set_pause(shortage_);
   if (!changes.empty() || !effects.empty()) links_.committed(changes, std::move(effects));
   return {};
 }
@@ -139,8 +165,31 @@ void Owner::start_outage(Error cause) {
                  "the server cannot write to its store, and refuses changes until it can ({})", cause.message)
                 .error();
   retry_at_ = clock_.now() + kRetryInterval;
+  ++meters_.failures;
+  if (clock_.now() >= give_back_at_) give_back_without_commit();
+  if (!reload()) return;
+  controller_.value().set_pause({{.depth = control::Pause::Depth::Frozen, .reason = outage_->message}});
   // Reads go on, unless even a fresh controller decides something that is not in the store.
-  if (!reload() || !controller_.value().settle().changes.empty()) controller_.reset();
+  if (!controller_.value().settle().changes.empty()) controller_.reset();
+}
+
+void Owner::give_back_without_commit() {
+  give_back_at_ = clock_.now() + kGiveBackInterval;
+  Result<Snapshot> stored = store_->load();
+  if (!stored || !store_->confirm()) return;
+  std::set<std::string> unused;
+  for (const Node& node : stored->nodes) {
+    if (node.instance && (node.released_because || node.idle_since)) unused.insert(node.instance->id);
+  }
+
+  control::Controller trial(*std::move(stored), clock_.now());
+  trial.set_pause({{.depth = control::Pause::Depth::WindingDown}});
+  Effects effects{.providers = trial.settle().effects.providers};
+  std::erase_if(effects.providers, [&](const effect::ToProvider& each) {
+    const auto* termination = std::get_if<effect::TerminateInstance>(&each.call);
+    return termination == nullptr || !unused.contains(termination->instance_id);
+  });
+  if (!effects.empty()) links_.committed({}, std::move(effects));
 }
 
 void Owner::try_to_recover() {
@@ -165,7 +214,8 @@ void Owner::try_to_recover() {
 
 void Owner::publish_directory() {
   const control::State& state = controller_.value().state();
-  auto directory = std::make_shared<const Directory>(state.configuration.users, state.credentials);
+  auto directory = std::make_shared<const Directory>(state.configuration.users, state.credentials,
+                                                     state.configuration.webhooks, state.is_held());
   const std::scoped_lock lock(mutex_);
   directory_ = std::move(directory);
 }

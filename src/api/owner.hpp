@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "api/access.hpp"
+#include "api/meters.hpp"
 #include "control/controller.hpp"
 #include "os/workers.hpp"
 #include "store/store.hpp"
@@ -30,6 +31,10 @@ class RisingClock {
 /// It takes all the work that has arrived, runs it through the controller, commits once, and only then
 /// releases replies, reads and effects. Whatever arrives during one fsync shares the next. If a commit fails,
 /// it reloads from the store and refuses writes until the store takes one again.
+///
+/// Only one effect is ever performed without a commit: meanwhile it terminates the instances that the store
+/// has as idle for long enough. No job can have been sent to those, and to a server that recovers it is as if
+/// the provider had taken them back.
 class Owner {
  public:
   /// All are called on the owning thread, so none may block.
@@ -60,10 +65,17 @@ class Owner {
   void write(Command command, Finish finish);
   void read(Finish finish);
   void observe(Observation observation);
+  /// Adds to the audit trail, unless the store takes no writes.
+  void record(Event event);
+  /// With a reason, nothing starts and users' changes are refused until it is called with none.
+  void set_shortage(std::optional<std::string> reason);
   std::shared_ptr<const Directory> directory() const;
 
-  /// Why the store takes no writes, if it does not. For the owning thread.
+  // These are for the owning thread.
+  /// Why the store takes no writes, if it does not.
   const std::optional<Error>& outage() const { return outage_; }
+  const std::optional<control::Pause>& shortage() const { return shortage_; }
+  const CommitMeters& meters() const { return meters_; }
 
  private:
   struct Work {
@@ -78,6 +90,7 @@ class Owner {
   Result<> reload();
   Result<> commit();
   void start_outage(Error cause);
+  void give_back_without_commit();
   void try_to_recover();
   void publish_directory();
   void start_forecast_if_due();
@@ -91,6 +104,9 @@ class Owner {
   /// Set while the store takes no writes.
   std::optional<Error> outage_;
   Time retry_at_;
+  Time give_back_at_;
+  std::optional<control::Pause> shortage_;
+  CommitMeters meters_;
 
   mutable std::mutex mutex_;
   std::condition_variable arrived_;

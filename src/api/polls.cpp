@@ -16,10 +16,10 @@ void Polls::Ticket::wait() {
   });
 }
 
-void Polls::start(JobId job, Duration patience, Check check) {
+void Polls::start(Subject subject, Duration patience, Check check) {
   const std::int64_t id = ++last_id_;
-  Poll& poll = polls_[id] = {.job = job, .check = std::move(check), .is_expired = patience == 0ms};
-  by_job_.emplace(job, id);
+  Poll& poll = polls_[id] = {.subject = subject, .check = std::move(check), .is_expired = patience == 0ms};
+  by_subject_.emplace(subject, id);
   if (!poll.is_expired) {
     poll.timer = loop_.after(patience, [this, &poll, id] {
       poll.is_expired = poll.has_news = true;
@@ -29,8 +29,9 @@ void Polls::start(JobId job, Duration patience, Check check) {
   check_if_due(id);
 }
 
-void Polls::notify(JobId job) {
-  for (auto each = by_job_.lower_bound({job, 0}); each != by_job_.end() && each->first == job; ++each) {
+void Polls::notify(Subject subject) {
+  for (auto each = by_subject_.lower_bound({subject, 0}); each != by_subject_.end() && each->first == subject;
+       ++each) {
     polls_.at(each->second).has_news = true;
     check_if_due(each->second);
   }
@@ -45,7 +46,7 @@ void Polls::check_if_due(std::int64_t id) {
 }
 
 void Polls::finish(std::int64_t id) {
-  by_job_.erase({polls_.at(id).job, id});
+  by_subject_.erase({polls_.at(id).subject, id});
   polls_.erase(id);
 }
 

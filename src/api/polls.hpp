@@ -9,7 +9,7 @@
 
 namespace weir::api {
 
-/// Requests that wait for something to happen to a job. For the loop's thread only.
+/// Requests that wait for something to happen to a job, or for any event. For the loop's thread only.
 ///
 /// A poll listens from before its first check, and checks again after every change, so none is missed however
 /// the check hops between threads.
@@ -39,14 +39,18 @@ class Polls {
 
   explicit Polls(net::EventLoop& loop) : loop_(loop) {}
 
-  void start(JobId job, Duration patience, Check check);
+  /// Nothing stands for the events.
+  using Subject = std::optional<JobId>;
 
-  /// The job has changed, or its log has grown. An array's id is for when all of it has finished.
-  void notify(JobId job);
+  void start(Subject subject, Duration patience, Check check);
+
+  /// The job has changed, or its log has grown, or there are new events. An array's id is for when all of it
+  /// has finished.
+  void notify(Subject subject);
 
  private:
   struct Poll {
-    JobId job;
+    Subject subject;
     Check check;
     net::Subscription timer;
     bool is_checking = false;
@@ -60,7 +64,7 @@ class Polls {
   net::EventLoop& loop_;
   std::int64_t last_id_ = 0;
   std::map<std::int64_t, Poll> polls_;
-  std::set<std::pair<JobId, std::int64_t>> by_job_;
+  std::set<std::pair<Subject, std::int64_t>> by_subject_;
 };
 
 }  // namespace weir::api

@@ -7,8 +7,6 @@
 namespace weir::api {
 namespace {
 
-constexpr std::int64_t kMostEvents = 10'000;
-
 Result<> health(Call& call) {
   return call.respond(net::json_response(200, R"({"status":"ok"})"));
 }
@@ -26,10 +24,8 @@ Result<> status(Call& call) {
   return call.read([](Call& call, const control::State& state) {
     Overview overview = control::overview(state);
     overview.version = version();
-    overview.url = call.services.advertised_url;
+    overview.url = call.services.all_urls;
     overview.user = call.actor();
-    if (const auto& outage = call.services.owner.outage())
-      overview.attention.insert(overview.attention.begin(), outage->message);
     if (const Duration ahead = state.now - os::now(); ahead > 1min) {
       overview.attention.push_back(fmt::format(
           "the server's clock has been set back, and Weir's time never is, so it is {} ahead", ahead));
@@ -89,30 +85,6 @@ Result<> cost(Call& call) {
   return {};
 }
 
-Result<> events(Call& call) {
-  const auto after = WEIR_TRY(call.parameter<std::int64_t>("after"));
-  const auto name = WEIR_TRY(call.parameter<std::string>("name"));
-  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(kMostEvents);
-  if (limit < 1 || limit > kMostEvents)
-    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", kMostEvents);
-  const store::EventQuery query{.after = after.value_or(0),
-                                .name = name,
-                                .scope = scope_of(call.caller),
-                                .limit = limit,
-                                .newest = !after};
-
-  return call.offload([query](Call& call) -> Result<> {
-    ListOf<EventResource> list;
-    for (store::NumberedEvent& each : WEIR_TRY(call.services.history.events(query))) {
-      const std::string number = std::to_string(each.number);
-      list.items.push_back({.metadata = {.name = number, .uid = "event-" + number, .resource_version = "1"},
-                            .spec = std::move(each.event)});
-    }
-    if (!query.newest && std::ssize(list.items) == query.limit) list.next = list.items.back().metadata.name;
-    return call.reply(list);
-  });
-}
-
 }  // namespace
 
 void add_report_routes(Routes& routes) {
@@ -147,16 +119,6 @@ void add_report_routes(Routes& routes) {
                                    {"month", "A UTC month, such as 2026-11. Default: all time."}},
                     .response = body_type<CostReport>("CostReport"),
                     .handle = cost});
-  routes.push_back(
-      {.method = "GET",
-       .path = native("/events"),
-       .gate = Gate::User,
-       .summary = "Lists the events of the caller's workspaces, or for an admin all, oldest first.",
-       .parameters = {{"after", "Start after this number; 0 is the beginning. Default: give the newest."},
-                      {"name", "Only events about the resource with this name."},
-                      {"limit", "At most this many, up to 10000."}},
-       .response = body_type<ListOf<EventResource>>("EventList"),
-       .handle = events});
 }
 
 }  // namespace weir::api

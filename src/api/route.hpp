@@ -54,6 +54,8 @@ struct Route {
   std::optional<BodyType> response;
   /// Whether it may answer 201 as well as 200.
   bool creates = false;
+  /// Whether it stops work or spending, and so is served while the disk is nearly full. Every DELETE is.
+  bool is_relief = false;
   Result<> (*handle)(Call&) = nullptr;
   /// The document has only the native routes.
   const Dialect* dialect = &kNative;
@@ -83,6 +85,10 @@ void add_money_routes(Routes& routes);
 void add_apply_routes(Routes& routes);
 void add_credential_routes(Routes& routes);
 void add_report_routes(Routes& routes);
+void add_event_routes(Routes& routes);
+void add_metrics_routes(Routes& routes);
+void add_backup_routes(Routes& routes);
+void add_certificate_routes(Routes& routes);
 void add_bootstrap_routes(Routes& routes);
 void add_checkup_routes(Routes& routes);
 void add_foreign_kind_routes(Routes& routes);

@@ -61,12 +61,15 @@ Result<> route_call(Call& call) {
   // Even whether a route exists is told only to a user.
   const Gate gate = route == routes.end() ? Gate::User : route->gate;
   if (route != routes.end()) call.dialect = route->dialect;
-  if (gate == Gate::User || gate == Gate::Admin) call.caller = WEIR_TRY(call.dialect->authenticate(call));
+  if (gate == Gate::User || gate == Gate::Admin)
+    WEIR_TRY(call.log_in(call.request.headers.find("Authorization").value_or(""),
+                         call.dialect->authenticate(call)));
   if (gate == Gate::Admin) WEIR_TRY(authorize(call.caller, Right::admin()));
   if (route == routes.end()) return no_route(call);
 
   WEIR_TRY(check_parameters(*route, call.request.query));
   call.name = match(route->path, call.request.path).value_or("");
+  call.is_relief = route->is_relief || method == "DELETE";
   return route->handle(call);
 }
 
@@ -76,11 +79,12 @@ const Routes& all_routes() {
   static const Routes kRoutes = [] {
     Routes routes;
     for (const auto add :
-         {add_job_routes,     add_money_routes,         add_queue_routes,   add_log_routes,
-          add_session_routes, add_file_routes,          add_secret_routes,  add_endpoint_routes,
-          add_node_routes,    add_configuration_routes, add_apply_routes,   add_credential_routes,
-          add_report_routes,  add_bootstrap_routes,     add_checkup_routes, add_foreign_kind_routes,
-          add_pcs_routes,     add_egs_routes,           add_smarter_routes, add_determined_routes}) {
+         {add_job_routes,         add_money_routes,         add_queue_routes,   add_log_routes,
+          add_session_routes,     add_file_routes,          add_secret_routes,  add_endpoint_routes,
+          add_node_routes,        add_configuration_routes, add_apply_routes,   add_credential_routes,
+          add_report_routes,      add_event_routes,         add_metrics_routes, add_backup_routes,
+          add_certificate_routes, add_bootstrap_routes,     add_checkup_routes, add_foreign_kind_routes,
+          add_pcs_routes,         add_egs_routes,           add_smarter_routes, add_determined_routes}) {
       add(routes);
     }
     return routes;
@@ -90,6 +94,7 @@ const Routes& all_routes() {
 
 void dispatch(const Services& services, net::Request request, net::Responder responder) {
   const auto call = std::make_shared<Call>(services, std::move(request), std::move(responder));
+  ++services.meters.requests;
   call->conclude(route_call(*call));
 }
 

@@ -153,7 +153,14 @@ Result<> open_streams(Call& call) {
     if (const auto live = state.jobs.find(id); live != state.jobs.end()) {
       WEIR_TRY(authorize(call.caller, Right::view(live->second.spec().workspace)));
       WEIR_TRY(check_owner(call, live->second));
-      return admit(call, WEIR_TRY(door_of(state, live->second, rank)));
+      Door door = WEIR_TRY(door_of(state, live->second, rank));
+      call.services.owner.record({.actor = call.actor(),
+                                  .action = "entered",
+                                  .kind = std::string(JobSpec::kKind),
+                                  .name = to_text(id),
+                                  .workspace = live->second.spec().workspace,
+                                  .message = fmt::format("rank {}, from {}", rank, call.request.peer.host)});
+      return admit(call, std::move(door));
     }
     return find_jobs(call, state, id, [id](Call& call, std::vector<JobSnapshot> jobs) -> Result<> {
       const Job& job = jobs.front().job;

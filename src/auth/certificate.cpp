@@ -17,9 +17,7 @@
 namespace weir::auth {
 namespace {
 
-constexpr std::chrono::days kBackdating{1};
 constexpr std::chrono::days kCaLifetime{7305};
-constexpr std::chrono::days kServerLifetime{825};
 constexpr std::size_t kFingerprintBytes = 16;
 constexpr int kSerialBits = 127;
 constexpr std::size_t kLongestName = 253;
@@ -165,15 +163,38 @@ Result<std::string> alternative_name(const std::string& name) {
       in_quotes(name));
 }
 
+Holder draft_ca(Time now) {
+  // The random part tells installations apart in a store that holds several.
+  return draft("Weir CA " + random_hex(4), now, kCaLifetime);
+}
+
+void sign_ca(X509* certificate, const Holder& issuer) {
+  sign(certificate, issuer,
+       {{NID_basic_constraints, "critical,CA:TRUE"}, {NID_key_usage, "critical,keyCertSign,cRLSign"}});
+}
+
 }  // namespace
 
 Result<Identity> create_ca(Time now) {
-  // The random part tells installations apart in a store that holds several.
-  const Holder ca = draft("Weir CA " + random_hex(4), now, kCaLifetime);
-  sign(ca.certificate.get(), ca,
-       {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-        {NID_key_usage, "critical,keyCertSign,cRLSign"}});
+  const Holder ca = draft_ca(now);
+  sign_ca(ca.certificate.get(), ca);
   return print_holder(ca);
+}
+
+Result<Successor> create_successor(const Identity& ca, Time now) {
+  const Holder old = WEIR_TRY(read_holder(ca));
+  if (X509_get_pathlen(old.certificate.get()) == 0)
+    return fail(ErrorCode::Conflict, "this CA's certificate forbids it to vouch for another CA");
+  Holder next = draft_ca(now);
+  sign_ca(next.certificate.get(), next);
+  std::string root = print_holder(next).chain;
+
+  while (X509_get_ext_count(next.certificate.get()) > 0)
+    X509_EXTENSION_free(X509_delete_ext(next.certificate.get(), 0));
+  sign_ca(next.certificate.get(), old);
+  Identity identity = print_holder(next);
+  identity.chain += ca.chain;
+  return Successor{.identity = std::move(identity), .root = std::move(root)};
 }
 
 Result<Identity> issue_server_identity(const Identity& ca, std::span<const std::string> names, Time now) {

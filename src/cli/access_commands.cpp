@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
 #include "model/api_types.hpp"
+#include "model/certificate_status.hpp"
 #include "model/credential.hpp"
 #include "model/text.hpp"
 #include "os/environment.hpp"
@@ -25,11 +26,16 @@ Result<std::string> key_for_login(const Arguments& arguments) {
 Exit login(const Arguments& arguments) {
   Login login{.url = arguments.has("URL") ? arguments.text("URL") : WEIR_TRY(current_login()).url};
   if (login.url.empty()) return wrong_usage("give the server's URL; see `weir login --help`");
-  login.token = WEIR_TRY(auth::Token::parse(WEIR_TRY(key_for_login(arguments)))).print();
+  auth::Token key = WEIR_TRY(auth::Token::parse(WEIR_TRY(key_for_login(arguments))));
+  login.token = key.print();
   if (arguments.has("--ca-file")) login.ca_file = WEIR_TRY(os::absolute_path(arguments.text("--ca-file")));
   login.state_dir = stored_login().value_or(Login{}).state_dir;
 
-  const auto overview = WEIR_TRY(WEIR_TRY(Client::create(login)).fetch_as<Overview>({.path = "/status"}));
+  Client client = WEIR_TRY(Client::create(login));
+  const auto overview = WEIR_TRY(client.fetch_as<Overview>({.path = "/status"}));
+  // The CA may have been replaced since the key was made.
+  if (!key.pin.empty()) key.pin = WEIR_TRY(client.fetch_as<CertificateStatus>({.path = "/certificate"})).pin;
+  login.token = key.print();
   const std::string path = WEIR_TRY(store_login(login));
   WEIR_TRY(print_line(
       fmt::format("logged in to {} as {}; the key is kept in {}", login.url, overview.user, path)));
@@ -71,13 +77,15 @@ Exit show_pair(Format format, const AwsKeyPair& pair) {
 }
 
 template <class R>
-Exit create(const Arguments& arguments, typename R::Spec spec) {
+Exit create(const Arguments& arguments, typename R::Spec spec, net::Query query = {}) {
   const Format format = WEIR_TRY(format_of(arguments));
   R wanted{.metadata = {.description = arguments.text("--description")}, .spec = std::move(spec)};
   wanted.spec.expires_after = WEIR_TRY(arguments.get<Timeout>("--expires")).value_or(Timeout{});
-  const manifest::Value reply = WEIR_TRY(
-      WEIR_TRY(Client::create())
-          .fetch({.method = "POST", .path = '/' + collection<R>(), .body = manifest::to_json(wanted)}));
+  const manifest::Value reply = WEIR_TRY(WEIR_TRY(Client::create())
+                                             .fetch({.method = "POST",
+                                                     .path = '/' + collection<R>(),
+                                                     .query = std::move(query),
+                                                     .body = manifest::to_json(wanted)}));
   const R created = WEIR_TRY(Client::decode<R>(reply));
   const std::string token = created.status.token.value_or("");
   if (format == Format::Table) {
@@ -117,10 +125,11 @@ Commands access_commands() {
        .details = "The key comes from --token-file, WEIR_TOKEN or standard input, and never from the "
                   "command line. It pins the server's "
                   "certificate. WEIR_URL and WEIR_TOKEN, where set, override what is kept.",
-       .parameters = {{"URL", "", "The server. Default: WEIR_URL, or the one that is kept."},
-                      {"--token-file", "FILE", "A file with the key, or - for standard input."},
-                      {"--ca-file", "FILE",
-                       "Trust these certificates instead of the key's pin, as behind a proxy."}},
+       .parameters =
+           {{"URL", "",
+             "The server, or several joined by commas. Default: WEIR_URL, or the one that is kept."},
+            {"--token-file", "FILE", "A file with the key, or - for standard input."},
+            {"--ca-file", "FILE", "Trust these certificates instead of the key's pin, as behind a proxy."}},
        .examples = {"weir login https://weir.example.org:7420",
                     "weir login http://127.0.0.1:7420 --token-file /var/lib/weir/admin.token"},
        .run = login},
@@ -151,6 +160,16 @@ Commands access_commands() {
        .run =
            [](const Arguments& arguments) {
              return create<JoinTokenResource>(arguments, {.subject = arguments.text("GROUP")});
+           }},
+      {.name = "join-token rotate",
+       .summary = "Make a join token, and revoke all of the group's others; nodes that have joined stay",
+       .parameters =
+           {{"GROUP", "", "The node group.", Count::Required}, kExpiresFlag, kDescriptionFlag, kOutputFlag},
+       .examples = {"weir join-token rotate basement > join.token"},
+       .run =
+           [](const Arguments& arguments) {
+             return create<JoinTokenResource>(arguments, {.subject = arguments.text("GROUP")},
+                                              {{{"replace", "true"}}});
            }},
       {.name = "join-token revoke",
        .summary = "Make a join token useless; nodes that have joined stay",

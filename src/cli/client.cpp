@@ -41,13 +41,14 @@ Checked<Client> Client::create(const Login& login) {
                                    "no server is set up; start one with `weir up`, or use `weir login URL`, "
                                    "or set WEIR_URL and WEIR_TOKEN"));
   }
-  Result<net::Url> url =
-      login.url.empty() ? net::Url{.address = default_listen_address()} : net::Url::parse(login.url);
-  if (!url) return wrong_usage("the server's URL: {}", url.error().message);
+  const Result<std::vector<net::Url>> urls = login.url.empty()
+                                                 ? std::vector{net::Url{.address = default_listen_address()}}
+                                                 : net::parse_urls(login.url);
+  if (!urls) return wrong_usage("the server's URL: {}", urls.error().message);
   // Without a usable key the request goes all the same, so that a server that is down is reported as that.
   const Result<auth::Token> token = auth::Token::parse(login.token);
   net::Trust trust{.pin = token ? token->pin : "", .ca_file = login.ca_file};
-  return Client(*std::move(url), std::move(trust), token ? token->print() : login.token);
+  return Client(*urls, std::move(trust), token ? token->print() : login.token);
 }
 
 Checked<net::Response> Client::send_once(const ApiRequest& request) {
@@ -56,6 +57,16 @@ Checked<net::Response> Client::send_once(const ApiRequest& request) {
   if (outlast_until_)
     timeout = std::min(timeout - kLastReplyTimeout, std::max(*outlast_until_ - os::uptime(), 0ms)) +
               kLastReplyTimeout;
+  return exchange(request, timeout, {});
+}
+
+Checked<> Client::download(const ApiRequest& request, Duration patience, const net::HttpClient::Sink& sink) {
+  WEIR_TRY(exchange(request, patience, sink));
+  return {};
+}
+
+Checked<net::Response> Client::exchange(const ApiRequest& request, Duration timeout,
+                                        const net::HttpClient::Sink& sink) {
   net::ClientRequest outgoing{.method = request.method,
                               .target = "/weir/v1" + request.path + request.query.print(),
                               .body = request.body,
@@ -63,7 +74,7 @@ Checked<net::Response> Client::send_once(const ApiRequest& request) {
   if (!token_.empty()) outgoing.headers.add("Authorization", "Bearer " + token_);
   if (!request.body.empty()) outgoing.headers.add("Content-Type", "application/json");
 
-  net::ClientResult<net::Response> response = http_.send(outgoing);
+  net::ClientResult<net::Response> response = http_.download(outgoing, sink);
   if (!response) {
     const bool in_doubt = response.error().kind == net::ClientError::Kind::NoReply && request.method != "GET";
     return std::unexpected(
@@ -91,8 +102,10 @@ Checked<net::Response> Client::send(const ApiRequest& request) {
   }
 }
 
-Checked<std::unique_ptr<net::WebSocket>> Client::dial(net::EventLoop& loop, const ApiRequest& request) const {
-  net::DialOptions options{.url = url_,
+Checked<std::unique_ptr<net::WebSocket>> Client::dial(net::EventLoop& loop, const ApiRequest& request) {
+  const net::ClientResult<net::Url> leader = http_.find_leader();
+  if (!leader) return std::unexpected(Problem(kServerNotReached, leader.error().message));
+  net::DialOptions options{.url = *leader,
                            .trust = trust_,
                            .target = "/weir/v1" + request.path + request.query.print(),
                            .timeout = kReplyTimeout};

@@ -3,7 +3,7 @@
 #include "auth/token.hpp"
 #include "cli/login.hpp"
 #include "manifest/codec.hpp"
-#include "net/http_client.hpp"
+#include "net/failover_client.hpp"
 #include "net/websocket_dial.hpp"
 
 namespace weir::cli {
@@ -29,6 +29,10 @@ class Client {
   /// Any status but 2xx is a problem, with the server's message.
   Checked<net::Response> send(const ApiRequest& request);
 
+  /// The same, with the body of a success going to `sink` as it comes. It waits up to `patience` for each
+  /// part.
+  Checked<> download(const ApiRequest& request, Duration patience, const net::HttpClient::Sink& sink);
+
   Checked<manifest::Value> fetch(const ApiRequest& request);
 
   template <class T>
@@ -40,7 +44,7 @@ class Client {
   Checked<manifest::Value> fetch_all(ApiRequest request);
 
   /// Runs `loop` until the server has answered. Start the WebSocket before running it again.
-  Checked<std::unique_ptr<net::WebSocket>> dial(net::EventLoop& loop, const ApiRequest& request) const;
+  Checked<std::unique_ptr<net::WebSocket>> dial(net::EventLoop& loop, const ApiRequest& request);
 
   /// From now on, reads wait out a server that has answered before and is now away, until `deadline` on the
   /// steady clock. Jobs survive a restart, so whatever follows a job should too.
@@ -52,14 +56,15 @@ class Client {
   }
 
  private:
-  Client(net::Url url, net::Trust trust, std::string token)
-      : url_(std::move(url)), trust_(std::move(trust)), http_(url_, trust_), token_(std::move(token)) {}
+  Client(const std::vector<net::Url>& urls, net::Trust trust, std::string token)
+      : trust_(std::move(trust)), http_(urls, trust_), token_(std::move(token)) {}
 
   Checked<net::Response> send_once(const ApiRequest& request);
+  Checked<net::Response> exchange(const ApiRequest& request, Duration timeout,
+                                  const net::HttpClient::Sink& sink);
 
-  net::Url url_;
   net::Trust trust_;
-  net::HttpClient http_;
+  net::FailoverClient http_;
   std::string token_;
   bool has_answered_ = false;
   std::optional<Duration> outlast_until_;

@@ -23,6 +23,8 @@ Commands node_commands();
 Commands cloud_commands();
 Commands doctor_commands();
 Commands access_commands();
+Commands backup_commands();
+Commands operator_commands();
 Commands pack_commands();
 Commands replay_commands();
 Commands up_commands();

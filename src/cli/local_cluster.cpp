@@ -3,7 +3,9 @@
 #include <csignal>
 
 #include "agent/agent.hpp"
+#include "cli/terminal.hpp"
 #include "model/node_status.hpp"
+#include "model/restoration.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
 #include "os/environment.hpp"
@@ -109,9 +111,15 @@ Checked<> LocalCluster::start_agent(std::vector<std::string> flags) const {
   };
   // Its jobs run on, and its successor has the present flags and the server's present address.
   WEIR_TRY(end_holder_of(agent_dir()));
-  WEIR_TRY(client.send({.path = "/status"}));
+  const bool is_held = WEIR_TRY(client.fetch_as<Review>({.path = "/review"})).held;
   flags.insert(flags.end(), {"--state-dir=" + agent_dir(), "--server=" + admin.url,
                              "--join-token-file=" + files_.join_token()});
+  if (is_held) {
+    notify("the server is restored from a backup, and held; see `weir review`");
+    WEIR_TRY(launch("agent", std::move(flags),
+                    [this] { return holder_of(agent_dir()).value_or(std::nullopt).has_value(); }));
+    return {};
+  }
   WEIR_TRY(launch("agent", std::move(flags), is_connected));
   // Simulated GPUs go missing only because a flag was changed, and that is meant.
   const auto node = WEIR_TRY(client.fetch_as<NodeResource>(ask));

@@ -1,8 +1,10 @@
 #include "cli/login.hpp"
 
+#include <algorithm>
+
 #include "manifest/codec.hpp"
 #include "manifest/file.hpp"
-#include "net/url.hpp"
+#include "net/failover_client.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
 
@@ -12,6 +14,14 @@ namespace {
 Result<std::string> login_file() {
   if (const auto path = os::environment_variable("WEIR_CONFIG")) return os::absolute_path(*path);
   return WEIR_TRY(user_directory("XDG_CONFIG_HOME", ".config")) + "/weir/login.json";
+}
+
+bool are_among(std::string_view some, std::string_view all) {
+  const auto wanted = net::parse_urls(some);
+  const auto known = net::parse_urls(all);
+  return wanted && known && std::ranges::all_of(*wanted, [&](const net::Url& url) {
+           return std::ranges::count(*known, url) > 0;
+         });
 }
 
 }  // namespace
@@ -41,7 +51,7 @@ Result<Login> current_login() {
   const auto url = os::environment_variable("WEIR_URL");
   const auto token = os::environment_variable("WEIR_TOKEN");
   Login login = url && token ? Login{} : WEIR_TRY(stored_login());
-  if (url && net::Url::parse(*url) != net::Url::parse(login.url)) login = {};
+  if (url && !are_among(*url, login.url)) login = {};
   login.url = url.value_or(login.url);
   login.token = token.value_or(login.token);
   login.ca_file = os::environment_variable("WEIR_CA_FILE").value_or(login.ca_file);

@@ -6,6 +6,7 @@ namespace weir::cli {
 
 /// Which server a client talks to, and as whom.
 struct Login {
+  /// Or several, joined by commas.
   std::string url;
   std::string token;
   /// Trusted instead of the CA that the token pins.

@@ -27,13 +27,14 @@ struct Section {
 };
 
 std::vector<Section> sections() {
-  return {{"Jobs", {submit_commands, queue_commands, job_commands, file_commands}},
-          {"Leases", {lease_commands, session_commands}},
-          {"Resources", {resource_commands, import_commands, report_commands, node_commands}},
-          {"Renting", {money_commands, cloud_commands}},
-          {"Simulator", {pack_commands, replay_commands}},
-          {"Access", {access_commands, secret_commands}},
-          {"Running Weir", {up_commands, doctor_commands, process_commands}}};
+  return {
+      {"Jobs", {submit_commands, queue_commands, job_commands, file_commands}},
+      {"Leases", {lease_commands, session_commands}},
+      {"Resources", {resource_commands, import_commands, report_commands, node_commands}},
+      {"Renting", {money_commands, cloud_commands}},
+      {"Simulator", {pack_commands, replay_commands}},
+      {"Access", {access_commands, secret_commands}},
+      {"Running Weir", {up_commands, doctor_commands, process_commands, backup_commands, operator_commands}}};
 }
 
 /// The list of those commands whose names start with `prefix`.
@@ -117,5 +118,6 @@ int main(int argc, char** argv) {
   if (first == weir::message::kOccupyCommand) return weir::agent::occupy(arguments.subspan(1));
   if (first == weir::agent::kPorterCommand) return weir::agent::carry_files(arguments.subspan(1));
   if (first == "server") return weir::cli::exec_server(arguments);
+  if (first == "restore" || first == "move-store") return weir::cli::exec_server(std::span(argv, argc));
   return weir::cli::dispatch({arguments.begin(), arguments.end()});
 }

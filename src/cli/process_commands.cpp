@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "model/resource.hpp"
 #include "model/server_files.hpp"
+#include "net/failover_client.hpp"
 #include "os/file.hpp"
 #include "providers/local/local_provider.hpp"
 
@@ -30,7 +31,8 @@ Checked<> read_cloud_flags(const Arguments& arguments, agent::Options& options) 
 
 Exit run_agent(const Arguments& arguments) {
   agent::Options options = WEIR_TRY(node_options(arguments));
-  WEIR_TRY(arguments.get("--server", net::Url::parse));
+  WEIR_TRY(arguments.get("--server", net::parse_urls));
+  WEIR_TRY(set_log_format(arguments));
   options.state_dir = arguments.text("--state-dir");
   options.server_url = arguments.text("--server");
   options.join_token_file = arguments.text("--join-token-file");
@@ -49,7 +51,7 @@ Exit run_agent(const Arguments& arguments) {
 Command agent_command() {
   std::vector<Parameter> parameters{
       {"--state-dir", "DIR", "Where the node's credential and its jobs' records live.", Count::Required},
-      {"--server", "URL", "The server to dial.", Count::Required},
+      {"--server", "URL", "The server to dial, or several joined by commas.", Count::Required},
       {"--join-token-file", "FILE", "Needed until the node has joined."},
       {"--group", "NAME", "The group that the token is for. Default: default."},
       {"--ca-file", "FILE", "Trust these certificates instead of the token's pin, as behind a proxy."},
@@ -62,7 +64,8 @@ Command agent_command() {
        "4 once the node is of no more use."},
       {"--metadata-url", "URL", "That cloud's metadata service."},
       {"--log-group", "NAME", "On AWS, also send the log to this group of CloudWatch Logs."},
-      {"--log-stream", "NAME", "The stream in it. Default: the node's name."}};
+      {"--log-stream", "NAME", "The stream in it. Default: the node's name."},
+      kLogFormatFlag};
   std::ranges::copy(node_flags(), std::back_inserter(parameters));
   return {.name = "agent",
           .summary = "Run this machine's agent in the foreground",

@@ -5,7 +5,7 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "cli/kinds.hpp"
+#include "cli/events.hpp"
 #include "cli/line_diff.hpp"
 #include "cli/terminal.hpp"
 #include "manifest/file.hpp"
@@ -32,7 +32,7 @@ constexpr Parameter kFileFlag{
 constexpr Parameter kKindArgument{
     "KIND", "",
     "pools, nodegroups, nodeclasses, nodes, jobs, templates, services, secrets, workspaces, "
-    "users, offers, events, keys or jointokens; or llmhostcomputes, llmhosts or gpunodeclasses.",
+    "users, offers, events, webhooks, keys or jointokens; or llmhostcomputes, llmhosts or gpunodeclasses.",
     Count::Required};
 
 struct Filter {
@@ -59,6 +59,7 @@ std::vector<Parameter> get_parameters() {
        "the last 10,000."},
       kOutputFlag};
   for (const Filter& filter : kOfferFilters) parameters.push_back(filter.flag);
+  std::ranges::copy(event_flags(), std::back_inserter(parameters));
   return parameters;
 }
 
@@ -174,6 +175,7 @@ Exit get(const Arguments& arguments) {
     if (!are_offers) return wrong_usage("{} is only for offers", flag.names);
     request.query.add(std::string(parameter), arguments.text(flag.names));
   }
+  WEIR_TRY(add_event_filters(arguments, kind, request.query));
   if (arguments.has("NAME") && kind.name != Event::kKind && !are_offers) {
     const manifest::Value one =
         WEIR_TRY(client.fetch({.path = path_of(kind.collection(), arguments.text("NAME"))}));
@@ -182,6 +184,7 @@ Exit get(const Arguments& arguments) {
   if (arguments.has("NAME")) request.query.add(are_offers ? "group" : "name", arguments.text("NAME"));
   if (arguments.has("--all") && !kind.all_parameter.empty())
     request.query.add(std::string(kind.all_parameter), std::string(kind.all_value));
+  if (arguments.has("--watch")) return watch_events(client, std::move(request), kind, format);
   const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
   if (are_offers && list.children.front().children.empty())
     notify("no offer matches; `weir get offers --all` lists them all");
@@ -232,7 +235,8 @@ Commands resource_commands() {
            .summary = "List resources, or show one",
            .parameters = get_parameters(),
            .examples = {"weir get nodes", "weir get job 42 -o yaml", "weir get jobs --all -o csv",
-                        "weir get offers --gpus h100:8 --purchase spot"},
+                        "weir get offers --gpus h100:8 --purchase spot",
+                        "weir get events --actor ada --since 2h", "weir get events --watch"},
            .run = get},
           {.name = "delete",
            .summary = "Delete a resource that nothing depends on",

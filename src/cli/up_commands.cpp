@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/local_cluster.hpp"
 #include "cli/server_flags.hpp"
+#include "cli/store_flags.hpp"
 #include "cli/terminal.hpp"
 #include "model/api_types.hpp"
 #include "model/text.hpp"
@@ -10,15 +11,6 @@
 
 namespace weir::cli {
 namespace {
-
-constexpr Parameter kStateDirFlag{"--state-dir", "DIR",
-                                  "Default: the one that `weir up` last used, or else ~/.local/state/weir."};
-
-Result<std::string> state_dir_of(const Arguments& arguments) {
-  if (arguments.has("--state-dir")) return os::absolute_path(arguments.text("--state-dir"));
-  if (const Login login = WEIR_TRY(stored_login()); !login.state_dir.empty()) return login.state_dir;
-  return WEIR_TRY(user_directory("XDG_STATE_HOME", ".local/state")) + "/weir";
-}
 
 std::vector<std::string> pass_on(const Arguments& arguments, const std::vector<Parameter>& flags) {
   std::vector<std::string> words;

@@ -46,4 +46,15 @@ Table tabulate(std::span<const SecretResource> secrets) {
   return table;
 }
 
+Table tabulate(std::span<const WebhookResource> webhooks) {
+  Table table{.columns = {"name", "topics", "workspaces", "delivered_at", "error"}};
+  for (const WebhookResource& webhook : webhooks) {
+    std::vector<std::string> topics;
+    for (const Topic topic : webhook.spec.topics) topics.push_back(to_text(topic));
+    table.rows.push_back({webhook.metadata.name, join(topics, ","), join(webhook.spec.workspaces, ","),
+                          cell(webhook.status.delivered_at), webhook.status.error});
+  }
+  return table;
+}
+
 }  // namespace weir::cli

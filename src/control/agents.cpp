@@ -6,6 +6,7 @@
 #include "control/leases.hpp"
 #include "control/lifecycle.hpp"
 #include "control/nodes.hpp"
+#include "control/restoration.hpp"
 #include "control/starts.hpp"
 #include "model/text.hpp"
 
@@ -115,6 +116,7 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   for (const auto& [attempt, job] : node.attempts) {
     const bool is_held = node.strays.erase(attempt) > 0;
     (is_held ? held : missing).emplace(attempt, job);
+    if (is_held && is_in_doubt(state, attempt)) state.confirmed.insert(attempt);
     if (is_held)
       welcome.attempts[attempt] = {.job = job, .limit = state.jobs.at(job).attempts.back().log_limit};
   }
@@ -127,7 +129,7 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   }
   for (const auto& [attempt, id] : missing) {
     Job& job = state.jobs.at(id);
-    const bool never_arrived = !job.rank(attempt).started_at && !rebooted;
+    const bool never_arrived = !job.rank(attempt).started_at && !rebooted && !is_in_doubt(state, attempt);
     if (never_arrived && job.state != JobState::Stopping) {
       send_start(state, job, job.rank(attempt));
       continue;
@@ -179,6 +181,8 @@ Result<NodeId> find_unjoined(const State& state, const std::string& launch_token
 }
 
 Result<Timeout> check_proof(const State& state, const AgentProof& proof) {
+  // Told that it is unknown, a rented node would end itself.
+  if (state.is_held() && !identify(state, proof)) return fail(ErrorCode::Unavailable, "{}", kWhyHeld);
   const Identity identity = WEIR_TRY(identify(state, proof));
   const auto* token = std::get_if<const Credential*>(&identity);
   const std::string& group =

@@ -12,6 +12,7 @@
 #include "control/nodes.hpp"
 #include "control/recalls.hpp"
 #include "control/rentals.hpp"
+#include "control/restoration.hpp"
 #include "control/services.hpp"
 #include "control/starts.hpp"
 #include "control/waiting.hpp"
@@ -206,7 +207,7 @@ void end_attempt(State& state, Job& job) {
                               cause == Cause::Released;
   const Usage& usage = state.scheduler.release(job.id, ran_its_course);
   state.journal.changes.usages[usage.name()] = usage;
-  if (runs_again(job, cause)) {
+  if (hold_if_in_doubt(state, job) || runs_again(job, cause)) {
     state.record(job, "requeued", attempt.message);
     requeue(state, job);
   } else {

@@ -287,4 +287,12 @@ void autoscale(State& state) {
   if (std::ranges::any_of(state.configuration.groups, is_rented)) Autoscaler(state).run();
 }
 
+void give_back_idle(State& state) {
+  for (const auto& [name, group] : state.configuration.groups) {
+    // With nothing on offer, no node goes for being dearer than another.
+    if (group.spec.is_rented() && !group.spec.is_managed() && state.to_review.empty())
+      give_back_expired(state, group, {}, {});
+  }
+}
+
 }  // namespace weir::control

@@ -11,4 +11,7 @@ namespace weir::control {
 /// job could use.
 void autoscale(State& state);
 
+/// Only gives back the idle nodes whose time is up, whatever waits.
+void give_back_idle(State& state);
+
 }  // namespace weir::control

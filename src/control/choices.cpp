@@ -87,6 +87,7 @@ const schedule::Provision* provision_for(const State& state, JobId job) {
 }  // namespace
 
 Wait wait_of(const State& state, const Job& job) {
+  if (state.pause) return {.reason = WaitReason::Held, .message = state.pause->reason};
   if (state.engines.contains(job.spec().pool)) return why_not_handed_over(state, job);
   Wait wait = schedule::wait_of(state.scheduler.board(), job.id);
   const std::optional<Reach>& reach = current_terms(state, job.id)->request.each.reach;

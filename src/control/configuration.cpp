@@ -110,6 +110,13 @@ class Planner {
     return {};
   }
 
+  Result<> check(const Declared<WebhookSpec>& webhook) const {
+    for (std::size_t index = 0; index < webhook.spec.workspaces.size(); ++index)
+      WEIR_TRY(find_named(next_.workspaces, webhook.spec.workspaces[index],
+                          fmt::format("spec.workspaces[{}]", index)));
+    return {};
+  }
+
   Result<> check(const Pool& pool) const {
     // A cluster that another system's client builds up may get a queue before its groups.
     if (pool.spec.node_groups.empty() && !pool.spec.engine && !pool.metadata.annotations.contains(kPartOf))
@@ -234,6 +241,10 @@ class Planner {
 template <class Spec>
 void set_spec(State& /*state*/, Declared<Spec>& resource, const Spec& wanted) {
   resource.spec = wanted;
+}
+
+void set_spec(State& /*state*/, Webhook& webhook, const WebhookSpec& wanted) {
+  webhook.spec = wanted;
 }
 
 void set_spec(State& state, Service& service, const ServiceSpec& wanted) {

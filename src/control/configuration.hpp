@@ -9,7 +9,7 @@ namespace weir::control {
 
 /// One resource of an apply, already checked by itself.
 using Declaration = std::variant<Declared<NodeGroupSpec>, Pool, Workspace, User, Declared<NodeSpec>, Template,
-                                 Declared<ServiceSpec>, NodeClass, JobRequest>;
+                                 Declared<ServiceSpec>, NodeClass, Declared<WebhookSpec>, JobRequest>;
 
 struct Step {
   ApplyAction action;

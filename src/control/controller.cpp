@@ -4,6 +4,7 @@
 #include "control/agents.hpp"
 #include "control/attempts.hpp"
 #include "control/autoscale.hpp"
+#include "control/budget_alerts.hpp"
 #include "control/budgets.hpp"
 #include "control/credentials.hpp"
 #include "control/engines.hpp"
@@ -18,6 +19,7 @@
 #include "control/nodes.hpp"
 #include "control/policies.hpp"
 #include "control/receipts.hpp"
+#include "control/restoration.hpp"
 #include "control/retirement.hpp"
 #include "control/secrets.hpp"
 #include "control/services.hpp"
@@ -59,12 +61,16 @@ Controller::Controller(Snapshot stored, Time now)
                                .users = by_name(std::move(stored.users)),
                                .templates = by_name(std::move(stored.templates)),
                                .services = by_name(std::move(stored.services)),
-                               .node_classes = by_name(std::move(stored.node_classes))}} {
+                               .node_classes = by_name(std::move(stored.node_classes)),
+                               .webhooks = by_name(std::move(stored.webhooks))},
+             .restoration = stored.restoration} {
+  set_pause(std::nullopt);
   for (const Secret& secret : stored.secrets) state_.secrets.emplace(secret.key(), secret);
   for (const Credential& credential : stored.credentials)
     state_.credentials.emplace(credential.secret_hash, credential);
   for (const Receipt& receipt : stored.receipts) state_.receipts.emplace(receipt.key, receipt);
   for (Spending& spending : stored.spendings) state_.spendings.emplace(spending.workspace, spending);
+  for (BudgetAlert& alert : stored.budget_alerts) state_.budget_alerts.emplace(alert.workspace, alert);
   state_.renting = std::move(stored.renting);
   for (const Site& site : state_.renting.sites) watch(state_, site);
   for (const auto& [name, group] : ByName<NodeGroup>(state_.configuration.groups)) {
@@ -188,7 +194,31 @@ void Controller::keep(Receipt receipt) {
   control::keep(state_, std::move(receipt));
 }
 
+void Controller::record(Event event) {
+  state_.record(std::move(event));
+}
+
+void Controller::note_delivery(const Metadata& webhook, WebhookStatus status) {
+  const auto found = state_.configuration.webhooks.find(webhook.name);
+  if (found == state_.configuration.webhooks.end() || found->second.metadata.uid != webhook.uid) return;
+  found->second.status = std::move(status);
+  state_.journal.changes.webhooks[webhook.name] = found->second;
+}
+
+Result<> Controller::accept_restore(std::string_view actor, const Acceptance& acceptance) {
+  return control::accept_restore(state_, actor, acceptance);
+}
+
+void Controller::set_pause(std::optional<Pause> pause) {
+  if (state_.is_held()) pause = {.depth = Pause::Depth::Frozen, .reason = std::string(kWhyHeld)};
+  if (!pause && !state_.pause) return;
+  state_.pause = std::move(pause);
+  state_.forecasts.estimates.clear();
+  state_.wants_pass = true;
+}
+
 void Controller::observe(const Observation& observation) {
+  if (state_.is_held()) return sight(state_, observation);
   std::visit([this](const auto& each) { control::observe(state_, each); }, observation);
 }
 
@@ -199,6 +229,22 @@ void Controller::run_pass() {
   tend_waiting(state_);
   Alarm alarm(state_.now);
   review_admissions(state_, alarm);
+  if (state_.pause) {
+    state_.wants_pass = false;
+    give_back_idle(state_);
+  } else {
+    start_and_rent(alarm);
+  }
+  tend_engines(state_, alarm);
+  tend_groups(state_, alarm);
+  sweep_sites(state_, alarm);
+  watch_budgets(state_, alarm);
+  alarm.ring_at(state_.renewals.next());
+  if (!state_.pause) alarm.ring_at(state_.scheduler.next_deadline());
+  state_.next_pass_at = alarm.next();
+}
+
+void Controller::start_and_rent(Alarm& alarm) {
   state_.scheduler.pause_preemption(is_awaiting_agents(state_, alarm));
   const bool has_queue = !state_.scheduler.board().queue.empty();
   const schedule::Decisions decisions =
@@ -210,12 +256,12 @@ void Controller::run_pass() {
   // Jobs that have started reserve what they really got, which may leave money for others.
   state_.wants_pass = !decisions.starts.empty() && review_admissions(state_, alarm);
   if (!state_.wants_pass) autoscale(state_);
+}
 
-  tend_engines(state_, alarm);
-  tend_groups(state_, alarm);
-  sweep_sites(state_, alarm);
-  alarm.ring_at(state_.renewals.next());
-  alarm.ring_at(state_.scheduler.next_deadline());
+void Controller::stand_still() {
+  review_nodes(state_);
+  Alarm alarm(state_.now);
+  if (state_.is_held()) look_around(state_, alarm);
   state_.next_pass_at = alarm.next();
 }
 
@@ -228,7 +274,11 @@ void Controller::review() {
 
 Output Controller::settle() {
   tend_waiting(state_);
-  for (review(); state_.wants_pass; review()) run_pass();
+  if (state_.is_frozen()) {
+    stand_still();
+  } else {
+    for (review(); state_.wants_pass; review()) run_pass();
+  }
 
   Journal journal = std::exchange(state_.journal, {});
   for (const NodeId node : journal.nodes) journal.changes.nodes.push_back(state_.nodes.at(node).stored);
@@ -239,6 +289,7 @@ Output Controller::settle() {
 }
 
 std::optional<Time> Controller::next_deadline() const {
+  if (state_.is_frozen()) return state_.next_pass_at;
   Alarm alarm(Time::min());
   alarm.ring_at(state_.node_timers.next());
   alarm.ring_at(state_.backoffs.next());

@@ -48,6 +48,14 @@ class Controller {
   Result<> add_credential(std::string_view actor, const Credential& credential);
   Result<> revoke(std::string_view actor, CredentialKind kind, std::string_view id);
   void keep(Receipt receipt);
+  /// For what happens outside the state, and belongs in the audit trail.
+  void record(Event event);
+  /// Does nothing if the webhook has been deleted.
+  void note_delivery(const Metadata& webhook, WebhookStatus status);
+  Result<> accept_restore(std::string_view actor, const Acceptance& acceptance);
+
+  /// With nothing, it goes on as usual. A server that is held is frozen whatever it is told.
+  void set_pause(std::optional<Pause> pause);
 
   void observe(const Observation& observation);
 
@@ -68,6 +76,8 @@ class Controller {
  private:
   void review();
   void run_pass();
+  void start_and_rent(Alarm& alarm);
+  void stand_still();
 
   State state_;
 };

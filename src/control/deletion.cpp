@@ -54,6 +54,7 @@ Result<> delete_resource(State& state, std::string_view actor, Deletable kind, s
     case Deletable::Template: return remove(state, actor, configuration.templates, changes.templates, key);
     case Deletable::NodeClass:
       return remove(state, actor, configuration.node_classes, changes.node_classes, key);
+    case Deletable::Webhook: return remove(state, actor, configuration.webhooks, changes.webhooks, key);
     case Deletable::Service:
       WEIR_TRY(remove(state, actor, configuration.services, changes.services, key));
       cancel_replicas(state, actor, key);

@@ -4,9 +4,20 @@
 
 namespace weir::control {
 
-enum class Deletable : std::uint8_t { NodeGroup, Pool, Workspace, User, Node, Template, Service, NodeClass };
+enum class Deletable : std::uint8_t {
+  NodeGroup,
+  Pool,
+  Workspace,
+  User,
+  Node,
+  Template,
+  Service,
+  NodeClass,
+  Webhook
+};
 constexpr auto names(Deletable /*tag*/) {
-  return words("NodeGroup", "Pool", "Workspace", "User", "Node", "Template", "Service", "NodeClass");
+  return words("NodeGroup", "Pool", "Workspace", "User", "Node", "Template", "Service", "NodeClass",
+               "Webhook");
 }
 
 /// Refuses, and names them, if other resources or unfinished jobs depend on the resource. A user's keys and a

@@ -95,6 +95,10 @@ Dependents dependents_of(const State& state, const User& user) {
   return found;
 }
 
+Dependents dependents_of(const State& /*state*/, const Webhook& /*webhook*/) {
+  return {};
+}
+
 Dependents dependents_of(const State& state, const Workspace& workspace) {
   const std::string& name = workspace.metadata.name;
   Dependents found = jobs_where(state, [&](const Submission& job) { return job.spec.workspace == name; });
@@ -105,6 +109,9 @@ Dependents dependents_of(const State& state, const Workspace& workspace) {
   const auto is_part = [&](const auto& each) { return is_part_of(each.metadata, name); };
   add_where(state.configuration.pools, is_part, found);
   add_where(state.configuration.groups, is_part, found);
+  add_where(
+      state.configuration.webhooks,
+      [&](const Webhook& each) { return std::ranges::count(each.spec.workspaces, name) > 0; }, found);
   return found;
 }
 

@@ -27,6 +27,7 @@ Dependents dependents_of(const State& state, const Service& service);
 /// Jobs are not among them, since they took its values when they were submitted.
 Dependents dependents_of(const State& state, const Template& settings);
 Dependents dependents_of(const State& state, const User& user);
+Dependents dependents_of(const State& state, const Webhook& webhook);
 Dependents dependents_of(const State& state, const Workspace& workspace);
 
 bool are_all(const Dependents& dependents, std::string_view kind);

@@ -135,7 +135,7 @@ void tend_engines(State& state, Alarm& alarm) {
   for (auto& [name, live] : state.engines) {
     const Pool& pool = state.configuration.pools.at(name);
     size_groups(state, pool, alarm);
-    hand_over(state, name);
+    if (!state.pause) hand_over(state, name);
     for (auto& [id, handover] : live.handovers) watch(state, live, handover, alarm);
     if (alarm.due(next_round_at(state, live.settings, live))) ask(state, pool, live);
   }

@@ -48,7 +48,7 @@ ByName<std::pair<const Job*, Time>> overtakers(const State& state, const Estimat
 std::optional<Time> next_forecast_at(const State& state) {
   const Forecasts& forecasts = state.forecasts;
   const schedule::Board& board = state.scheduler.board();
-  if (forecasts.is_under_way || (board.queue.empty() && board.cluster.promised().empty()))
+  if (state.pause || forecasts.is_under_way || (board.queue.empty() && board.cluster.promised().empty()))
     return std::nullopt;
   const Duration interval = kShortestInterval + Duration(std::ssize(state.jobs) / kJobsPerMillisecond);
   return forecasts.taken_at + (forecasts.is_stale ? interval : std::max(interval, kLongestInterval));

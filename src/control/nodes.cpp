@@ -151,6 +151,10 @@ void review_nodes(State& state) {
   while (!state.to_review.empty()) {
     LiveNode& node = state.nodes.at(state.to_review.extract(state.to_review.begin()).value());
     Alarm alarm(state.now);
+    if (state.is_frozen()) {
+      index_node(state, node, alarm);
+      continue;
+    }
     watch_silence(state, node, alarm);
     if (node.stored.is_rented()) {
       release_if_stuck(state, node, alarm);

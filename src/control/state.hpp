@@ -22,6 +22,7 @@ struct Configuration {
   ByName<Template> templates;
   ByName<Service> services;
   ByName<NodeClass> node_classes;
+  ByName<Webhook> webhooks;
 };
 
 /// The member of a Configuration, or of Changes, that holds resources with this spec.
@@ -34,6 +35,7 @@ auto& table_of(auto& tables) {
   if constexpr (std::same_as<Spec, TemplateSpec>) return tables.templates;
   if constexpr (std::same_as<Spec, ServiceSpec>) return tables.services;
   if constexpr (std::same_as<Spec, NodeClassSpec>) return tables.node_classes;
+  if constexpr (std::same_as<Spec, WebhookSpec>) return tables.webhooks;
 }
 
 /// A node that is not gone. Only `stored` outlives the server; the rest is derived or learnt again.
@@ -168,6 +170,25 @@ struct Sweep {
   Time needed_at;
 };
 
+/// What a server that is held has seen of the world.
+struct Sightings {
+  /// Those that belong to no node, for each site that has been listed.
+  std::map<Site, std::vector<Instance>> instances;
+  /// Those that no job has, for each agent that has dialled, by its node's name.
+  ByName<std::vector<AttemptId>> attempts;
+};
+
+/// Why nothing starts for now.
+struct Pause {
+  enum class Depth : std::uint8_t {
+    WindingDown,  ///< Jobs end, and idle nodes are given back.
+    Frozen,       ///< Nothing is done at all.
+  };
+
+  Depth depth;
+  std::string reason;
+};
+
 /// What has happened since the last `Controller::settle`.
 struct Journal {
   /// All but nodes and jobs, which change often and are copied once, at the end.
@@ -196,6 +217,14 @@ struct State {
   Renting renting;
   std::map<Site, Sweep> sweeps;
   ByName<Spending> spendings;
+  ByName<BudgetAlert> budget_alerts;
+  Time next_budget_check_at;
+
+  std::optional<Pause> pause;
+  std::optional<Restoration> restoration;
+  Sightings sightings;
+  /// The ranks from before a restore that their agents still have.
+  std::set<AttemptId> confirmed;
 
   std::map<NodeId, LiveNode> nodes;
   ByName<NodeId> nodes_by_name;
@@ -238,6 +267,10 @@ struct State {
   std::optional<Time> next_pass_at;
 
   Journal journal;
+
+  /// Whether it waits for an admin to accept a restore.
+  bool is_held() const { return restoration && !restoration->jobs; }
+  bool is_frozen() const { return pause && pause->depth == Pause::Depth::Frozen; }
 
   /// Notes that something about the node has changed that is not stored.
   void touch(const LiveNode& node) { to_review.insert(node.stored.id); }

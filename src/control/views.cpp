@@ -3,6 +3,7 @@
 #include "control/admission.hpp"
 #include "control/attempts.hpp"
 #include "control/books.hpp"
+#include "control/budget_alerts.hpp"
 #include "control/choices.hpp"
 #include "control/dependents.hpp"
 #include "control/engine_funding.hpp"
@@ -286,6 +287,10 @@ UserResource present(const State& state, const User& user) {
   return {.metadata = user.metadata, .spec = user.spec, .status = {.keys = static_cast<int>(keys)}};
 }
 
+WebhookResource present(const State& /*state*/, const Webhook& webhook) {
+  return {.metadata = webhook.metadata, .spec = webhook.spec, .status = webhook.status};
+}
+
 JobSnapshot snapshot(const State& state, const Job& job) {
   if (job.waits_in_engine()) return snapshot_in_engine(state, job);
   JobSnapshot taken{.job = job};
@@ -331,6 +336,7 @@ Overview overview(const State& state) {
   Overview overview{.installation = state.installation,
                     .epoch = state.epoch,
                     .nodes = static_cast<int>(state.nodes.size())};
+  if (state.pause) overview.attention.push_back(state.pause->reason);
   for (const auto& [name, group] : state.configuration.groups) {
     overview.nodes_ready += ready_nodes(state, state.groups.at(name));
     for (const std::string& error : errors_of(state, group))
@@ -339,7 +345,7 @@ Overview overview(const State& state) {
   for (const auto& [name, workspace] : state.configuration.workspaces) {
     const auto& budget = workspace.spec.budget;
     const BudgetStatus status = budget ? budget_status(state, name) : BudgetStatus{};
-    if (!budget || status.spent <= budget->amount.part(9, 10)) continue;
+    if (!budget || !is_low(*budget, status)) continue;
     overview.attention.push_back(
         fmt::format("workspace {} has spent {} {}, {} its budget of {}", name, status.spent, budget->currency,
                     status.spent > budget->amount ? "which overruns" : "most of", budget->amount));
@@ -399,6 +405,10 @@ Overview overview(const State& state) {
   for (const auto& [name, engine] : state.engines) {
     if (const std::string trouble = engine_trouble(engine); !trouble.empty())
       overview.attention.push_back(fmt::format("pool {}: {}", name, trouble));
+  }
+  for (const auto& [name, webhook] : state.configuration.webhooks) {
+    if (const std::optional<Time> since = webhook.status.failing_since)
+      overview.attention.push_back(fmt::format("webhook {} has been failing since {}", name, *since));
   }
   // Pools can share an engine's nodes.
   std::set<std::string_view> counted_nodes;

@@ -15,6 +15,7 @@ NodeClassResource present(const State& state, const NodeClass& node_class);
 PoolResource present(const State& state, const Pool& pool);
 WorkspaceResource present(const State& state, const Workspace& workspace);
 UserResource present(const State& state, const User& user);
+WebhookResource present(const State& state, const Webhook& webhook);
 
 JobSnapshot snapshot(const State& state, const Job& job);
 

@@ -27,6 +27,9 @@ struct Context {
   Logs* logs = nullptr;
   /// For an engine that is watched, on any thread: a round would now have news.
   std::function<void()> stir;
+  /// Fails if another server may have taken over. Ask it after listing, and before removing what the round
+  /// lacks: that could be the other's.
+  std::function<Result<>()> check_lead = [] { return Result<>(); };
 };
 
 /// One pool's part of a cluster that places and runs jobs. It touches nothing there that is not the pool's.

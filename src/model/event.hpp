@@ -8,7 +8,7 @@ namespace weir {
 /// The actor of what Weir does by itself. No user can have this name.
 inline constexpr std::string_view kSystemActor = "(weir)";
 
-/// A record of one change. Events are only ever added.
+/// A record of one change. Events never change.
 struct Event {
   static constexpr std::string_view kKind = "Event";
   static constexpr bool kPrintsEmptyFields = true;

@@ -2,6 +2,7 @@
 
 // What `control` hands to the store, and gets back after a restart.
 
+#include "model/budget_alert.hpp"
 #include "model/credential.hpp"
 #include "model/event.hpp"
 #include "model/job.hpp"
@@ -10,9 +11,11 @@
 #include "model/people.hpp"
 #include "model/pool.hpp"
 #include "model/receipt.hpp"
+#include "model/restoration.hpp"
 #include "model/secret.hpp"
 #include "model/service.hpp"
 #include "model/template.hpp"
+#include "model/webhook.hpp"
 
 namespace weir {
 
@@ -47,12 +50,15 @@ struct Snapshot {
   std::vector<Template> templates;
   std::vector<Service> services;
   std::vector<NodeClass> node_classes;
+  std::vector<Webhook> webhooks;
   std::vector<Secret> secrets;
   std::vector<Credential> credentials;
   std::vector<Receipt> receipts;
   std::vector<Usage> usages;
   std::vector<Spending> spendings;
+  std::vector<BudgetAlert> budget_alerts;
   Renting renting;
+  std::optional<Restoration> restoration;
   std::vector<Node> nodes;
   /// In order of id.
   std::vector<Job> jobs;
@@ -72,12 +78,15 @@ struct Changes {
   Updates<Template> templates;
   Updates<Service> services;
   Updates<NodeClass> node_classes;
+  Updates<Webhook> webhooks;
   Updates<Secret> secrets;
   Updates<Credential> credentials;
   Updates<Receipt> receipts;
   Updates<Usage> usages;
   Updates<Spending> spendings;
+  Updates<BudgetAlert> budget_alerts;
   std::optional<Renting> renting;
+  std::optional<Restoration> restoration;
   std::vector<Node> nodes;
   std::vector<std::shared_ptr<const Submission>> submissions;
   std::vector<Job> jobs;
@@ -88,10 +97,10 @@ struct Changes {
 
   bool empty() const {
     return groups.empty() && pools.empty() && workspaces.empty() && users.empty() && templates.empty() &&
-           services.empty() && node_classes.empty() && secrets.empty() && credentials.empty() &&
-           receipts.empty() && usages.empty() && spendings.empty() && !renting && nodes.empty() &&
-           submissions.empty() && jobs.empty() && finished_submissions.empty() && events.empty() &&
-           ledger.empty();
+           services.empty() && node_classes.empty() && webhooks.empty() && secrets.empty() &&
+           credentials.empty() && receipts.empty() && usages.empty() && spendings.empty() &&
+           budget_alerts.empty() && !renting && !restoration && nodes.empty() && submissions.empty() &&
+           jobs.empty() && finished_submissions.empty() && events.empty() && ledger.empty();
   }
 };
 

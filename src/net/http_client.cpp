@@ -19,26 +19,27 @@ class HttpClient::State {
  public:
   explicit State(Destination destination) : destination_(std::move(destination)) {}
 
-  ClientResult<Response> send(const ClientRequest& request) {
+  ClientResult<Response> send(const ClientRequest& request, const Sink& sink) {
     const auto start = Clock::now();
     if (kept_ && (start - last_used_ > kLongestIdle || !kept_->is_quiet())) kept_.reset();
-    const bool may_repeat = kept_ && request.method == "GET";
+    const bool may_repeat = kept_ && request.method == "GET" && !sink;
 
-    auto response = exchange(request);
+    auto response = exchange(request, sink);
     const auto spent = std::chrono::ceil<Duration>(Clock::now() - start);
     if (response || !may_repeat || spent >= request.timeout) return response;
     ClientRequest again = request;
     again.timeout -= spent;
-    return exchange(again);
+    return exchange(again, sink);
   }
 
  private:
-  ClientResult<Response> exchange(const ClientRequest& request) {
+  ClientResult<Response> exchange(const ClientRequest& request, const Sink& sink) {
     ClientResult<Exchange::Outcome> outcome;
-    const Exchange running(loop_, destination_, request, std::move(kept_), [&](auto result) {
+    Exchange running(loop_, destination_, request, std::move(kept_), [&](auto result) {
       outcome = std::move(result);
       loop_.stop();
     });
+    running.divert_body(sink);
     loop_.run();
     if (!outcome) return std::unexpected(std::move(outcome).error());
     kept_ = std::move(outcome->connection);
@@ -60,7 +61,11 @@ HttpClient& HttpClient::operator=(HttpClient&&) noexcept = default;
 HttpClient::~HttpClient() = default;
 
 ClientResult<Response> HttpClient::send(const ClientRequest& request) {
-  return state_->send(request);
+  return state_->send(request, {});
+}
+
+ClientResult<Response> HttpClient::download(const ClientRequest& request, const Sink& sink) {
+  return state_->send(request, sink);
 }
 
 }  // namespace weir::net

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -33,6 +34,11 @@ class HttpClient {
   /// Any status is a success, and a response may be of any size. Only a GET is ever sent twice: when a kept
   /// connection turns out to have been closed.
   ClientResult<Response> send(const ClientRequest& request);
+
+  using Sink = std::function<Result<>(std::string_view)>;
+  /// The body of a 200 goes to `sink` as it comes, and the timeout starts afresh with each part. It is sent
+  /// only once.
+  ClientResult<Response> download(const ClientRequest& request, const Sink& sink);
 
  private:
   class State;

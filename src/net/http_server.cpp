@@ -48,6 +48,11 @@ class ListeningServer final : public HttpServer {
 
   const Address& address() const override { return address_; }
 
+  Result<> set_certificate(std::string_view chain, std::string_view private_key) override {
+    tls_ = WEIR_TRY(TlsContext::for_server(chain, private_key));
+    return {};
+  }
+
  private:
   void resume() {
     waiting_ = host_.loop.on_readable(socket_.fd(), [this] { accept_some(); });

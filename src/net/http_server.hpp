@@ -86,6 +86,9 @@ class HttpServer {
 
   /// Where it listens, with the port that the kernel chose if 0 was asked for.
   virtual const Address& address() const = 0;
+
+  /// For connections that are accepted from now on.
+  virtual Result<> set_certificate(std::string_view chain, std::string_view private_key) = 0;
 };
 
 }  // namespace weir::net

@@ -118,7 +118,7 @@ Result<> pack_content(const std::string& root, const Entry& entry, const Sink& s
     WEIR_TRY(sink(std::string_view(buffer).substr(0, count)));
     left -= count;
   }
-  return sink(std::string(padding_after(entry.size), '\0'));
+  return sink(tar_padding(entry));
 }
 
 class Reader {
@@ -266,7 +266,21 @@ Result<> pack(const std::string& root, std::span<const Entry> entries, const Sin
     WEIR_TRY(sink(headers_of(entry)));
     if (entry.size > 0) WEIR_TRY(pack_content(root, entry, sink));
   }
-  return sink(std::string(2 * kBlock, '\0'));
+  return sink(tar_end());
+}
+
+std::string tar_headers(const Entry& entry) {
+  return headers_of(entry);
+}
+
+std::string tar_padding(const Entry& entry) {
+  std::string padding(padding_after(entry.size), '\0');
+  return padding;
+}
+
+std::string tar_end() {
+  std::string end(2 * kBlock, '\0');
+  return end;
 }
 
 Result<> unpack(const std::string& root, const Source& source, const EntryFilter& keeps) {

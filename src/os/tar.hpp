@@ -19,6 +19,12 @@ Bytes packed_size(std::span<const Entry> entries);
 /// listed.
 Result<> pack(const std::string& root, std::span<const Entry> entries, const Sink& sink);
 
+/// For those who have the content elsewhere than in files. An entry is its headers, its content and the
+/// padding, and an archive is its entries and the end.
+std::string tar_headers(const Entry& entry);
+std::string tar_padding(const Entry& entry);
+std::string tar_end();
+
 /// Writes the entries that `keeps` accepts under `root`, in the place of any files and links there. It
 /// follows no link below `root`, so nothing is written outside it. A time of zero stands for now.
 Result<> unpack(const std::string& root, const Source& source, const EntryFilter& keeps);

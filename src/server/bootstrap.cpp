@@ -28,9 +28,10 @@ Result<> declare_defaults(control::Controller& controller) {
   return {};
 }
 
-bool holds_valid_token(const control::State& state, const std::string& path) {
+std::optional<auth::Token> valid_token_in(const control::State& state, const std::string& path) {
   const Result<auth::Token> token = auth::Token::parse(os::read_file(path).value_or(""));
-  return token && state.credentials.contains(auth::sha256_hex(token->secret));
+  return token && state.credentials.contains(auth::sha256_hex(token->secret)) ? std::optional(*token)
+                                                                              : std::nullopt;
 }
 
 /// The user called admin if that is one, or else any admin. Admins cannot remove or demote themselves.
@@ -51,7 +52,10 @@ Result<TokenFiles> bootstrap(control::Controller& controller, const ServerFiles&
 
   TokenFiles tokens;
   const auto provide = [&](const std::string& path, CredentialKind kind, std::string subject) -> Result<> {
-    if (holds_valid_token(state, path)) return {};
+    if (std::optional<auth::Token> token = valid_token_in(state, path)) {
+      if (std::exchange(token->pin, ca_pin) != ca_pin) tokens[path] = token->print() + '\n';
+      return {};
+    }
     const api::Minted minted = api::mint({.kind = kind,
                                           .subject = std::move(subject),
                                           .description = "written to the state directory",

@@ -90,15 +90,18 @@ void EngineLines::run(Line& line, effect::ToEngine effect) {
   if (std::exchange(line.settings, effect.settings) != effect.settings) set_engine(line, nullptr);
   if (!effect.settings) return;
   if (!line.engine) {
-    set_engine(line, engines::connect({.installation = installation_,
-                                       .pool = effect.pool,
-                                       .settings = *effect.settings,
-                                       .logs = &line.logs,
-                                       .stir = [this, pool = effect.pool] {
-                                         links_.observe(observation::EngineStirred{.pool = pool});
-                                       }}));
+    set_engine(
+        line,
+        engines::connect(
+            {.installation = installation_,
+             .pool = effect.pool,
+             .settings = *effect.settings,
+             .logs = &line.logs,
+             .stir = [this, pool = effect.pool] { links_.observe(observation::EngineStirred{.pool = pool}); },
+             .check_lead = links_.check_lead}));
   }
-  const Result<> opened = open_orders(effect);
+  Result<> opened = links_.check_lead();
+  if (opened) opened = open_orders(effect);
   engine::Reply reply =
       opened ? line.engine->run(effect.round) : engine::Reply{.error = opened.error().message};
   if (const Result<> synced = line.logs.sync_ended(effect.round, reply.reports); !synced) {

@@ -19,6 +19,7 @@ class EngineLines {
   struct Links {
     std::function<void(Observation)> observe;
     std::function<void(JobId)> log_grew;
+    std::function<Result<>()> check_lead;
   };
 
   /// `sealer` and `blobs` must outlive it.

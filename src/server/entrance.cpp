@@ -53,19 +53,20 @@ std::vector<Finding> Entrance::inspect(const NodeGroupSpec& group) const {
 }
 
 void Entrance::stamp(Offer& offer, const NodeGroupSpec& group) const {
-  if (is_cloud(group.provider)) offer.details[kUrlDetail] = url_for(group);
+  if (is_cloud(group.provider))
+    offer.details[kUrlDetail] = url_for(group) + (group.server_url.empty() ? options_.peer_urls : "");
 }
 
 providers::JoinDetails Entrance::join_details(const LaunchRequest& launch) const {
-  providers::JoinDetails join{
-      .server_url = options_.local_url,
-      .join_token = gateway::launch_token(secrets_.sealer, launch, secrets_.pin).print()};
+  const CertificateStatus certificate = certifier_.status();
+  providers::JoinDetails join{.server_url = options_.local_url + options_.peer_urls,
+                              .join_token = gateway::launch_token(sealer_, launch, certificate.pin).print()};
   if (!is_cloud(launch.site().provider)) return join;
   const auto stamped = launch.offer.details.find(kUrlDetail);
   join.server_url = stamped == launch.offer.details.end() ? url_for(launch.settings) : stamped->second;
-  join.user_data = user_data(launch, {.server_url = join.server_url,
-                                      .join_token = join.join_token,
-                                      .ca_certificate = secrets_.ca_certificate});
+  join.user_data = user_data(
+      launch,
+      {.server_url = join.server_url, .join_token = join.join_token, .ca_certificate = certificate.ca});
   return join;
 }
 
@@ -87,7 +88,7 @@ Result<std::string> Entrance::check_url(const NodeGroupSpec& group) const {
   if (!url.tls && !url.address.is_loopback())
     return fail(ErrorCode::Invalid,
                 "the server speaks only TLS to a cloud's nodes; use https:// in serverUrl");
-  if (std::ranges::count(secrets_.names, url.address.host) == 0) {
+  if (std::ranges::count(certifier_.status().names, url.address.host) == 0) {
     return fail(
         ErrorCode::Invalid,
         "the server's certificate does not cover the serverUrl {}; restart the server with --tls-name {}",

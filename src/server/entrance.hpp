@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/provider.hpp"
-#include "server/secrets.hpp"
+#include "server/certifier.hpp"
 
 namespace weir::server {
 
@@ -14,11 +14,14 @@ class Entrance {
     std::string local_url;
     /// For a cloud's, unless their group names another.
     std::string advertised_url;
+    /// Those of the other servers, each after a comma.
+    std::string peer_urls;
     std::string agent_program;
   };
 
-  /// `secrets` must outlive it.
-  Entrance(const Secrets& secrets, Options options) : secrets_(secrets), options_(std::move(options)) {}
+  /// `sealer` and `certifier` must outlive it.
+  Entrance(const auth::Sealer& sealer, const Certifier& certifier, Options options)
+      : sealer_(sealer), certifier_(certifier), options_(std::move(options)) {}
 
   /// For this machine.
   const std::string& own_agent_program() const { return options_.agent_program; }
@@ -38,7 +41,8 @@ class Entrance {
   const std::string& url_for(const LaunchSettings& settings) const;
   Result<std::string> check_url(const NodeGroupSpec& group) const;
 
-  const Secrets& secrets_;
+  const auth::Sealer& sealer_;
+  const Certifier& certifier_;
   Options options_;
 };
 

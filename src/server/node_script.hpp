@@ -67,7 +67,7 @@ call_server() {
   mkdir -p "$home/no-other-ca" && printf %s "$ca" >"$home/ca.crt" || return
   curl -q --silent --show-error --fail --globoff --noproxy '*' --connect-timeout 10 --speed-time 30 \
     --cacert "$home/ca.crt" --capath "$home/no-other-ca" \
-    --header @<(echo "Authorization: Bearer $join_token") "$server/weir/v1/bootstrap/$1" "${@:2}"
+    --header @<(echo "Authorization: Bearer $join_token") "${server%%,*}/weir/v1/bootstrap/$1" "${@:2}"
 }
 
 fetch_agent() {
@@ -79,6 +79,7 @@ fetch_agent() {
       sha256sum --check --quiet <<<"$sum  $home/weir"
   do
     [[ $status != 401 ]] && ((SECONDS < deadline)) || return
+    [[ $server != *,* ]] || server=${server#*,},${server%%,*}
     sleep 2
   done
   chmod 755 "$home/weir" && "$home/weir" --version

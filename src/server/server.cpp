@@ -4,36 +4,29 @@
 
 #include "api/endpoints.hpp"
 #include "api/router.hpp"
-#include "auth/crypto.hpp"
 #include "control/agents.hpp"
 #include "model/text.hpp"
 #include "model/version.hpp"
-#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
-#include "os/lock.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
 #include "os/signals.hpp"
 #include "server/bootstrap.hpp"
+#include "server/disk_watch.hpp"
 #include "server/engine_lines.hpp"
-#include "server/secrets.hpp"
+#include "server/janitor.hpp"
+#include "server/listener.hpp"
 #include "server/sites.hpp"
-#include "store/files/file_blobs.hpp"
-#include "store/sqlite/sqlite.hpp"
+#include "server/standby.hpp"
+#include "server/tenure.hpp"
+#include "server/webhooks.hpp"
 
 namespace weir::server {
 namespace {
 
 constexpr int kQueryThreads = 4;
-constexpr std::size_t kInstallationIdBytes = 8;
-
-/// How a program on this machine reaches a server that listens on `address`.
-net::Url local_url(net::Address address) {
-  const bool tls = !address.is_loopback();
-  if (address.is_wildcard()) address.host = address.host.contains(':') ? "::1" : "127.0.0.1";
-  return {.tls = tls, .address = std::move(address)};
-}
+constexpr Duration kCertificateCheckInterval = 24h;
 
 std::string advertised_url(const Options& options, const net::Address& address) {
   net::Url url = local_url(address);
@@ -42,20 +35,35 @@ std::string advertised_url(const Options& options, const net::Address& address) 
   return options.advertise_url.value_or(url).print();
 }
 
-/// Wires the parts together. There are four kinds of thread: the loop has every socket, the owner has the
-/// state, workers answer slow queries, and others wait for providers and engines.
+void log_event(const Event& event) {
+  os::log_line("info", fmt::format("{} {} {} {}", event.kind, event.name, event.action, event.message),
+               {{"kind", event.kind},
+                {"name", event.name},
+                {"action", event.action},
+                {"actor", event.actor},
+                {"workspace", event.workspace}});
+}
+
+/// What is there before a server leads.
+struct Premises {
+  const Options& options;
+  const ServerFiles& files;
+  store::Database& database;
+  const auth::Sealer& sealer;
+  Certifier& certifier;
+};
+
+/// Wires the parts of a leader together. There are four kinds of thread: the loop has every socket, the owner
+/// has the state, workers answer slow queries, and others wait for providers and engines, or do chores.
 class Server {
  public:
-  Server(ServerFiles files, Secrets secrets, std::unique_ptr<store::Store> store)
-      : files_(std::move(files)),
-        secrets_(std::move(secrets)),
-        history_(store::sqlite::open_history(files_.database())),
-        blobs_(store::file_blobs(files_.directory)),
-        owner_(std::move(store),
-               {.committed = std::bind_front(&Server::act, this),
-                .reloaded = [this] { loop_.post([this] { gateway_.close_all(); }); },
-                .deposed = [this](Error error) { loop_.post([this, error] { stop(Failure(error)); }); }}),
-        gateway_(loop_, secrets_.sealer, *blobs_,
+  Server(const Premises& premises, std::unique_ptr<store::Store> store)
+      : at_(premises),
+        tenure_(at_.database, std::bind_front(&Server::step_down, this)),
+        owner_(std::move(store), {.committed = std::bind_front(&Server::act, this),
+                                  .reloaded = [this] { loop_.post([this] { gateway_.close_all(); }); },
+                                  .deposed = std::bind_front(&Server::step_down, this)}),
+        gateway_(loop_, at_.sealer, at_.database.blobs(),
                  {.check_proof = std::bind_front(&Server::check_proof, this),
                   .observe = [this](Observation observation) { owner_.observe(std::move(observation)); },
                   .log_grew = [this](JobId job) { polls_.notify(job); }}),
@@ -66,59 +74,97 @@ class Server {
                                std::function<void()> wake) {
                           return engines_->forward(backend.pool, backend.attempt, request, std::move(wake));
                         }}),
-        services_{.owner = owner_,
-                  .history = *history_,
-                  .blobs = *blobs_,
+        services_{.loop = loop_,
+                  .owner = owner_,
+                  .database = at_.database,
+                  .history = at_.database.history(),
+                  .blobs = at_.database.blobs(),
                   .workers = query_workers_,
                   .polls = polls_,
                   .gateway = gateway_,
                   .endpoints = endpoints_,
-                  .sealer = secrets_.sealer,
-                  .ca_pin = secrets_.pin} {}
+                  .sealer = at_.sealer,
+                  .certificates = at_.certifier,
+                  .logins = logins_,
+                  .meters = meters_,
+                  .state_dir = at_.files.directory,
+                  .keep_logs = at_.options.retention.logs,
+                  .pcs = at_.options.pcs} {}
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   /// The owner feeds the workers, so it must stop before they do.
   ~Server() { owner_.stop(); }
 
-  Result<> serve(const Options& options) {
-    const net::ServerOptions listening{.listen = options.listen,
-                                       .certificate_chain = secrets_.tls.chain,
-                                       .private_key = secrets_.tls.private_key};
-    const auto http = WEIR_TRY(
-        net::HttpServer::listen(loop_, listening, std::bind_front(api::dispatch, std::cref(services_))));
-    const std::string own_url = local_url(http->address()).print();
-    services_.advertised_url = advertised_url(options, http->address());
-    services_.pcs = options.pcs;
-    entrance_.emplace(secrets_, Entrance::Options{.local_url = own_url,
-                                                  .advertised_url = services_.advertised_url,
-                                                  .agent_program = options.agent_program});
+  Result<> serve(const net::Address& listen) {
+    const auto listener = WEIR_TRY(
+        Listener::open(loop_, at_.certifier, listen, std::bind_front(api::dispatch, std::cref(services_))));
+    const std::string own_url = local_url(listener->address()).print();
+    std::string peer_urls;
+    for (const net::Url& url : at_.options.peer_urls) peer_urls += ',' + url.print();
+    services_.advertised_url = advertised_url(at_.options, listener->address());
+    services_.all_urls = services_.advertised_url + peer_urls;
+    entrance_.emplace(at_.sealer, at_.certifier,
+                      Entrance::Options{.local_url = own_url,
+                                        .advertised_url = services_.advertised_url,
+                                        .peer_urls = peer_urls,
+                                        .agent_program = at_.options.agent_program});
 
+    std::string installation;
     TokenFiles tokens;
     WEIR_TRY(owner_.start([&](control::Controller& controller) -> Result<> {
-      sites_.emplace(*entrance_, Sites::Options{.installation = controller.state().installation,
-                                                .state_dir = files_.directory});
-      engines_.emplace(
-          controller.state().installation, secrets_.sealer, *blobs_,
-          EngineLines::Links{
-              .observe = [this](Observation reply) { owner_.observe(std::move(reply)); },
-              .log_grew = [this](JobId job) { loop_.post([this, job] { polls_.notify(job); }); }});
-      tokens = WEIR_TRY(bootstrap(controller, files_, secrets_.pin));
+      installation = controller.state().installation;
+      reach_out(installation);
+      if (const auto& pause = controller.state().pause) os::log_warning("{}", pause->reason);
+      tokens = WEIR_TRY(bootstrap(controller, at_.files, at_.certifier.pin()));
       return {};
     }));
-    services_.providers = &*sites_;
     for (const auto& [path, token] : tokens) WEIR_TRY(os::replace_file(path, token));
-    WEIR_TRY(os::replace_file(files_.url(), own_url + '\n'));
+    WEIR_TRY(os::replace_file(at_.files.url(), own_url + '\n'));
+
+    std::optional<DiskWatch> disk_watch;
+    if (at_.options.database.empty()) disk_watch.emplace(owner_, at_.files.directory);
+    const Janitor janitor(owner_, at_.database, at_.options.retention);
+    const Webhooks webhooks({.owner = owner_,
+                             .history = at_.database.history(),
+                             .sealer = at_.sealer,
+                             .installation = installation});
+    const os::Repeater renewals(kCertificateCheckInterval, [this] {
+      if (const Result<> renewed = at_.certifier.refresh(); !renewed)
+        os::log_warning("cannot renew the certificate: {}", renewed.error().message);
+      return os::Repeat::Again;
+    });
 
     const net::Subscription on_term = loop_.on_signal(SIGTERM, [this] { stop({}); });
     const net::Subscription on_interrupt = loop_.on_signal(SIGINT, [this] { stop({}); });
     os::log_info("weir {} serves at {}, with its state in {}", version(), services_.advertised_url,
-                 files_.directory);
+                 at_.files.directory);
     loop_.run();
     return verdict_;
   }
 
  private:
+  void reach_out(const std::string& installation) {
+    const auto check_lead = [this] { return tenure_.check(); };
+    services_.providers = &sites_.emplace(*entrance_, Sites::Options{.installation = installation,
+                                                                     .state_dir = at_.files.directory,
+                                                                     .check_lead = check_lead});
+    engines_.emplace(
+        installation, at_.sealer, at_.database.blobs(),
+        EngineLines::Links{.observe = [this](Observation reply) { owner_.observe(std::move(reply)); },
+                           .log_grew = [this](JobId job) { loop_.post([this, job] { polls_.notify(job); }); },
+                           .check_lead = check_lead});
+  }
+
+  /// A new process has none of this one's connections, and finishes none of its calls. For any thread.
+  void step_down(Error cause) {
+    loop_.post([this, cause = std::move(cause)] {
+      if (!at_.database.term()) return stop(Failure(cause));
+      os::log_warning("stepping down: {}", cause.message);
+      stop(Failure(at_.options.start_afresh()));
+    });
+  }
+
   void stop(Result<> verdict) {
     verdict_ = std::move(verdict);
     loop_.stop();
@@ -134,31 +180,31 @@ class Server {
   }
 
   void act(const Changes& changes, Effects effects) {
-    std::vector<JobId> changed;
-    for (const Job& job : changes.jobs) changed.push_back(job.id);
-    for (const SubmissionId id : changes.finished_submissions) changed.push_back({.submission = id});
+    std::vector<api::Polls::Subject> changed;
+    if (!changes.events.empty()) changed.emplace_back();
+    for (const Job& job : changes.jobs) changed.emplace_back(job.id);
+    for (const SubmissionId id : changes.finished_submissions) changed.emplace_back(JobId{.submission = id});
     loop_.post([this, changed = std::move(changed), messages = std::move(effects.agents),
                 probes = std::move(effects.probes)]() mutable {
       gateway_.perform(std::move(messages));
       for (effect::Probe& probe : probes) endpoints_.probe(std::move(probe));
-      for (const JobId& job : changed) polls_.notify(job);
+      for (const api::Polls::Subject& subject : changed) polls_.notify(subject);
     });
     for (effect::ToProvider& effect : effects.providers)
       sites_->perform(std::move(effect), [this](Observation answer) { owner_.observe(std::move(answer)); });
     for (effect::ToEngine& effect : effects.engines) engines_->perform(std::move(effect));
     for (const Event& event : changes.events) {
-      if (event.kind != JobSpec::kKind)
-        os::log_info("{} {} {} {}", event.kind, event.name, event.action, event.message);
+      if (event.kind != JobSpec::kKind) log_event(event);
     }
   }
 
-  const ServerFiles files_;
-  const Secrets secrets_;
+  const Premises at_;
   Result<> verdict_;
 
   net::EventLoop loop_;
-  std::unique_ptr<store::History> history_;
-  std::unique_ptr<store::Blobs> blobs_;
+  Tenure tenure_;
+  api::Logins logins_;
+  api::RequestMeters meters_;
   api::Polls polls_{loop_};
   api::Owner owner_;
   gateway::Gateway gateway_;
@@ -176,15 +222,26 @@ class Server {
 Result<> run(const Options& options) {
   os::raise_open_files_limit();
   os::survive_failed_writes();
-  const ServerFiles files{WEIR_TRY(os::absolute_path(options.state_dir))};
-  WEIR_TRY(os::make_private_directories(files.directory));
-  const os::DirectoryLock lock = WEIR_TRY(os::DirectoryLock::acquire(files.directory));
+  const StateDirectory directory = WEIR_TRY(StateDirectory::claim(options.state_dir, options.database));
+  const ServerFiles& files = directory.files;
   WEIR_TRY(os::remove_file(files.url()));
+  const auto database = WEIR_TRY(directory.open_database(options.database));
+  // A database that has answered before is waited for. Any other may well be mistyped.
+  const bool is_new = !os::exists(files.postgres_mark()) && WEIR_TRY(database->is_new());
+  const auth::Sealer sealer = WEIR_TRY(directory.load_master_key(is_new));
+  if (!options.database.empty()) WEIR_TRY(directory.mark_as_in_postgres());
 
-  Secrets secrets = WEIR_TRY(load_secrets(files, options));
-  auto store = WEIR_TRY(store::sqlite::open_store(
-      {.path = files.database(), .installation = auth::random_hex(kInstallationIdBytes)}));
-  return Server(files, std::move(secrets), std::move(store)).serve(options);
+  Certifier certifier(database->blobs(), sealer, files, options);
+  net::Address listen = options.listen;
+  std::unique_ptr<store::Store> store = WEIR_TRY(await_lead(*database, certifier, files, listen));
+  if (!store) return {};
+  return Server({.options = options,
+                 .files = files,
+                 .database = *database,
+                 .sealer = sealer,
+                 .certifier = certifier},
+                std::move(store))
+      .serve(listen);
 }
 
 }  // namespace weir::server

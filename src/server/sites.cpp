@@ -21,7 +21,7 @@ void Sites::perform(effect::ToProvider effect, Done<Observation> done) {
        [this, effect = std::move(effect), done = std::move(done)](providers::Provider& provider) mutable {
          // `control` has given up on a call that waited this long for a thread, and has asked again if it
          // still wants to.
-         if (os::now() > effect.asked_at + kProviderCallTimeout) return;
+         if (os::now() > effect.asked_at + kProviderCallTimeout || !options_.check_lead()) return;
          if (const auto* fetch = std::get_if<effect::FetchOffers>(&effect.call)) {
            done(observation::OffersFetched{
                .group = fetch->group, .version = fetch->version, .answer = offers(provider, fetch->spec)});

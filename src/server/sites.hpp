@@ -16,6 +16,7 @@ class Sites final : public api::Providers {
   struct Options {
     std::string installation;
     std::string state_dir;
+    std::function<Result<>()> check_lead;
   };
 
   /// `entrance` must outlive it.

@@ -7,7 +7,7 @@ namespace weir::sim {
 
 void Host::start() {
   if (run_) return;
-  auto store = store::sqlite::open_store({.path = database_, .installation = "sim", .fsync = false}).value();
+  auto store = store::sqlite::open({.path = database_, .fsync = false})->take_over("sim").value();
   Snapshot snapshot = store->load().value();
   watchers_.loaded(snapshot);
   run_.emplace(std::move(store), control::Controller(std::move(snapshot), stage_.now()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,6 +37,10 @@ class Blobs {
   /// Those whose keys begin with `folder` and a slash, in the order of their keys.
   virtual Result<std::vector<BlobEntry>> list(const std::string& folder) = 0;
 };
+
+/// Every key begins with one of these, and a slash, unless its blob is a draft.
+inline constexpr std::array<std::string_view, 5> kBlobFolders{"keys", "logs", "uploads", "outputs",
+                                                              "checkpoints"};
 
 /// Spread over folders, so that none grows without bound.
 inline std::string log_key(AttemptId attempt) {

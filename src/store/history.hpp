@@ -24,6 +24,13 @@ struct EventQuery {
   std::int64_t limit = 0;
   /// Whether a limit keeps the newest events rather than the oldest.
   bool newest = false;
+  std::optional<std::string> actor;
+  std::optional<std::string> action;
+  /// These two match in any case of ASCII letters. The text may be anywhere in the name or the message.
+  std::optional<std::string> kind;
+  std::optional<std::string> text;
+  std::optional<Time> since;
+  std::optional<Time> until;
 };
 
 struct NumberedEvent {
@@ -47,6 +54,9 @@ class History {
   virtual Result<std::vector<Job>> finished_jobs(const JobQuery& query) = 0;
   /// The newest `limit` of them.
   virtual Result<std::vector<Job>> finished_leases(const std::string& workspace, std::int64_t limit) = 0;
+  /// Those whose logs and outputs have not been removed. They come in no order.
+  virtual Result<std::vector<SubmissionId>> submissions_with_files(Time finished_before,
+                                                                   std::int64_t limit) = 0;
   virtual Result<std::vector<Node>> gone_nodes(const std::optional<std::string>& name) = 0;
   virtual Result<std::vector<NumberedEvent>> events(const EventQuery& query) = 0;
   /// Sums that keep apart what `summarise` does. The period of each spans its rows.

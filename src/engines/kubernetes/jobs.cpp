@@ -259,6 +259,7 @@ Jobs::Jobs(Cluster& cluster)
 Result<> Jobs::run(const engine::Round& round, const PodsByOwner& pods, engine::Reply& reply) {
   std::map<std::string, BatchJob> jobs;
   for (BatchJob& job : mirror_.all()) jobs.emplace(job.name, job);
+  WEIR_TRY(cluster_.context.check_lead());
   for (const Entry& entry : round.entries) {
     if (entry.order && entry.order->serving) continue;
     if (entry.engine_id.empty() && entry.wish != Wish::Run) {

@@ -215,6 +215,7 @@ Result<> Replicas::run(const engine::Round& round, const PodsByOwner& pods, engi
   }
   std::map<std::string, Deployment> deployments;
   for (const Deployment& each : mirror_.all()) deployments.emplace(each.name, each);
+  WEIR_TRY(cluster_.context.check_lead());
   for (const auto& [name, entries] : slots) {
     const auto deployment = deployments.contains(name) ? std::optional(deployments.at(name)) : std::nullopt;
     WEIR_TRY(carry_on(Visit(*this, name, entries)
@@ -251,6 +252,7 @@ Result<> Replicas::sweep_claims(const engine::Round& round) {
     if (notes[note::kRetain].text() == "false" && !services.contains(notes[note::kService].text()))
       spent.push_back(claim["metadata"]["name"].text());
   }));
+  WEIR_TRY(cluster_.context.check_lead());
   for (const std::string& name : spent) WEIR_TRY(cluster_.client.remove(kClaims, name));
   swept_for_ = std::move(services);
   return {};

@@ -76,6 +76,7 @@ Result<> Visit::look(std::span<const engine::Entry* const> entries) {
   script.require("list", dialect_.list_command());
   script.require("spool", spool_command(context_));
   std::map<std::string, Output> outputs = WEIR_TRY(run(script));
+  WEIR_TRY(context_.check_lead());
 
   for (const engine::Entry* entry : entries)
     cases_.emplace(entry->attempt, Case{.entry = *entry, .name = name_of(context_, entry->attempt)});

@@ -22,15 +22,14 @@ Exchange::Exchange(EventLoop& loop, Destination& destination, const ClientReques
       destination_(destination),
       method_(request.method),
       request_(request_head(destination.url, request) + request.body),
+      timeout_(request.timeout),
       on_done_(std::move(on_done)),
       connection_(std::move(connection)) {
   if (const auto prepared = prepare_trust(); !prepared) {
     deadline_ = loop_.after(0s, [this, reason = prepared.error().message] { distrust(reason); });
     return;
   }
-  deadline_ = loop_.after(request.timeout, [this, timeout = request.timeout] {
-    give_up(fmt::format("timed out after {}", TextForm<Duration>::print(timeout)));
-  });
+  set_deadline();
   if (connection_) {
     send_request();
   } else {
@@ -61,6 +60,11 @@ void Exchange::send_request() {
   expect_response();
 }
 
+void Exchange::set_deadline() {
+  deadline_ = loop_.after(
+      timeout_, [this] { give_up(fmt::format("timed out after {}", TextForm<Duration>::print(timeout_))); });
+}
+
 void Exchange::expect_response() {
   parser_ = HttpParser::for_response(kResponseLimits, method_);
 }
@@ -70,7 +74,12 @@ void Exchange::on_input() {
     const auto used = parser_->feed(connection_->input());
     if (!used) return give_up(used.error().message);
     connection_->consume(*used);
-    const HttpMessage& message = parser_->message();
+    HttpMessage& message = parser_->message();
+    if (sink_ && message.status == 200) {
+      if (const Result<> taken = sink_(std::exchange(message.body, {})); !taken)
+        return give_up(taken.error().message);
+      set_deadline();
+    }
     if (message.progress != Progress::Done) return;
     const bool is_interim = message.status < 200 && message.status != kSwitchingProtocols;
     if (!is_interim) return succeed();

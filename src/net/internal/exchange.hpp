@@ -38,6 +38,9 @@ class Exchange final : private Connection::Listener {
   Exchange(EventLoop& loop, Destination& destination, const ClientRequest& request,
            std::unique_ptr<Connection> connection, OnDone on_done);
 
+  /// As `HttpClient::download` has it, unless `sink` is null.
+  void divert_body(HttpClient::Sink sink) { sink_ = std::move(sink); }
+
  private:
   void on_input() override;
   void on_end(Ending ending) override;
@@ -45,6 +48,7 @@ class Exchange final : private Connection::Listener {
   Result<> prepare_trust();
   void on_connected(Result<Socket> socket);
   void send_request();
+  void set_deadline();
   void expect_response();
   void succeed();
   void give_up(std::string_view reason);
@@ -55,7 +59,9 @@ class Exchange final : private Connection::Listener {
   Destination& destination_;
   std::string method_;
   std::string request_;
+  Duration timeout_;
   OnDone on_done_;
+  HttpClient::Sink sink_;
   std::optional<Connector> connector_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<HttpParser> parser_;

@@ -42,6 +42,8 @@ class FileBlobs final : public Blobs {
       return fail(ErrorCode::Invalid, "writing at {} would leave a gap in {}", offset, key);
     if (overlap >= std::ssize(data)) return {};
     if (offset == 0) WEIR_TRY(os::make_private_directories(parent_of(path)));
+    if (const os::Disk disk = WEIR_TRY(os::disk_of(directory_)); disk.free < room_for_commits(disk))
+      return fail(ErrorCode::Unavailable, "the server's disk is full");
     const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_APPEND));
     return os::write_all(file.get(), data.substr(overlap), path);
   }

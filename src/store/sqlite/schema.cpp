@@ -1,6 +1,10 @@
 #include "store/sqlite/schema.hpp"
 
 #include <array>
+#include <cstdio>
+
+#include "os/file.hpp"
+#include "store/sql/tables.hpp"
 
 namespace weir::store::sqlite {
 namespace {
@@ -8,11 +12,7 @@ namespace {
 /// "Weir" in ASCII.
 constexpr std::int64_t kApplicationId = 0x57656972;
 
-/// The schema's version is the number of these that have been run. One that was released never changes.
-///
-/// A `body` is the JSON of the model's record. Other columns exist only to be searched by. Times are
-/// milliseconds since 1970, and amounts are millionths.
-constexpr std::array kMigrations{R"sql(
+constexpr const char* kFirstSchema = R"sql(
   CREATE TABLE installation (
     id TEXT NOT NULL,
     epoch INTEGER NOT NULL,
@@ -81,33 +81,81 @@ constexpr std::array kMigrations{R"sql(
     workspace TEXT NOT NULL,
     gpu_time INTEGER NOT NULL
   ) STRICT;
-)sql"};
+)sql";
+
+/// Columns to search events by, and to tell what has expired.
+constexpr const char* kSecondSchema = R"sql(
+  ALTER TABLE nodes ADD COLUMN gone_at INTEGER;
+  UPDATE nodes SET gone_at = 1000 * unixepoch(body ->> 'goneAt') WHERE gone = 1;
+  CREATE INDEX gone_nodes ON nodes (gone_at) WHERE gone_at IS NOT NULL;
+
+  ALTER TABLE jobs ADD COLUMN succeeded INTEGER NOT NULL DEFAULT 0;
+  UPDATE jobs SET succeeded = 1 WHERE body ->> 'state' = 'succeeded';
+
+  ALTER TABLE submissions ADD COLUMN is_lease INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE submissions ADD COLUMN finished_at INTEGER;
+  ALTER TABLE submissions ADD COLUMN has_files INTEGER NOT NULL DEFAULT 1;
+  UPDATE submissions SET
+    is_lease = body ->> '$.spec.type' IS 'lease',
+    finished_at = (SELECT iif(min(finished) = 1, 1000 * max(unixepoch(jobs.body ->> '$.conclusion.at')), NULL)
+                   FROM jobs WHERE submission = id);
+  CREATE INDEX finished_submissions ON submissions (has_files, finished_at) WHERE finished_at IS NOT NULL;
+
+  ALTER TABLE events RENAME TO old_events;
+  CREATE TABLE events (
+    number INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    message TEXT NOT NULL
+  ) STRICT;
+  INSERT INTO events
+    SELECT number, 1000 * unixepoch(substr(body ->> 'time', 1, 19)) + substr(body ->> 'time', 21, 3), body ->> 'actor',
+      body ->> 'action', body ->> 'kind', name, workspace, body ->> 'message'
+    FROM old_events;
+  DROP TABLE old_events;
+)sql";
+
+constexpr std::array kMigrations{sql::Migration{1, kFirstSchema}, sql::Migration{2, kSecondSchema}};
+
+Result<> keep_copy(sql::Connection& connection, const std::string& path) {
+  const std::string draft = path + ".draft";
+  // SQLite takes an empty file, whose mode it keeps.
+  WEIR_TRY(os::replace_file(draft, ""));
+  if (const Result<> copied = connection.run("VACUUM INTO ?", {draft}); !copied) {
+    WEIR_TRY(os::remove_file(draft));
+    return within("cannot copy the database before migrating it", copied.error());
+  }
+  WEIR_TRY(os::sync(draft));
+  if (::rename(draft.c_str(), path.c_str()) < 0) return os::fail_errno("write", path);
+  return os::sync(path.substr(0, path.rfind('/') + 1) + '.');
+}
 
 }  // namespace
 
-Result<> check_schema(Database& database, const std::string& path) {
-  const std::int64_t application = WEIR_TRY(database.integer("PRAGMA application_id"));
-  const std::int64_t version = WEIR_TRY(database.integer("PRAGMA user_version"));
-  const std::int64_t objects = WEIR_TRY(database.integer("SELECT count(*) FROM sqlite_schema"));
+Result<std::int64_t> schema_version(sql::Connection& connection, const std::string& path) {
+  const std::int64_t application = WEIR_TRY(connection.integer("PRAGMA application_id"));
+  const std::int64_t version = WEIR_TRY(connection.integer("PRAGMA user_version"));
+  const std::int64_t objects = WEIR_TRY(connection.integer("SELECT count(*) FROM sqlite_schema"));
   const bool is_blank = application == 0 && version == 0 && objects == 0;
   if (!is_blank && application != kApplicationId)
     return fail(ErrorCode::Invalid, "{} is not a database of Weir's", path);
-  if (version > std::ssize(kMigrations)) {
-    return fail(ErrorCode::Invalid,
-                "{} has schema version {}, and this Weir knows only up to {}; run a newer Weir", path,
-                version, kMigrations.size());
-  }
-  return {};
+  WEIR_TRY(sql::check_not_newer(path, kMigrations, version));
+  return version;
 }
 
-Result<> migrate(Database& database) {
-  for (std::int64_t version = WEIR_TRY(database.integer("PRAGMA user_version"));
-       version < std::ssize(kMigrations); ++version) {
-    WEIR_TRY(database.run_script(kMigrations.at(version)));
-    WEIR_TRY(database.run_script(
-        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, version + 1)));
-  }
-  return {};
+Result<> migrate(sql::Connection& connection, const std::string& path) {
+  const std::int64_t version = WEIR_TRY(schema_version(connection, path));
+  if (version == kMigrations.back().version) return {};
+  if (version > 0) WEIR_TRY(keep_copy(connection, fmt::format("{}.schema-{}", path, version)));
+  return connection.transaction(sql::Connection::Intent::Write, [&]() -> Result<> {
+    WEIR_TRY(sql::migrate(connection, kMigrations, version));
+    return connection.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                             kApplicationId, kMigrations.back().version));
+  });
 }
 
 }  // namespace weir::store::sqlite

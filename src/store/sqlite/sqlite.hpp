@@ -1,23 +1,24 @@
 #pragma once
 
-#include "store/history.hpp"
-#include "store/store.hpp"
+#include "store/database.hpp"
+#include "store/sql/connection.hpp"
 
 namespace weir::store::sqlite {
 
 struct Options {
   std::string path;
-  /// Used only if the database is new.
-  std::string installation;
+  /// Blobs are files under it.
+  std::string directory;
   /// Without this a commit survives the death of the process but not of the machine. Only simulations turn it
   /// off.
   bool fsync = true;
 };
 
-/// Creates or migrates the database, and takes the next epoch.
-Result<std::unique_ptr<Store>> open_store(const Options& options);
+/// It touches nothing until it is used. Only the state directory's lock keeps a second server from taking
+/// over.
+std::unique_ptr<Database> open(Options options);
 
-/// For a database that `open_store` has opened.
-std::unique_ptr<History> open_history(std::string path);
+/// A connection for writing, to a database that is created or migrated if need be.
+Result<std::unique_ptr<sql::Connection>> open_tables(const Options& options);
 
 }  // namespace weir::store::sqlite

@@ -46,7 +46,7 @@ Result<Caller> caller_for(const Directory& directory, const Login& login) {
 
 Result<> log_in(Call& call) {
   const auto login = WEIR_TRY(read_as<Login>(WEIR_TRY(call.document())));
-  call.caller = WEIR_TRY(caller_for(*call.services.owner.directory(), login));
+  WEIR_TRY(call.log_in(login.password, caller_for(*call.services.owner.directory(), login)));
   return call.write([](Call& call, control::Controller& controller, store::Store&) -> Result<Call::Reader> {
     const Credential& key = call.caller.key;
     const Time now = controller.state().now;
@@ -57,7 +57,7 @@ Result<> log_in(Call& call) {
               .expires_at = std::min(now + kSessionLength, key.expires_at.value_or(Time::max())),
               .limit = key.limit,
               .parent = key.id},
-             call.services.ca_pin);
+             call.services.certificates.pin());
     WEIR_TRY(controller.add_credential(call.actor(), session.credential));
     return then_reply(
         Json::map({{"token", session.token}, {"user", user_of(controller.state(), call.caller)}}));

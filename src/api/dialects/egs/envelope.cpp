@@ -49,9 +49,13 @@ Result<> exchange_key(Call& call) {
   if (!request || request->key.empty())
     return call.respond(failure(400, "UNHANDLED_REQUEST_ERROR", "send a key of Weir's as apiKey"));
   const auto directory = call.services.owner.directory();
-  // The SDK goes by these very words.
-  if (WEIR_TRY(find_key(*directory, request->key))->is_expired(os::now()))
-    return call.respond(failure(401, "UNAUTHENTICATED", "Api Key has expired"));
+  const auto prove = [&]() -> Result<Caller> {
+    const Credential& key = *WEIR_TRY(find_key(*directory, request->key));
+    // The SDK goes by these very words.
+    if (key.is_expired(os::now())) return fail(ErrorCode::Unauthenticated, "Api Key has expired");
+    return caller_with(directory->users, key, os::now());
+  };
+  WEIR_TRY(call.log_in(request->key, prove()));
   return reply(call, Json::map({{"token", trim(request->key)}}));
 }
 

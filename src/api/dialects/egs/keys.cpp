@@ -96,7 +96,8 @@ Result<User> user_for(const control::State& state, const Credential& key) {
 Result<> create(Call& call) {
   return call.write([request = WEIR_TRY(body_of<Creation>(call))](Call& call, control::Controller& controller,
                                                                   store::Store&) -> Result<Call::Reader> {
-    const Minted minted = mint(WEIR_TRY(key_for(controller.state(), request)), call.services.ca_pin);
+    const Minted minted =
+        mint(WEIR_TRY(key_for(controller.state(), request)), call.services.certificates.pin());
     WEIR_TRY(apply(controller, call.caller, WEIR_TRY(user_for(controller.state(), minted.credential))));
     WEIR_TRY(controller.add_credential(call.actor(), minted.credential));
     return then_reply(Json::map({{"apiKey", minted.token}}));

@@ -179,7 +179,8 @@ Result<Json> register_instance(Exchange& exchange) {
       const Json endpoints = WEIR_TRY(endpoints_of(exchange.call));
       return Json::map(
           {{"nodeID", node.name},
-           {"sharedSecret", gateway::launch_token(services.sealer, *node.launch, services.ca_pin).print()},
+           {"sharedSecret",
+            gateway::launch_token(services.sealer, *node.launch, services.certificates.pin()).print()},
            {"endpoints", endpoints},
            {"clusterName", cluster->metadata().name},
            {"computeNodeGroupId", exchange.id_of(group.metadata())},
