@@ -11,6 +11,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -5,15 +5,16 @@ PYTHON := /usr/bin/python3
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
   libcurl4-openssl-dev libpugixml-dev libpq-dev ca-certificates
+PACKAGING_PACKAGES := dpkg-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
-  podman runc busybox-static slurm-wlm munge postgresql-15 prometheus \
+  podman runc busybox-static slurm-wlm munge postgresql-15 prometheus $(PACKAGING_PACKAGES) wget man-db zsh fish \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 
 # With paths made relative, checkouts in different folders share what ccache has compiled.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
-.PHONY: all demo test test-heavy lint format bench clean build-packages test-packages configure-tests
+.PHONY: all demo package test test-heavy lint format bench clean build-packages test-packages configure-tests
 .NOTPARALLEL:
 
 # A tree that is already configured stays as it is, so going between this and `make test` rebuilds nothing.
@@ -23,6 +24,10 @@ all: build-packages
 
 demo: all
 	scripts/demo.sh
+
+package: all
+	@scripts/install_packages.sh $(PACKAGING_PACKAGES)
+	scripts/package.sh $(BUILD) build
 
 test: configure-tests
 	cmake --build $(BUILD)

@@ -56,7 +56,7 @@ check clang-format clang-format-19 --dry-run --Werror "${cpp_files[@]}"
 check ruff run_ruff check --quiet "${python_files[@]}"
 check "ruff format" run_ruff format --quiet --diff "${python_files[@]}"
 check mypy "$python" -m mypy --strict --no-error-summary "${typed_files[@]}"
-check shellcheck shellcheck .ci/run "${shell_files[@]}"
+check shellcheck shellcheck .ci/run packaging/debian/{postinst,prerm,postrm} "${shell_files[@]}"
 check clang-tidy "$python" scripts/tidy.py --build "${1:-build/release}"
 
 if ((${#failed[@]} > 0)); then

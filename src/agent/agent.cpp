@@ -46,6 +46,7 @@ class Agent {
   Agent(net::EventLoop& loop, const Options& options, const StateDirectory& state, const ServerAccess& server)
       : loop_(loop),
         state_(state),
+        name_(options.name),
         runner_(loop, state, containment(), std::bind_front(&Agent::on_progress, this),
                 std::bind_front(&Agent::prepare, this)),
         lookout_(loop, options, state.key(), unenforced_limits(state, containment()),
@@ -127,7 +128,10 @@ class Agent {
   void on_message(message::FromServer&& message) {
     const bool was_welcomed = reconciler_->is_welcomed();
     perform(reconciler_->received(std::move(message), steady_now()));
-    if (!was_welcomed && reconciler_->is_welcomed()) uplink_.confirm();
+    if (was_welcomed || !reconciler_->is_welcomed()) return;
+    if (const Result<> noted = note_welcome(state_, name_); !noted)
+      os::log_warning("{}", noted.error().message);
+    uplink_.confirm();
   }
 
   void on_notice(Duration left) {
@@ -193,6 +197,7 @@ class Agent {
 
   net::EventLoop& loop_;
   const StateDirectory& state_;
+  const std::string name_;
   std::optional<Reconciler> reconciler_;
   Runner runner_;
   Lookout lookout_;

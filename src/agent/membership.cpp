@@ -68,4 +68,8 @@ Result<> store_authority(const StateDirectory& state, const Authority& authority
   return os::replace_file(authority_path(state), manifest::to_json(authority) + '\n');
 }
 
+Result<> note_welcome(const StateDirectory& state, const std::string& node_name) {
+  return os::replace_file(state.path() + "/joined", node_name + '\n', {.durable = false});
+}
+
 }  // namespace weir::agent

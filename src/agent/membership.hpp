@@ -1,6 +1,6 @@
 #pragma once
 
-// What ties a node to its server across restarts. All of it is stored durably.
+// What ties a node to its server across restarts. Credentials and authority are stored durably.
 
 #include <optional>
 #include <string>
@@ -23,5 +23,8 @@ Result<Credentials> establish_credentials(const StateDirectory& state, const std
 
 Result<std::optional<Authority>> load_authority(const StateDirectory& state);
 Result<> store_authority(const StateDirectory& state, const Authority& authority);
+
+/// Tells whoever installs the agent that the server has welcomed it, through the file `joined`.
+Result<> note_welcome(const StateDirectory& state, const std::string& node_name);
 
 }  // namespace weir::agent

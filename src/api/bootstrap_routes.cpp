@@ -1,5 +1,6 @@
-// What a cloud's node calls before it has an agent.
+// What a node calls before it has an agent.
 
+#include "api/join_routes.hpp"
 #include "api/route.hpp"
 #include "auth/crypto.hpp"
 #include "control/agents.hpp"
@@ -56,6 +57,7 @@ void add_bootstrap_routes(Routes& routes) {
        .gate = Gate::Launch,
        .summary = "Takes a rented node's reason for giving up, as plain text, with the same token.",
        .handle = [](Call& call) { return with_launch(call, take_failure); }});
+  add_join_routes(routes);
 }
 
 }  // namespace weir::api

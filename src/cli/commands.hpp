@@ -20,6 +20,7 @@ Commands resource_commands();
 Commands import_commands();
 Commands report_commands();
 Commands node_commands();
+Commands join_commands();
 Commands cloud_commands();
 Commands doctor_commands();
 Commands access_commands();
@@ -29,5 +30,16 @@ Commands pack_commands();
 Commands replay_commands();
 Commands up_commands();
 Commands process_commands();
+Commands reference_commands();
+
+struct Section {
+  std::string_view title;
+  std::vector<Commands (*)()> groups;
+
+  Commands commands() const;
+};
+
+/// Dispatch, help, the manual and completion all come from this.
+std::vector<Section> sections();
 
 }  // namespace weir::cli

@@ -55,6 +55,10 @@ std::string Kind::collection() const {
   return plural(lower(name));
 }
 
+std::span<const Kind> all_kinds() {
+  return kKinds;
+}
+
 Checked<const Kind*> find_kind(std::string_view word) {
   std::string wanted = lower(word);
   std::erase(wanted, '-');

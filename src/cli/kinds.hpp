@@ -20,6 +20,8 @@ struct Kind {
   std::string collection() const;
 };
 
+std::span<const Kind> all_kinds();
+
 /// Takes the singular or the plural, in any case.
 Checked<const Kind*> find_kind(std::string_view word);
 

@@ -5,6 +5,7 @@
 #include "agent/porter.hpp"
 #include "batch/batch.hpp"
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "cli/programs.hpp"
 #include "cli/terminal.hpp"
 #include "model/messages.hpp"
@@ -14,28 +15,6 @@
 
 namespace weir::cli {
 namespace {
-
-struct Section {
-  std::string_view title;
-  std::vector<Commands (*)()> groups;
-
-  Commands commands() const {
-    Commands all;
-    for (const auto group : groups) std::ranges::move(group(), std::back_inserter(all));
-    return all;
-  }
-};
-
-std::vector<Section> sections() {
-  return {
-      {"Jobs", {submit_commands, queue_commands, job_commands, file_commands}},
-      {"Leases", {lease_commands, session_commands}},
-      {"Resources", {resource_commands, import_commands, report_commands, node_commands}},
-      {"Renting", {money_commands, cloud_commands}},
-      {"Simulator", {pack_commands, replay_commands}},
-      {"Access", {access_commands, secret_commands}},
-      {"Running Weir", {up_commands, doctor_commands, process_commands, backup_commands, operator_commands}}};
-}
 
 /// The list of those commands whose names start with `prefix`.
 std::string command_list(std::string_view prefix) {
@@ -85,6 +64,7 @@ int dispatch(std::vector<std::string> words) {
   if (words.front() == "--help" || words.front() == "-h") return print_and_exit(main_help());
   if (words.front() == "--version" || words.front() == "version")
     return print_and_exit(fmt::format("weir {}\n", version()));
+  if (words.front() == kCompleteCommand) return print_and_exit(complete(std::span(words).subspan(1)));
 
   std::vector<std::string_view> names;
   for (const Section& section : sections()) {
@@ -118,6 +98,5 @@ int main(int argc, char** argv) {
   if (first == weir::message::kOccupyCommand) return weir::agent::occupy(arguments.subspan(1));
   if (first == weir::agent::kPorterCommand) return weir::agent::carry_files(arguments.subspan(1));
   if (first == "server") return weir::cli::exec_server(arguments);
-  if (first == "restore" || first == "move-store") return weir::cli::exec_server(std::span(argv, argc));
   return weir::cli::dispatch({arguments.begin(), arguments.end()});
 }

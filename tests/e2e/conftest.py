@@ -1,10 +1,11 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "cloud_node", "clients")
+pytest.register_assert_rewrite("harness", "cloud_node", "host", "clients")
 
 from cloud_node import Lab  # noqa: E402
 from fake_aws import FakeAws  # noqa: E402
 from harness import Cluster  # noqa: E402
+from host import Host, build_package  # noqa: E402
 
 
 @pytest.fixture
@@ -34,3 +35,16 @@ def cluster(bare):
 def lab(machine, request):
     """A server and a fake cloud: AWS, unless the test is parametrised with another."""
     return Lab(machine, getattr(request, "param", FakeAws))
+
+
+@pytest.fixture
+def host(machine):
+    """Weir is not installed on it yet."""
+    made = Host(machine)
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    return build_package(tmp_path_factory.mktemp("package"), "1")

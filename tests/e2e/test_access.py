@@ -12,6 +12,7 @@ from harness import rented_pool, resource, wait_until
 PUBLIC = {"GET /healthz", "GET /info"}
 FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
 FOR_NODES |= {"GET /agent/files/{name}", "PUT /agent/files/{name}"}
+FOR_HOSTS = {"GET /bootstrap/installer", "GET /bootstrap/agents/{name}"}
 EVERYONE = {"outsider", "viewer", "editor", "admin"}
 MEMBERS = {"viewer", "editor", "admin"}
 EDITORS = {"editor", "admin"}
@@ -109,6 +110,7 @@ def rules(editors_key, join_token):
         **{f"POST /cloud/{action}": Rule(ADMIN) for action in ("stop", "resume", "refresh")},
         "POST /nodegroups/{name}/suspend": Rule(ADMIN, "rented"),
         "GET /cloud/audit": Rule(ADMIN),
+        "POST /nodegroups/{name}/join-command": Rule(ADMIN, "default"),
         "GET /jointokens": Rule(ADMIN),
         "POST /jointokens": Rule(ADMIN, body=resource("JoinToken", nodeGroup="default")),
         "GET /jointokens/{name}": Rule(ADMIN, join_token),
@@ -171,7 +173,7 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
     revoked = cluster.weir("key", "create").stdout.strip()
     cluster.weir("key", "revoke", id_of(revoked))
     join = (cluster.state / "join.token").read_text().strip()
-    bad = [None, "nonsense", f"{kind}.{name}.{secret[::-1]}.{pin}", f"{kind}.other.{secret}", revoked, join]
+    bad = [None, "nonsense", f"{kind}.{name}.{secret[::-1]}.{pin}", f"{kind}.other.{secret}", revoked]
     bad.append(join.replace("weir-join", kind))
     node = (cluster.root / "n1/node.token").read_text().strip()
 
@@ -179,8 +181,9 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
         route for route, (*_, operation) in api.routes.items() if operation.get("security") == []
     } == PUBLIC
     for route in api.routes:
-        other_kind = cluster.env["WEIR_TOKEN"] if route in FOR_NODES else node
-        statuses = {api.status_of(route, {"WEIR_TOKEN": token}) for token in [*bad, other_kind]}
+        key = cluster.env["WEIR_TOKEN"]
+        other_kinds = [node, key] if route in FOR_HOSTS else [join, key if route in FOR_NODES else node]
+        statuses = {api.status_of(route, {"WEIR_TOKEN": token}) for token in bad + other_kinds}
         assert statuses == {200 if route in PUBLIC else 401}, route
     assert cluster.http("GET", "no/such/route", env={"WEIR_TOKEN": None}).status == 401
 
@@ -202,7 +205,7 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     table = rules(id_of(key), cluster.join_token("default").stem)
     api = Api(cluster)
     # A trial rents a node, so the doctor's tests check who may ask for one.
-    assert set(table) == set(api.routes) - FOR_NODES - {"POST /nodegroups/{name}/trial"}
+    assert set(table) == set(api.routes) - FOR_NODES - FOR_HOSTS - {"POST /nodegroups/{name}/trial"}
 
     for route, rule in table.items():
         status = api.status_of(route, people[role], rule.name, rule.body)
