@@ -22,14 +22,25 @@ std::string heading(std::string column) {
   return column;
 }
 
+/// A spreadsheet that parts cells by semicolons sees no quotes around ours, so to it a cell also starts after
+/// each semicolon and line break.
+std::string without_formulas(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, std::min(text.find_first_of(";\n"), text.size() - 1) + 1);
+    const std::size_t first = piece.find_first_not_of(" \"");
+    if (first != std::string_view::npos && std::string_view("=+-@").contains(piece[first])) safe += '\'';
+    safe += piece;
+    text.remove_prefix(piece.size());
+  }
+  return safe;
+}
+
 std::string csv_cell(std::string_view text) {
   // Line breaks have a place in CSV. Other control characters could only be meant for a terminal.
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
-  std::string cell = join(lines, "\n");
-  if (const std::string_view start = trim(cell);
-      !start.empty() && std::string_view("=+-@").contains(start.front()))
-    cell.insert(cell.begin(), '\'');
+  std::string cell = without_formulas(join(lines, "\n"));
   if (cell.find_first_of(",;\"\n") == std::string::npos) return cell;
   return '"' + join(split(cell, '"'), "\"\"") + '"';
 }

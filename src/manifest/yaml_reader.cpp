@@ -6,6 +6,7 @@
 #include <yaml.h>
 
 #include "manifest/yaml.hpp"
+#include "model/describe.hpp"
 #include "model/text.hpp"
 
 namespace weir::manifest {
@@ -41,6 +42,21 @@ Kind kind_of_plain(std::string_view text) {
   const bool has_leading_zero = parts.front().size() > 1 && parts.front().starts_with('0');
   return parts.size() <= 2 && std::ranges::all_of(parts, is_digits) && !has_leading_zero ? Kind::Number
                                                                                          : Kind::Text;
+}
+
+/// libyaml compares each such directive with all before it, and copies its prefix into every tag, before it
+/// reports anything. So they are looked for in the text.
+Result<> refuse_tag_directives(std::string_view source, std::string_view text) {
+  constexpr std::string_view kDirective = "%TAG";
+  constexpr auto kLineStarts = words("\n", "\r", "\u0085", "\u2028", "\u2029", "\uFEFF");
+  for (auto at = text.find(kDirective); at != std::string_view::npos; at = text.find(kDirective, at + 1)) {
+    const std::string_view before = text.substr(0, at);
+    if (at > 0 && std::ranges::none_of(kLineStarts, [&](auto each) { return before.ends_with(each); }))
+      continue;
+    return fail_in(source, {.line = static_cast<int>(std::ranges::count(before, '\n')) + 1},
+                   "%TAG is not supported; remove the line, and the tags that use it");
+  }
+  return {};
 }
 
 struct Extent {
@@ -257,6 +273,7 @@ class Reader {
 
 Result<std::vector<Value>> read_yaml(std::string_view source, std::string_view text) {
   if (text.empty()) return {};
+  WEIR_TRY(refuse_tag_directives(source, text));
   return Reader(source, text).read_stream();
 }
 

@@ -1,5 +1,7 @@
 #include "net/http_server.hpp"
 
+#include <sys/resource.h>
+
 #include <unordered_set>
 
 #include "net/internal/resolve.hpp"
@@ -15,6 +17,16 @@ constexpr std::size_t kMostTurnedAway = 128;
 constexpr int kAcceptsPerTurn = 32;
 /// When no connection can be taken the listener stays readable, and watching it would spin.
 constexpr Duration kAcceptPause = 50ms;
+
+/// Clients must not take the descriptors that the process needs for its own files.
+ServerLimits within_open_files(ServerLimits limits) {
+  constexpr rlim_t kMostKeptBack = 1024;
+  rlimit files{};
+  ensure(::getrlimit(RLIMIT_NOFILE, &files) == 0, "the limit on open files can be read");
+  const std::size_t spare = files.rlim_cur - std::min(files.rlim_cur / 2, kMostKeptBack);
+  limits.most_connections = std::min(limits.most_connections, spare);
+  return limits;
+}
 
 Result<Socket> open_listener(const Address& address) {
   const auto endpoints = WEIR_TRY(resolve(address));
@@ -36,7 +48,7 @@ class ListeningServer final : public HttpServer {
   ListeningServer(EventLoop& loop, const ServerOptions& options, Socket socket, TlsContext::Shared tls,
                   Handler handler)
       : host_{.loop = loop,
-              .limits = options.limits,
+              .limits = within_open_files(options.limits),
               .tls_only = options.tls_only || !options.listen.is_loopback(),
               .handler = std::move(handler),
               .remove = [this](const auto& session) { sessions_.erase(session); }},
@@ -74,11 +86,12 @@ class ListeningServer final : public HttpServer {
 
   void admit(Socket socket, Address peer) {
     using enum ServerSession::Admission;
-    const auto admission = open_connections() < host_.limits.most_connections ? Serve : TurnAway;
+    const bool has_room =
+        open_connections() < host_.limits.most_connections || ServerSession::make_way(host_);
     auto connection = std::make_unique<Connection>(host_.loop, std::move(socket), ticket_);
     connection->allow_tls(tls_);
-    sessions_.insert(
-        std::make_shared<ServerSession>(host_, std::move(connection), std::move(peer), admission));
+    sessions_.insert(std::make_shared<ServerSession>(host_, std::move(connection), std::move(peer),
+                                                     has_room ? Serve : TurnAway));
   }
 
   std::size_t open_connections() const { return ticket_.use_count() - 1; }

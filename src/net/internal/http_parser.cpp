@@ -1,5 +1,6 @@
 #include "net/internal/http_parser.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <boost/beast/http/basic_parser.hpp>
@@ -13,6 +14,9 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using Text = boost::beast::string_view;
 using Progress = HttpMessage::Progress;
+
+/// A short header takes many times its size once it is read.
+constexpr std::ptrdiff_t kMostHeaders = 256;
 
 Failure too_large(std::string_view part, std::size_t limit) {
   return fail(ErrorCode::TooLarge, "the {} is larger than the limit of {}", part,
@@ -31,9 +35,12 @@ class BeastParser final : public HttpParser, public http::basic_parser<kIsReques
     std::size_t used = 0;
     if (message_.progress == Progress::Head) {
       // Beast applies its limit to each piece of a head, so it is given the head whole.
-      const bool whole = input.substr(0, limits_.head).contains("\r\n\r\n");
+      const std::size_t end = input.substr(0, limits_.head).find("\r\n\r\n");
+      const bool whole = end != std::string_view::npos;
       if (!whole && input.size() >= limits_.head) return too_large("header", limits_.head);
       if (!whole) return used;
+      if (std::ranges::count(input.substr(0, end), '\n') > kMostHeaders)
+        return fail(ErrorCode::TooLarge, "there are more headers than the limit of {}", kMostHeaders);
     }
     while (message_.progress != Progress::Done && used < input.size()) {
       const std::size_t count = WEIR_TRY(put_some(input.substr(used)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/units.hpp"
 #include "net/internal/http_writer.hpp"
 #include "net/internal/websocket_session.hpp"
 
@@ -12,6 +13,38 @@ using Progress = HttpMessage::Progress;
 
 /// How long a client past the cap on connections has to ask, and to take its answer.
 constexpr Duration kTimeToTurnAway = 2s;
+/// How long a client keeps its connection for certain, so that newcomers do not only push each other out.
+constexpr Duration kShortestStay = 250ms;
+/// A smaller body always has room, since the cap on connections bounds those.
+constexpr std::size_t kLargestSmallBody = 32 << 10;
+/// While memory is short, a client has only this part of `write_timeout`.
+constexpr int kHasteWhenShort = 6;
+
+/// A responder's mailbox, which keeps the request's body on account until it is answered. The handler holds
+/// that body even after its client has left.
+class MailboxWithShare final : public EventLoop::Mailbox {
+ public:
+  MailboxWithShare(std::shared_ptr<Mailbox> mailbox, Allowance::Share share)
+      : mailbox_(std::move(mailbox)), share_(std::move(share)) {}
+
+  void post(Task task) override { mailbox_->post(std::move(task)); }
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  Allowance::Share share_;
+};
+
+Error out_of_connections(const ServerLimits& limits) {
+  return {ErrorCode::Unavailable,
+          fmt::format("the server is at its limit of {} connections; try again shortly",
+                      limits.most_connections)};
+}
+
+Error out_of_memory(const Allowance& allowance, std::string_view use) {
+  return {ErrorCode::Unavailable,
+          fmt::format("the server is at its limit of {} for {} under way; try again shortly",
+                      rounded(Bytes(static_cast<std::int64_t>(allowance.total()))), use)};
+}
 
 Result<Request> decode_request(HttpMessage message, const Address& peer) {
   if (!message.target.starts_with('/'))
@@ -37,7 +70,22 @@ ServerSession::ServerSession(Host& host, std::unique_ptr<Connection> connection,
   start_reading();
 }
 
+ServerSession::~ServerSession() {
+  if (place_) host_.waiting.erase(*place_);
+}
+
+bool ServerSession::make_way(Host& host) {
+  if (host.waiting.empty()) return false;
+  ServerSession& slowest = *host.waiting.front();
+  if (Clock::now() - slowest.waits_since_ < kShortestStay) return false;
+  if (slowest.is_amid_request()) slowest.refuse(out_of_connections(host.limits));
+  slowest.close();
+  return true;
+}
+
 void ServerSession::respond(Response response) {
+  if (!is_head_ && !find_room_for_response(response.body.size()))
+    response = error_response(out_of_memory(host_.responses, "replies"));
   response.headers.add("Connection", keep_alive_ ? "keep-alive" : "close");
   connection_->send(response_head(response));
   if (!is_head_ && status_allows_body(response.status)) connection_->send(response.body);
@@ -50,7 +98,7 @@ void ServerSession::begin_body(Response head) {
   if (framing_ == Framing::Chunks) head.headers.add("Transfer-Encoding", "chunked");
   head.headers.add("Connection", keep_alive_ ? "keep-alive" : "close");
   connection_->send(open_response_head(head));
-  phase_ = Phase::Streaming;
+  enter(Phase::Streaming);
 }
 
 void ServerSession::write_body(std::string_view bytes) {
@@ -78,7 +126,7 @@ void ServerSession::tell_body_watcher() const {
 }
 
 void ServerSession::end_response() {
-  phase_ = keep_alive_ ? Phase::Writing : Phase::Closing;
+  enter(keep_alive_ ? Phase::Writing : Phase::Closing);
   if (!keep_alive_) connection_->finish();
   close_after(host_.limits.write_timeout);
 }
@@ -106,11 +154,13 @@ void ServerSession::on_sent() {
     return tell_body_watcher();
   }
   if (phase_ != Phase::Writing && phase_ != Phase::Closing) return;
+  last_sent_ = Clock::now();
   if (connection_->backlog() > 0) return close_after(host_.limits.write_timeout);
+  response_share_ = {};
   // A refused client may still be sending its body, and will read the answer only afterwards.
   if (phase_ == Phase::Closing) return close_after(read_timeout());
 
-  phase_ = Phase::Idle;
+  enter(Phase::Idle);
   is_head_ = false;
   close_after(host_.limits.idle_timeout);
   connection_->resume_reading();
@@ -121,11 +171,19 @@ void ServerSession::on_end(Ending /*ending*/) {
   close();
 }
 
+void ServerSession::enter(Phase phase) {
+  phase_ = phase;
+  if (const auto place = std::exchange(place_, std::nullopt)) host_.waiting.erase(*place);
+  if (phase == Phase::Handling || phase == Phase::Streaming || admission_ == Admission::TurnAway) return;
+  place_ = host_.waiting.insert(host_.waiting.end(), this);
+  waits_since_ = Clock::now();
+}
+
 void ServerSession::start_reading() {
-  phase_ = Phase::Reading;
+  enter(Phase::Reading);
   parser_ = HttpParser::for_request({.head = host_.limits.largest_header, .body = host_.limits.largest_body});
   deadline_ = host_.loop.after(read_timeout(), [this] {
-    if (parser_->message().progress == Progress::Head && connection_->input().empty()) return close();
+    if (!is_amid_request()) return close();
     const std::string limit = TextForm<Duration>::print(read_timeout());
     refuse({ErrorCode::Invalid, fmt::format("the request did not arrive in full within {}", limit)}, 408);
   });
@@ -143,6 +201,7 @@ void ServerSession::read_request() {
     return refuse(used.error(), head_too_large ? std::optional(431) : std::nullopt);
   }
   connection_->consume(*used);
+  if (!find_room_for_request(message.body.size())) return;
 
   if (message.progress == Progress::Done) return dispatch(std::move(message));
   if (message.progress != before && message.headers.lists("Expect", "100-continue")) {
@@ -150,22 +209,54 @@ void ServerSession::read_request() {
   }
 }
 
+bool ServerSession::find_room_for_request(std::size_t size) {
+  if (size <= kLargestSmallBody) return true;
+  request_share_ = {};
+  while (!host_.requests.has_room_for(size)) {
+    ServerSession* slowest = *std::ranges::find_if(
+        host_.waiting, [this](const ServerSession* each) { return each == this || each->request_share_; });
+    slowest->refuse(out_of_memory(host_.requests, "requests"));
+    if (slowest == this) return false;
+  }
+  request_share_ = host_.requests.take(size);
+  return true;
+}
+
+/// A download may rightly take long, so only one that has stalled gives way.
+bool ServerSession::find_room_for_response(std::size_t size) {
+  if (size <= kLargestSmallBody) return true;
+  last_sent_ = Clock::now();
+  const auto has_stalled = [this](const ServerSession* each) {
+    return each->response_share_ &&
+           last_sent_ - each->last_sent_ > host_.limits.write_timeout / kHasteWhenShort;
+  };
+  while (!host_.responses.has_room_for(size)) {
+    const auto stalled = std::ranges::find_if(host_.waiting, has_stalled);
+    if (stalled == host_.waiting.end()) return false;
+    (*stalled)->close();
+  }
+  response_share_ = host_.responses.take(size);
+  return true;
+}
+
+bool ServerSession::is_amid_request() const {
+  return parser_ && (parser_->message().progress != Progress::Head || !connection_->input().empty());
+}
+
 std::optional<Error> ServerSession::reason_to_turn_away() const {
   if (host_.tls_only && !connection_->is_tls()) {
     return Error{ErrorCode::Invalid, "this server speaks only TLS; use https:// instead of http://"};
   }
-  if (admission_ == Admission::TurnAway) {
-    return Error{ErrorCode::Unavailable,
-                 fmt::format("the server is at its limit of {} connections; try again shortly",
-                             host_.limits.most_connections)};
-  }
+  if (admission_ == Admission::TurnAway) return out_of_connections(host_.limits);
   return std::nullopt;
 }
 
 void ServerSession::dispatch(HttpMessage message) {
   parser_.reset();
   deadline_.cancel();
-  phase_ = Phase::Handling;
+  enter(Phase::Handling);
+  std::shared_ptr<EventLoop::Mailbox> mailbox = host_.loop.mailbox();
+  if (request_share_) mailbox = std::make_shared<MailboxWithShare>(mailbox, std::move(request_share_));
   keep_alive_ = message.keep_alive;
   is_head_ = message.method == "HEAD";
 
@@ -173,13 +264,14 @@ void ServerSession::dispatch(HttpMessage message) {
   if (!request) return respond(error_response(request.error()));
   websocket_key_ = offered_websocket_key(*request);
   request->wants_websocket = websocket_key_.has_value();
-  host_.handler(*std::move(request), Responder(host_.loop.mailbox(), weak_from_this()));
+  host_.handler(*std::move(request), Responder(std::move(mailbox), weak_from_this()));
 }
 
 void ServerSession::refuse(const Error& error, std::optional<int> status) {
   Response response = error_response(error);
   response.status = status.value_or(response.status);
   parser_.reset();
+  request_share_ = {};
   keep_alive_ = false;
   respond(std::move(response));
 }

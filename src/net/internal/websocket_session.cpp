@@ -13,6 +13,9 @@ using Clock = std::chrono::steady_clock;
 /// Silence is counted in ticks and not by the clock, so that an end that was itself paused blames nobody.
 constexpr int kSilentTicksUntilDead = 4;
 
+/// A peer that has this much yet to read needs no pong to hear from us. Nor may it pile pongs up.
+constexpr std::size_t kLargestBacklogForPongs = 64 << 10;
+
 /// The payloads of close frames start with these.
 constexpr std::string_view kNormalClosure = "\x03\xe8";
 constexpr std::string_view kProtocolError = "\x03\xea";
@@ -114,7 +117,8 @@ class WebSocketSession final : public WebSocket, private Connection::Listener {
   void on_control(const FrameHeader& header, std::string_view input) {
     std::string payload;
     append_payload(payload, header, input);
-    if (header.opcode == Opcode::Ping) send_frame(Opcode::Pong, payload);
+    if (header.opcode == Opcode::Ping && backlog() <= kLargestBacklogForPongs)
+      send_frame(Opcode::Pong, payload);
     if (header.opcode != Opcode::Close) return;
     std::string reason = Ending{}.reason;
     if (payload.size() > kNormalClosure.size())

@@ -151,6 +151,12 @@ TEST(Manifest, IsLimitedInWhatAliasesAdd) {
   EXPECT_THAT(understood(text), HasSubstr("aliases expand to more than 16 MiB"));
 }
 
+TEST(Manifest, HasNoTagDirectives) {
+  for (const std::string_view before : {"", "%YAML 1.1\n", "\r", "\u2028"})
+    EXPECT_THAT(understood(fmt::format("{}%TAG !a! b\n---\n", before)), HasSubstr("%TAG is not supported"));
+  EXPECT_TRUE(read_yaml("f", "script: |\n  %TAG !a! b\n"));
+}
+
 TEST(Json, KeepsEveryTokenWhereverLinesBreak) {
   const std::vector<std::string> tokens{"[",
                                         "-12.50e+3",

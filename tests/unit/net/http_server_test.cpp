@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <set>
 
@@ -22,6 +23,18 @@ using testing::Not;
 using testing::StartsWith;
 
 constexpr std::string_view kGet = "GET / HTTP/1.1\r\n\r\n";
+constexpr std::string_view kLastGet = "GET / HTTP/1.0\r\n\r\n";
+/// More than the kernel takes for a client that does not read.
+constexpr std::size_t kLongAnswer = 32 << 20;
+
+/// Only for the path "/".
+void answer_at_length(const Request& request, Responder responder) {
+  responder.respond({.body = std::string(request.path.empty() ? kLongAnswer : 0, 'a')});
+}
+
+std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
 
 /// Everything that the server says to `request` before it closes the connection.
 std::string answer_to(const TestServer& server, std::string_view request) {
@@ -160,6 +173,14 @@ TEST(HttpServer, RefusesAnOversizedHeader) {
               is_error(431, "tooLarge"));
 }
 
+TEST(HttpServer, RefusesTooManyHeaders) {
+  const TestServer server;
+  std::string head = "GET / HTTP/1.0\r\n";
+  for (int count = 0; count < 256; ++count) head += "A: b\r\n";
+  EXPECT_THAT(answer_to(server, head + "\r\n"), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(answer_to(server, head + "A: b\r\n\r\n"), AllOf(is_error(431, "tooLarge"), HasSubstr("256")));
+}
+
 TEST(HttpServer, RefusesAnOversizedBodyToAClientThatSendsAllOfItBeforeReading) {
   const TestServer server;
   const std::string body(20 << 20, 'a');
@@ -200,23 +221,95 @@ TEST(HttpServer, ClosesAnIdleConnection) {
 }
 
 TEST(HttpServer, DropsAClientThatDoesNotReadItsResponse) {
-  const TestServer server(
-      [](const Request& request, Responder responder) {
-        responder.respond({.body = std::string(request.path.empty() ? 64 << 20 : 0, 'a')});
-      },
-      limited({.write_timeout = 20ms, .most_connections = 1}));
-  const auto stuck = RawSocket::connected_to(server.port());
-  stuck.write(kGet);
+  const TestServer server(answer_at_length, limited({.write_timeout = 200ms}));
   EventLoop loop;
-  run_until(loop,
-            [&] { return answer_to(server, "GET /small HTTP/1.0\r\n\r\n").starts_with("HTTP/1.1 200"); });
+  // A loop opens descriptors of its own with its first timer.
+  loop.after(0ms, [] {}).cancel();
+  const RawSocket stuck;
+  const auto before = open_descriptors();
+  stuck.connect(server.port());
+  stuck.write(kGet);
+  ASSERT_THAT(stuck.read_head(), StartsWith("HTTP/1.1 200"));
+  run_until(loop, [&] { return open_descriptors() == before; });
+  EXPECT_LT(stuck.read_to_end().size(), kLongAnswer);
+}
+
+TEST(HttpServer, RefusesALargeResponseWhileOthersFillItsMemory) {
+  const TestServer server(answer_at_length, limited({.largest_body = 1 << 10, .write_timeout = 1h}));
+  auto slow = RawSocket::connected_to(server.port());
+  slow.write(kGet);
+  ASSERT_THAT(slow.read_head(), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(answer_to(server, kLastGet),
+              AllOf(is_error(503, "unavailable"), HasSubstr("64Ki for replies")));
+  EXPECT_THAT(answer_to(server, "GET /short HTTP/1.0\r\n\r\n"), StartsWith("HTTP/1.1 200"));
+  slow.close();
+  EventLoop loop;
+  run_until(loop, [&] { return answer_to(server, kLastGet).size() > kLongAnswer; });
+}
+
+TEST(HttpServer, DropsAStalledResponseEarlyForOneThatNeedsItsMemory) {
+  // `run_until` gives up before this timeout would free the memory.
+  const TestServer server(answer_at_length, limited({.largest_body = 1 << 10, .write_timeout = 31s}));
+  const auto stalled = RawSocket::connected_to(server.port());
+  stalled.write(kGet);
+  ASSERT_THAT(stalled.read_head(), StartsWith("HTTP/1.1 200"));
+  EventLoop loop;
+  run_until(loop, [&] { return answer_to(server, kLastGet).size() > kLongAnswer; });
+}
+
+TEST(HttpServer, CountsALargeRequestUntilItIsAnsweredEvenIfItsClientHasLeft) {
+  constexpr std::size_t kLargest = 64 << 10;
+  const std::string request =
+      fmt::format("POST / HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", kLargest, std::string(kLargest, 'a'));
+  EventLoop loop;
+  std::vector<Responder> held;
+  const auto server =
+      HttpServer::listen(loop, limited({.largest_body = kLargest}), [&](const Request&, Responder responder) {
+        held.push_back(std::move(responder));
+      }).value();
+  const auto send = [&](std::string_view bytes) {
+    return std::async(std::launch::async, [&, bytes] {
+      auto client = RawSocket::connected_to(server->address().port);
+      client.write(bytes);
+      return client;
+    });
+  };
+  const auto send_and_leave = [&](std::string_view bytes) {
+    const std::size_t before = held.size();
+    auto sending = send(bytes);
+    run_until(loop, [&] { return held.size() > before; });
+    sending.get().close();
+    run_until(loop, [&] { return held.back().abandoned(); });
+  };
+  for (int count = 0; count < 64; ++count) send_and_leave(request);
+
+  auto answer = std::async(std::launch::async, [&] { return send(request).get().read_to_end(); });
+  run_until(loop, [&] { return answer.wait_for(0s) == std::future_status::ready; });
+  EXPECT_THAT(answer.get(), AllOf(is_error(503, "unavailable"), HasSubstr("4Mi for requests")));
+  send_and_leave(kGet);
+  held.erase(held.begin());
+  send_and_leave(request);
 }
 
 TEST(HttpServer, TurnsClientsAwayPastItsCap) {
-  const TestServer server(echo, limited({.most_connections = 1}));
-  const auto first = RawSocket::connected_to(server.port());
-  EXPECT_THAT(answer_to(server, kGet), is_error(503, "unavailable"));
-  EXPECT_EQ(HttpClient(server.https(), pinned()).send({.target = "/"}).value().status, 503);
+  HoldingServer holder(limited({.most_connections = 1}));
+  const auto first = RawSocket::connected_to(holder.server.port());
+  first.write(kGet);
+  const auto being_served = holder.take();
+  EXPECT_THAT(answer_to(holder.server, kGet), is_error(503, "unavailable"));
+  EXPECT_EQ(HttpClient(holder.server.https(), pinned()).send({.target = "/"}).value().status, 503);
+}
+
+TEST(HttpServer, AtItsCapGivesUpOnTheClientThatHasKeptItWaitingLongest) {
+  const TestServer server(echo, limited({.read_timeout = 1h, .most_connections = 2}));
+  const auto slowest = RawSocket::connected_to(server.port());
+  slowest.write("GET / HT");
+  const auto slow = RawSocket::connected_to(server.port());
+  EventLoop loop;
+  run_until(loop, [&] { return answer_to(server, kLastGet).starts_with("HTTP/1.1 200"); });
+  EXPECT_THAT(slowest.read_to_end(), AllOf(is_error(503, "unavailable"), HasSubstr("2 connections")));
+  slow.write(kLastGet);
+  EXPECT_THAT(slow.read_to_end(), StartsWith("HTTP/1.1 200"));
 }
 
 TEST(HttpServer, ServesAgainAfterRunningOutOfDescriptors) {

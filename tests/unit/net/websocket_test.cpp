@@ -1,5 +1,7 @@
 #include "net/websocket.hpp"
 
+#include <future>
+
 #include <gmock/gmock.h>
 
 #include "auth/crypto.hpp"
@@ -151,6 +153,18 @@ TEST(WebSocket, JoinsFragmentsAndAnswersAPingBetweenThem) {
   run_until(link.loop, [&] { return link.far.messages.size() == 2 && link.far.socket->backlog() == 0; });
   EXPECT_THAT(link.far.messages, ElementsAre(Pair("Hello", false), Pair("only", true)));
   EXPECT_EQ(client.read_through("?"), "\x8a\x01?");
+}
+
+TEST(WebSocket, PilesUpNoPongsForAPeerThatDoesNotRead) {
+  Link link;
+  const auto client = link.dial_raw("");
+  link.far.socket->send(std::string(32 << 20, 'a'), /*binary=*/true);
+  client.write("\x89\x81\0\0\0\0?\x81\x80\0\0\0\0"sv);
+  run_until(link.loop, [&] { return link.far.messages.size() == 1; });
+  link.far.socket->close();
+  auto heard = std::async(std::launch::async, [&] { return client.read_to_end(); });
+  run_until(link.loop, [&] { return heard.wait_for(0s) == std::future_status::ready; });
+  EXPECT_FALSE(heard.get().contains('?'));
 }
 
 TEST(WebSocket, ClosesOnFramesThatBreakTheProtocol) {
