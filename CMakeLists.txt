@@ -6,9 +6,15 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(WEIR_TESTS "Build the unit tests and the simulation" ON)
+option(WEIR_FUZZ "Build only the fuzzer, which needs the preset fuzz" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+
+if(WEIR_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(src)
 add_subdirectory(packaging)
@@ -16,6 +22,7 @@ if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
   add_subdirectory(tests/clouds)
+  add_subdirectory(tests/fuzz)
 endif()
 
 add_executable(bench_scale bench/scale.cpp)

@@ -9,12 +9,14 @@ PACKAGING_PACKAGES := dpkg-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
   podman runc busybox-static slurm-wlm munge postgresql-15 prometheus $(PACKAGING_PACKAGES) wget man-db zsh fish \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
+FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
+FUZZ_SECONDS := 15
 
 # With paths made relative, checkouts in different folders share what ccache has compiled.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
-.PHONY: all demo package test test-heavy lint format bench clean build-packages test-packages configure-tests
+.PHONY: all demo package test test-heavy fuzz lint format bench clean build-packages test-packages configure-tests
 .NOTPARALLEL:
 
 # A tree that is already configured stays as it is, so going between this and `make test` rebuilds nothing.
@@ -41,6 +43,12 @@ test: configure-tests
 test-heavy: test-packages all
 	scripts/install_torch.sh
 	$(PYTHON) -m pytest tests/heavy
+
+fuzz:
+	@scripts/install_packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build/fuzz
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint: configure-tests
 	scripts/lint.sh $(BUILD)
