@@ -15,7 +15,9 @@ std::vector<Section> sections() {
           {"Renting", {money_commands, cloud_commands}},
           {"Simulator", {pack_commands, replay_commands}},
           {"Access", {access_commands, secret_commands}},
-          {"Running Weir", {up_commands, doctor_commands, process_commands, backup_commands, operator_commands, reference_commands}}};
+          {"Running Weir",
+           {up_commands, doctor_commands, process_commands, backup_commands, operator_commands,
+            reference_commands}}};
 }
 
 }  // namespace weir::cli
