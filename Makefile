@@ -7,7 +7,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libcurl4-openssl-dev libpugixml-dev libpq-dev ca-certificates
 PACKAGING_PACKAGES := dpkg-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
-  podman runc busybox-static slurm-wlm munge postgresql-15 prometheus $(PACKAGING_PACKAGES) wget man-db zsh fish \
+  podman runc busybox-static slurm-wlm munge postgresql-15 $(PACKAGING_PACKAGES) wget man-db zsh fish \
   clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 FUZZ_SECONDS := 15
@@ -38,6 +38,7 @@ test: configure-tests
 	scripts/install_moto.sh
 	scripts/install_aws_clients.sh
 	scripts/install_kubernetes.sh
+	scripts/install_promtool.sh
 	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e tests/engines
 
 test-heavy: test-packages all

@@ -58,7 +58,7 @@ Result<> make_line(Call& call) {
   if (lifetime.length == 0ms)
     return fail(ErrorCode::Invalid, "the line would expire at once; for no limit, write never");
   std::vector<std::string> urls =
-      WEIR_TRY(tls_urls(call.request.query.find("server").value_or(call.services.advertised_url)));
+      WEIR_TRY(tls_urls(call.request.query.find("server").value_or(call.services.all_urls)));
 
   return call.write([lifetime, urls = std::move(urls)](Call& call, control::Controller& controller,
                                                        store::Store&) -> Result<Call::Reader> {
@@ -68,13 +68,13 @@ Result<> make_line(Call& call) {
                                 .description = "for a join command",
                                 .created_at = now,
                                 .expires_at = lifetime.from(now)},
-                               call.services.ca_pin);
+                               call.services.certificates.pin());
     if (Result<> added = controller.add_credential(call.actor(), minted.credential); !added) {
       // The request has no body for a field to be in.
       added.error().field.clear();
       return Failure(std::move(added).error());
     }
-    return [line = join_line(urls, minted.token, call.services.providers->ca_certificate())](
+    return [line = join_line(urls, minted.token, call.services.certificates.status().ca)](
                Call& call, const control::State&) { return send(call, kText, line); };
   });
 }

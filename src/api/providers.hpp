@@ -22,9 +22,6 @@ class Providers {
   virtual void diagnose(const Site& site, NodeGroupSpec group, Done<std::vector<Finding>> done) = 0;
 
   virtual void list(const Site& site, Done<Answer<std::vector<Instance>>> done) = 0;
-
-  /// What a host must trust to download its agent, in PEM.
-  virtual std::string ca_certificate() const = 0;
 };
 
 }  // namespace weir::api

@@ -23,8 +23,6 @@ class Entrance {
   Entrance(const auth::Sealer& sealer, const Certifier& certifier, Options options)
       : sealer_(sealer), certifier_(certifier), options_(std::move(options)) {}
 
-  const std::string& ca_certificate() const { return secrets_.ca_certificate; }
-
   /// For this machine.
   const std::string& own_agent_program() const { return options_.agent_program; }
   /// That of another architecture lies beside it, as `weir-arm64` does.

@@ -29,7 +29,6 @@ class Sites final : public api::Providers {
   Result<std::string> agent_program(Architecture architecture) const override;
   void diagnose(const Site& site, NodeGroupSpec group, Done<std::vector<Finding>> done) override;
   void list(const Site& site, Done<Answer<std::vector<Instance>>> done) override;
-  std::string ca_certificate() const override { return entrance_.ca_certificate(); }
 
  private:
   struct Line {

@@ -100,10 +100,15 @@ class CloudNode:
 class Lab:
     """A server, and a fake cloud that its group `burst` rents from."""
 
-    def __init__(self, cluster, fake):
+    def __init__(self, cluster, cloud):
         self.cluster = cluster
-        self.cloud = cluster.adopt(fake())
-        cluster.start_server(env=self.cloud.environment(cluster.root))
+        self.cloud = cloud
+
+    @classmethod
+    def start(cls, cluster, fake):
+        cloud = cluster.adopt(fake())
+        cluster.start_server(env=cloud.environment(cluster.root))
+        return cls(cluster, cloud)
 
     def declare(self, shape=None, **settings):
         group = {

@@ -1,11 +1,12 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "cloud_node", "host", "clients")
+pytest.register_assert_rewrite("harness", "cloud_node", "host", "clients", "postgres")
 
 from cloud_node import Lab  # noqa: E402
 from fake_aws import FakeAws  # noqa: E402
 from harness import Cluster  # noqa: E402
 from host import Host, build_package  # noqa: E402
+from postgres import Postgres  # noqa: E402
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def cluster(bare):
 @pytest.fixture
 def lab(machine, request):
     """A server and a fake cloud: AWS, unless the test is parametrised with another."""
-    return Lab(machine, getattr(request, "param", FakeAws))
+    return Lab.start(machine, getattr(request, "param", FakeAws))
 
 
 @pytest.fixture
@@ -48,3 +49,19 @@ def host(machine):
 @pytest.fixture(scope="session")
 def package(tmp_path_factory):
     return build_package(tmp_path_factory.mktemp("package"), "1")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_store(request):
+    """Gives the flags for an empty store. The test runs once with each kind."""
+    if request.param == "sqlite":
+        return tuple
+    server = request.getfixturevalue("postgres")
+    return lambda: ("--database", server.new_database())

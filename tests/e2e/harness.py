@@ -2,6 +2,8 @@
 
 import fcntl
 import http.client
+import ipaddress
+import itertools
 import json
 import os
 import pwd
@@ -139,12 +141,13 @@ class Cluster:
         self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(root / "home")} | NO_CLOUDS
         self.server = None
         self.url = "http://127.0.0.1:0"
+        self._sources = itertools.repeat("127.0.0.1")
         self._processes = []
         self._gates = []
         self._adopted = []
 
     def weir(self, *words, code=0, stdin=b"", env=None, prefix=()):
-        """Runs a command and checks its exit code. Its output is decoded so that no byte is lost."""
+        """Runs a command and checks its exit code, if `code` is one. Its output is decoded so that no byte is lost."""
         done = subprocess.run(
             [*prefix, WEIR, *words],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
@@ -155,7 +158,7 @@ class Cluster:
             check=False,
         )
         done.stdout, done.stderr = os.fsdecode(done.stdout), os.fsdecode(done.stderr)
-        assert done.returncode == code, done.stderr
+        assert code in (None, done.returncode), done.stderr
         return done
 
     def refusal(self, *words, code=1, **options):
@@ -185,6 +188,9 @@ class Cluster:
         options["env"] = {"WEIR_TOKEN": None} | options.get("env", {})
         self.server = self.spawn("server", "--state-dir", self.state, "--listen", listen, *flags, **options)
         self.server.await_output("serves at")
+        self.log_in()
+
+    def log_in(self):
         self.url = (self.state / "server.url").read_text().strip()
         self.env |= {"WEIR_URL": self.url, "WEIR_TOKEN": (self.state / "admin.token").read_text().strip()}
 
@@ -219,10 +225,12 @@ class Cluster:
         self.apply(resource("User", name, unixAccount=account, workspaces=workspaces))
         return {"WEIR_TOKEN": self.weir("key", "create", "--user", name).stdout.strip()}
 
-    def http(self, method, path, body=None, env=None, headers=None):
+    def http(self, method, path, body=None, env=None, headers=None, url=None):
         """One request with the key in WEIR_TOKEN. A path without a leading slash is in the native API."""
         token = self._environment(env).get("WEIR_TOKEN")
-        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)) as connection:
+        address = urlsplit(url or self.url).netloc
+        source = (next(self._sources), 0)
+        with closing(http.client.HTTPConnection(address, timeout=PATIENCE, source_address=source)) as connection:
             connection.request(
                 method,
                 path if path.startswith("/") else f"/weir/v1/{path}",
@@ -231,6 +239,10 @@ class Cluster:
             )
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read())
+
+    def vary_sources(self):
+        """Has `http` call from a new address each time, so that wrong keys never reach the limit on logins."""
+        self._sources = (str(address) for address in ipaddress.ip_network("127.1.0.0/16").hosts())
 
     def json(self, *words, **options):
         return json.loads(self.weir(*words, "-o", "json", **options).stdout)

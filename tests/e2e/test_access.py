@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import jsonschema
 import pytest
 from clients import compute, host
-from harness import rented_pool, resource, wait_until
+from harness import NOWHERE, rented_pool, resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
 FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
@@ -66,6 +66,12 @@ def rules(editors_key, join_token):
         **foreign_rules("gpunodeclasses", "shared", EVERYONE, ADMIN),
         **foreign_rules("llmhosts", "model", MEMBERS, EDITORS),
         **foreign_rules("llmhostcomputes", "spare", EVERYONE, ADMIN),
+        **configuration_rules("Webhook", ADMIN, "chat", url=f"http://{NOWHERE}/"),
+        "GET /webhooks/{name}/key": Rule(ADMIN, "chat"),
+        **{f"GET {path}": Rule(EVERYONE) for path in ("/metrics", "/certificate")},
+        **{f"GET {path}": Rule(ADMIN) for path in ("/backup", "/review")},
+        "POST /review/accept": Rule(ADMIN, body={"jobs": "hold"}, statuses=(409,)),
+        "POST /certificate/rotate": Rule(ADMIN, body={"ca": False}),
         "GET /secrets": Rule(EVERYONE),
         "PUT /secrets/{name}": Rule(EDITORS, "key", secret),
         "GET /secrets/{name}": Rule(MEMBERS, "key?workspace=vision"),
@@ -169,6 +175,7 @@ def test_every_schema_of_the_api_is_valid(bare):
 
 def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
     api = Api(cluster)
+    cluster.vary_sources()
     kind, name, secret, pin = cluster.env["WEIR_TOKEN"].split(".")
     revoked = cluster.weir("key", "create").stdout.strip()
     cluster.weir("key", "revoke", id_of(revoked))
@@ -195,6 +202,7 @@ def test_each_role_gets_what_it_should_from_every_route(cluster, people, role):
     cluster.weir("lease", "--gpus", "8", env=people["editor"])
     cluster.weir("secret", "set", "key", "--workspace", "vision", stdin="v")
     cluster.apply(resource("Template", "debug"), resource("Service", "chat", **STOPPED_SERVICE))
+    cluster.apply(resource("Webhook", "chat", url=f"http://{NOWHERE}/"))
     cluster.start_agent("spare", gpus="t4:1").end()
     cluster.weir("cloud", "stop")
     cluster.apply(

@@ -13,54 +13,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from harness import is_alive, rented_pool, resource, wait_until
-
-
-class Link:
-    """A TCP proxy to the server, which a test can cut and mend."""
-
-    def __init__(self, server_url):
-        self._server = urlsplit(server_url)
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self._sockets = []
-        self._lock = threading.Lock()
-        self.is_up = True
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut(self):
-        with self._lock:
-            self.is_up = False
-            for each in self._sockets:
-                with suppress(OSError):
-                    each.shutdown(socket.SHUT_RDWR)
-
-    def close(self):
-        self._sockets.append(self._listener)
-        self.cut()
-        for each in self._sockets:
-            each.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                self._connect(self._listener.accept()[0])
-
-    def _connect(self, near):
-        with self._lock:
-            if not self.is_up:
-                near.close()
-                return
-            far = socket.create_connection((self._server.hostname, self._server.port))
-            self._sockets += [near, far]
-        for ends in ((near, far), (far, near)):
-            threading.Thread(target=self._copy, args=ends, daemon=True).start()
-
-    @staticmethod
-    def _copy(source, sink):
-        with suppress(OSError):
-            while data := source.recv(1 << 16):
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
+from link import Link
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Debian's pg_virtualenv starts a PostgreSQL server in a temporary folder, and removes it afterwards.
+set(launcher_of_store pg_virtualenv -t -o fsync=off env WEIR_THROWAWAY_POSTGRES=1)
+
 # One program for each folder, which tests the layer of the same name.
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 list(REMOVE_ITEM folders CMakeLists.txt support)
@@ -13,7 +16,7 @@ foreach(layer IN LISTS folders)
   target_compile_options(${layer}_test PRIVATE -O0)
   target_include_directories(${layer}_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${layer}_test PRIVATE weir_${layer} weir_manifest weir_auth weir_os GTest::gmock_main)
-  add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+  add_test(NAME ${layer} COMMAND ${launcher_of_${layer}} $<TARGET_FILE:${layer}_test> --gtest_brief=1)
 endforeach()
 
 set_source_files_properties(engines/pbs_test.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_SOURCE="${PROJECT_SOURCE_DIR}")

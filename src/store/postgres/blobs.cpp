@@ -28,7 +28,7 @@ Result<> append_to(Connection& connection, const std::string& key, std::int64_t 
 
 class PostgresBlobs final : public Blobs {
  public:
-  explicit PostgresBlobs(sql::Pool::Connect connect) : pool_(std::move(connect)) {}
+  explicit PostgresBlobs(sql::ConnectionPool::Connect connect) : pool_(std::move(connect)) {}
 
   Result<std::int64_t> size(const std::string& key) override {
     return pool_.use([&](Connection& connection) {
@@ -99,12 +99,12 @@ class PostgresBlobs final : public Blobs {
     });
   }
 
-  sql::Pool pool_;
+  sql::ConnectionPool pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Blobs> open_blobs(sql::Pool::Connect connect) {
+std::unique_ptr<Blobs> open_blobs(sql::ConnectionPool::Connect connect) {
   return std::make_unique<PostgresBlobs>(std::move(connect));
 }
 

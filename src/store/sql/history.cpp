@@ -71,7 +71,7 @@ Result<LedgerRow> sum_in(const Row& row) {
 
 class SqlHistory final : public History {
  public:
-  explicit SqlHistory(Pool::Connect connect) : pool_(std::move(connect)) {}
+  explicit SqlHistory(ConnectionPool::Connect connect) : pool_(std::move(connect)) {}
 
   Result<std::vector<Job>> finished_jobs(const JobQuery& query) override {
     Filter filter = within_scope(query.scope);
@@ -177,12 +177,12 @@ class SqlHistory final : public History {
     return found;
   }
 
-  Pool pool_;
+  ConnectionPool pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<History> open_history(Pool::Connect connect) {
+std::unique_ptr<History> open_history(ConnectionPool::Connect connect) {
   return std::make_unique<SqlHistory>(std::move(connect));
 }
 

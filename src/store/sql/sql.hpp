@@ -3,7 +3,7 @@
 // The store and its history, over any SQL database whose schema is up to date.
 
 #include "store/history.hpp"
-#include "store/sql/pool.hpp"
+#include "store/sql/connection_pool.hpp"
 #include "store/store.hpp"
 
 namespace weir::store::sql {
@@ -13,6 +13,6 @@ Result<std::int64_t> take_epoch(Connection& connection, const std::string& insta
 
 std::unique_ptr<Store> open_store(std::unique_ptr<Connection> connection, std::int64_t epoch);
 
-std::unique_ptr<History> open_history(Pool::Connect connect);
+std::unique_ptr<History> open_history(ConnectionPool::Connect connect);
 
 }  // namespace weir::store::sql

@@ -77,6 +77,7 @@ def test_a_class_reads_back_and_a_change_to_it_reaches_its_groups(lab):
     )
     assert [line.split(":")[0] for line in got["status"]["notActedOn"]] == [
         "subnetSelectorTerms",
+        "osImageType",
         "blockDeviceMappings[0].ebs.deleteOnTermination",
     ]
     group = cluster.json("get", "nodegroup", "burst")

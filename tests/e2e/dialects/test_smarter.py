@@ -257,6 +257,7 @@ def test_every_setting_of_a_host_reads_back_and_those_without_effect_are_named(b
     assert {line.split(":")[0] for line in got["status"]["notActedOn"]} == {
         *("engine.port", "file", "storage", "network", "model.tokenSecret", "resources.gpuResource"),
         *("resources.nodeSelector", "resources.tolerations", "resources.serviceAccountName"),
+        "model.task, model.quantization",
     }
     service = bare.json("get", "service", "chat")
     assert service["status"]["command"][-4:] == ["--gpu-memory-utilization", "0.9", "--seed", "1"]

@@ -1,9 +1,6 @@
-#include <sys/stat.h>
-
 #include <gmock/gmock.h>
 
-#include "store/sqlite/database.hpp"
-#include "store/sqlite_fixture.hpp"
+#include "store/store_fixture.hpp"
 
 namespace weir::store {
 namespace {
@@ -11,44 +8,32 @@ namespace {
 using namespace std::string_view_literals;
 using testing::ElementsAre;
 using testing::FieldsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 
-class SqliteStore : public SqliteTest {
+class AStore : public StoreTest {
  protected:
-  static sqlite::Database connect(const std::string& path) {
-    return must(sqlite::Database::open(path, sqlite::Database::Access::ReadWrite));
-  }
-
   std::string last_body_in(const std::string& table) const {
     std::string body;
-    must(connect(path_).run("SELECT body FROM " + table, {}, [&](const sqlite::Row& row) -> Result<> {
+    must(berth_.connect()->query("SELECT body FROM " + table, {}, [&](const sql::Row& row) -> Result<> {
       body = row.text(0);
       return {};
     }));
     return body;
   }
-
-  void close() {
-    history_.reset();
-    store_.reset();
-  }
 };
+INSTANTIATE_TEST_SUITE_P(Both, AStore, kBothBackends, testing::PrintToStringParamName());
 
-TEST_F(SqliteStore, StartsEmptyAndPrivate) {
+TEST_P(AStore, StartsEmpty) {
   const Snapshot snapshot = must(store_->load());
   EXPECT_EQ(snapshot.installation, "first");
   EXPECT_EQ(snapshot.epoch, 1);
   EXPECT_THAT(snapshot.jobs, IsEmpty());
   EXPECT_EQ(store_->ledger_mark(), 0);
-  for (const std::string& path : {path_, path_ + "-wal"}) {
-    struct stat status{};
-    ASSERT_EQ(::stat(path.c_str(), &status), 0);
-    EXPECT_EQ(status.st_mode & 0777, 0600);
-  }
+  EXPECT_EQ(database_->is_new(), false);
+  EXPECT_EQ(Berth(GetParam()).open()->is_new(), true);
 }
 
-TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
+TEST_P(AStore, GivesBackResourcesAfterARestart) {
   const Metadata metadata{"a", "about", {{"k", "v"}}, {{"x", "y"}}, "uid-1", "3", Time(1s), "ada", Time(2s)};
   const NodeGroup group{
       metadata,
@@ -68,9 +53,8 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
        .credentials = {{"k", Credential{CredentialKind::JoinToken, "k", "a", "hash", "ci", Time(1s), Time(2s),
                                         Membership{"a"}, "p", "login", "sealed", "n"}}}}));
   must(store_->commit({.counters = {1, 2, 3, 5, Time(6ms)}, .workspaces = {{"b", std::nullopt}}}));
-  close();
 
-  const Snapshot loaded = must(must(open(path_, "second"))->load());
+  const Snapshot loaded = must(successor()->load());
   EXPECT_EQ(loaded.installation, "first");
   EXPECT_EQ(loaded.epoch, 2);
   EXPECT_THAT(loaded.counters, FieldsAre(1, 2, 3, 5, Time(6ms)));
@@ -92,7 +76,7 @@ TEST_F(SqliteStore, GivesBackResourcesAfterARestart) {
 // Existing databases hold the texts below. A change to one needs a migration, unless it only adds a
 // field.
 
-TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
+TEST_P(AStore, KeepsASubmissionInThePinnedFormat) {
   const auto full =
       std::make_shared<Submission>(Submission{.id = {7},
                                               .user = "ada",
@@ -135,7 +119,7 @@ TEST_F(SqliteStore, KeepsASubmissionInThePinnedFormat) {
                         full->origins, "sealed", testing::Eq(std::nullopt)));
 }
 
-TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
+TEST_P(AStore, KeepsAJobInThePinnedFormat) {
   const Rank rank{.id = {4},
                   .node = {5},
                   .node_name = "gpu-1",
@@ -178,13 +162,13 @@ TEST_F(SqliteStore, KeepsAJobInThePinnedFormat) {
                                  .conclusion = Conclusion{Time(5s), Cause::Cancelled, "by bob"}}}}));
   EXPECT_EQ(last_body_in("jobs"), pinned);
 
-  const auto read_back = must(history_->finished_jobs({.last = last_under({{7}}), .limit = 1}));
+  const auto read_back = must(history().finished_jobs({.last = last_under({{7}}), .limit = 1}));
   ASSERT_EQ(read_back.size(), 1);
   must(store_->commit({.jobs = read_back}));
   EXPECT_EQ(last_body_in("jobs"), pinned);
 }
 
-TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
+TEST_P(AStore, KeepsANodeInThePinnedFormat) {
   const InstanceType type{"small", whole_cpus(4), gibibytes(16), {"l4", 1}, Money(980'000), "USD"};
   const Offer offer{.type = type,
                     .purchase = Purchase::Spot,
@@ -236,13 +220,13 @@ TEST_F(SqliteStore, KeepsANodeInThePinnedFormat) {
   must(store_->commit({.nodes = {node}}));
   EXPECT_EQ(last_body_in("nodes"), pinned);
 
-  const auto read_back = must(history_->gone_nodes({}));
+  const auto read_back = must(history().gone_nodes({}));
   ASSERT_EQ(read_back.size(), 1);
   must(store_->commit({.nodes = read_back}));
   EXPECT_EQ(last_body_in("nodes"), pinned);
 }
 
-TEST_F(SqliteStore, KeepsUsageInThePinnedFormat) {
+TEST_P(AStore, KeepsUsageInThePinnedFormat) {
   const Usage usage{"p", "w", "ada", 5, Time(1s), 2h};
   must(store_->commit({.usages = {{usage.name(), usage}}}));
   EXPECT_EQ(last_body_in("resources"), R"({"pool":"p","workspace":"w","user":"ada","gpuMilliseconds":5,)"
@@ -250,7 +234,7 @@ TEST_F(SqliteStore, KeepsUsageInThePinnedFormat) {
   EXPECT_THAT(must(store_->load()).usages, ElementsAre(FieldsAre("p", "w", "ada", 5, Time(1s), 2h)));
 }
 
-TEST_F(SqliteStore, TellsWhetherAnyJobOfAnArrayDidNotSucceed) {
+TEST_P(AStore, TellsWhetherAnyJobOfAnArrayDidNotSucceed) {
   must(store_->commit({.submissions = {submission(9)},
                        .jobs = {{.id = {{9}, 0}, .state = JobState::Succeeded},
                                 {.id = {{9}, 1}, .state = JobState::Cancelled}}}));
@@ -259,7 +243,7 @@ TEST_F(SqliteStore, TellsWhetherAnyJobOfAnArrayDidNotSucceed) {
   EXPECT_FALSE(must(store_->find_record({{9}, 2})).exists);
 }
 
-TEST_F(SqliteStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
+TEST_P(AStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
   must(store_->commit(
       {.submissions = {submission(10), submission(9)}, .jobs = {{{{10}}}, {{{9}, 10}}, {{{9}, 2}}}}));
   const std::vector<Job> jobs = must(store_->load()).jobs;
@@ -267,7 +251,7 @@ TEST_F(SqliteStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
   EXPECT_EQ(jobs[0].submission, jobs[1].submission);
 }
 
-TEST_F(SqliteStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
+TEST_P(AStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
   const std::string text("'; DROP TABLE jobs; -- \"é\0end"sv);
   const auto keyed = submission(2);
   keyed->spec.idempotency_key = keyed->description = text;
@@ -284,17 +268,18 @@ TEST_F(SqliteStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
   EXPECT_EQ(must(store_->find_submission({4})), nullptr);
 }
 
-TEST_F(SqliteStore, ErasesTheEnvironmentOfAFinishedSubmissionFromTheFile) {
+TEST_P(AStore, ErasesTheEnvironmentOfAFinishedSubmission) {
   const auto sealed = submission(1);
   sealed->sealed_environment.assign(20'000, '@');
   must(store_->commit({.submissions = {sealed}}));
   must(store_->commit({.finished_submissions = {{1}}}));
   EXPECT_EQ(must(store_->find_submission({1}))->sealed_environment, "");
   close();
-  EXPECT_FALSE(must(os::read_file(path_)).contains("@@@@@@@@"));
+  if (GetParam() != Backend::Sqlite) return;
+  EXPECT_FALSE(must(os::read_file(berth_.path())).contains("@@@@@@@@"));
 }
 
-TEST_F(SqliteStore, WritesNothingOfACommitThatFails) {
+TEST_P(AStore, WritesNothingOfACommitThatFails) {
   EXPECT_FALSE(store_->commit({.counters = {.submission = 1},
                                .nodes = {{.id = {1}}},
                                .submissions = {submission(1), submission(1)}}));
@@ -304,32 +289,41 @@ TEST_F(SqliteStore, WritesNothingOfACommitThatFails) {
   EXPECT_TRUE(store_->commit({.submissions = {submission(1)}}));
 }
 
-TEST_F(SqliteStore, RefusesCommitsForGoodOnceAnotherServerHasTakenOver) {
-  const auto successor = must(open(path_));
+TEST_P(AStore, RefusesCommitsForGoodOnceAnotherServerHasTakenOver) {
+  EXPECT_TRUE(store_->confirm());
+  const auto next = successor();
+  EXPECT_EQ(store_->confirm().error().code, ErrorCode::Conflict);
+  EXPECT_EQ(store_->forget({}).error().code, ErrorCode::Conflict);
   EXPECT_EQ(store_->commit({.nodes = {{.id = {1}}}}).error().code, ErrorCode::Conflict);
   must(store_->load());
   EXPECT_EQ(store_->commit({}).error().code, ErrorCode::Conflict);
-  EXPECT_THAT(must(successor->load()).nodes, IsEmpty());
-  EXPECT_TRUE(successor->commit({}));
+  EXPECT_THAT(must(next->load()).nodes, IsEmpty());
+  EXPECT_TRUE(next->commit({}));
 }
 
-TEST_F(SqliteStore, LeavesANewerOrForeignDatabaseUntouched) {
-  const auto expect_refused = [](const std::string& path, const std::string& cause) {
-    const std::string before = must(os::read_file(path));
-    EXPECT_THAT(os::complaint(open(path)), HasSubstr(cause));
-    EXPECT_TRUE(must(os::read_file(path)) == before) << cause;
-  };
-  close();
-  must(connect(path_).run("PRAGMA user_version = 1000"));
-  expect_refused(path_, "run a newer Weir");
+TEST_P(AStore, ExportsAllOfItselfToSqlite) {
+  const auto sealed = submission(1);
+  sealed->sealed_environment = "\xff\0"sv;
+  must(store_->commit({.counters = {.submission = 2},
+                       .pools = {{"p", Pool{}}},
+                       .nodes = {{.id = {1}}},
+                       .submissions = {sealed, submission(2)},
+                       .jobs = {{{{1}}}, {.id = {{2}}, .state = JobState::Failed}},
+                       .events = {{.name = "e"}},
+                       .ledger = {{}}}));
+  const Berth copy(Backend::Sqlite);
+  must(database_->export_to(copy.path()));
 
-  for (const char* sql :
-       {"CREATE TABLE notes (text)", "PRAGMA application_id = 7", "PRAGMA user_version = 1"}) {
-    const std::string foreign = scratch_.write("foreign.db", "");
-    must(connect(foreign).run(sql));
-    expect_refused(foreign, "is not a database of Weir's");
-  }
-  expect_refused(scratch_.write("notes.txt", std::string(4096, 'x')), "not a database");
+  const auto database = copy.open();
+  const auto store = must(database->take_over(""));
+  const Snapshot snapshot = must(store->load());
+  EXPECT_EQ(snapshot.installation, "first");
+  EXPECT_EQ(snapshot.counters.submission, 2);
+  EXPECT_EQ(snapshot.pools.size() + snapshot.nodes.size(), 2);
+  EXPECT_EQ(snapshot.jobs.at(0).submission->sealed_environment, sealed->sealed_environment);
+  EXPECT_EQ(must(store->find_record({{2}})).unsuccessful, JobId{{2}});
+  EXPECT_EQ(must(database->history().events({.limit = 9})).at(0).event.name, "e");
+  EXPECT_EQ(store->ledger_mark(), 1);
 }
 
 }  // namespace

@@ -7,11 +7,11 @@
 namespace weir::store::sql {
 
 /// Gives each caller a connection to itself, so that a long query holds up no other. For any thread.
-class Pool {
+class ConnectionPool {
  public:
   using Connect = std::function<Result<std::unique_ptr<Connection>>()>;
 
-  explicit Pool(Connect connect) : connect_(std::move(connect)) {}
+  explicit ConnectionPool(Connect connect) : connect_(std::move(connect)) {}
 
   template <class Work>
   std::invoke_result_t<Work, Connection&> use(Work work) {
