@@ -98,5 +98,6 @@ int main(int argc, char** argv) {
   if (first == weir::message::kOccupyCommand) return weir::agent::occupy(arguments.subspan(1));
   if (first == weir::agent::kPorterCommand) return weir::agent::carry_files(arguments.subspan(1));
   if (first == "server") return weir::cli::exec_server(arguments);
+  if (first == "restore" || first == "move-store") return weir::cli::exec_server(std::span(argv, argc));
   return weir::cli::dispatch({arguments.begin(), arguments.end()});
 }

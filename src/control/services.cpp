@@ -203,6 +203,8 @@ bool is_failure(Cause cause) {
 }  // namespace
 
 void review_soon(State& state, const std::string& service) {
+  // A frozen controller shows the service without reviewing it.
+  state.services.try_emplace(service);
   state.service_timers.set(service, state.now);
 }
 

@@ -92,13 +92,15 @@ std::string TextForm<Timeout>::print(Timeout value) {
 }
 
 Result<Time> TextForm<Time>::parse(std::string_view text) {
-  if (has_form(text, "0000-00-00T00:00:00.000Z")) {
+  const bool is_precise = has_form(text, "0000-00-00T00:00:00.000Z");
+  if (is_precise || has_form(text, "0000-00-00T00:00:00Z")) {
     const chrono::year_month_day date = leading_month(text) / number_at(text, 8, 2);
     const chrono::hours hours(number_at(text, 11, 2));
     const chrono::minutes minutes(number_at(text, 14, 2));
     const chrono::seconds seconds(number_at(text, 17, 2));
     if (date.ok() && hours < 24h && minutes < 1h && seconds < 1min)
-      return chrono::sys_days(date) + hours + minutes + seconds + Duration(number_at(text, 20, 3));
+      return chrono::sys_days(date) + hours + minutes + seconds +
+             Duration(is_precise ? number_at(text, 20, 3) : 0);
   }
   return fail(ErrorCode::Invalid, "{} is not a time like {}", in_quotes(text), kExample);
 }

@@ -40,7 +40,8 @@ ClientResult<Response> FailoverClient::download(const ClientRequest& request, co
 ClientResult<Url> FailoverClient::find_leader() {
   if (is_current_leading_ || servers_.size() == 1) return servers_[current_].url;
   const auto give_up_at = std::chrono::steady_clock::now() + kLongestTakeover;
-  while (true) {
+  // A standby that is taking over listens to nobody for a moment, so silence is tried twice.
+  for (int silences = 0;;) {
     std::vector<std::string> complaints;
     bool has_standby = false;
     for (std::size_t tried = 0; tried < servers_.size();
@@ -52,7 +53,8 @@ ClientResult<Url> FailoverClient::find_leader() {
       has_standby |= health && health->status == kUnavailable;
       complaints.push_back(health ? fmt::format("{} does not lead", url.print()) : health.error().message);
     }
-    if (!has_standby || std::chrono::steady_clock::now() > give_up_at)
+    silences = has_standby ? 0 : silences + 1;
+    if (silences == 2 || std::chrono::steady_clock::now() > give_up_at)
       return std::unexpected(
           ClientError{.kind = ClientError::Kind::Unreachable, .message = join(complaints, "; ")});
     std::this_thread::sleep_for(kPause);

@@ -97,8 +97,8 @@ class Server {
   ~Server() { owner_.stop(); }
 
   Result<> serve(const net::Address& listen) {
-    const auto listener = WEIR_TRY(
-        Listener::open(loop_, at_.certifier, listen, std::bind_front(api::dispatch, std::cref(services_))));
+    const auto listener =
+        WEIR_TRY(Listener::open(loop_, at_.certifier, listen, std::bind_front(&Server::answer, this)));
     const std::string own_url = local_url(listener->address()).print();
     std::string peer_urls;
     for (const net::Url& url : at_.options.peer_urls) peer_urls += ',' + url.print();
@@ -144,6 +144,13 @@ class Server {
   }
 
  private:
+  /// One that may have been replaced answers nothing, not even a read or a health check.
+  void answer(net::Request request, net::Responder responder) const {
+    if (const Result<> leads = tenure_.check(); !leads)
+      return responder.respond(net::error_response(leads.error()));
+    api::dispatch(services_, std::move(request), std::move(responder));
+  }
+
   void reach_out(const std::string& installation) {
     const auto check_lead = [this] { return tenure_.check(); };
     services_.providers = &sites_.emplace(*entrance_, Sites::Options{.installation = installation,

@@ -147,7 +147,7 @@ class Cluster:
         self._adopted = []
 
     def weir(self, *words, code=0, stdin=b"", env=None, prefix=()):
-        """Runs a command and checks its exit code, if `code` is one. Its output is decoded so that no byte is lost."""
+        """Runs a command and checks its exit code, unless `code` is None. No byte of its output is lost."""
         done = subprocess.run(
             [*prefix, WEIR, *words],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
@@ -230,7 +230,9 @@ class Cluster:
         token = self._environment(env).get("WEIR_TOKEN")
         address = urlsplit(url or self.url).netloc
         source = (next(self._sources), 0)
-        with closing(http.client.HTTPConnection(address, timeout=PATIENCE, source_address=source)) as connection:
+        with closing(
+            http.client.HTTPConnection(address, timeout=PATIENCE, source_address=source)
+        ) as connection:
             connection.request(
                 method,
                 path if path.startswith("/") else f"/weir/v1/{path}",
@@ -241,7 +243,7 @@ class Cluster:
             return Reply(response.status, response.headers, response.read())
 
     def vary_sources(self):
-        """Has `http` call from a new address each time, so that wrong keys never reach the limit on logins."""
+        """Has `http` call from a new address each time, to stay within the limit on failed logins."""
         self._sources = (str(address) for address in ipaddress.ip_network("127.1.0.0/16").hosts())
 
     def json(self, *words, **options):

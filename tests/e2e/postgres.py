@@ -25,7 +25,14 @@ class Postgres:
             self.port = free.getsockname()[1]
         if ACCOUNT:
             shutil.chown(self._root, ACCOUNT)
-        self._run("initdb", "data", "--username=admin", "--auth-host=scram-sha-256", "--auth-local=trust", "--no-sync")
+        self._run(
+            "initdb",
+            "data",
+            "--username=admin",
+            "--auth-host=scram-sha-256",
+            "--auth-local=trust",
+            "--no-sync",
+        )
         self.start()
         self._administer(f"CREATE ROLE weir LOGIN PASSWORD '{self.password}'")
 

@@ -1,6 +1,8 @@
 """Records what today's Weir stores, for test_upgrades.py to open with every later one.
 
-Run it once for each new schema, and never again: python3 tests/e2e/record_store.py SCHEMA sqlite postgres backup
+Run it once for each new schema, and never again:
+
+    PYTHONPATH=tests/clouds python3 tests/e2e/record_store.py SCHEMA sqlite postgres backup
 """
 
 import json
@@ -16,7 +18,18 @@ from harness import Cluster, rented_pool, resource, wait_until
 from postgres import Postgres
 
 STORES = Path(__file__).parent / "stores"
-KINDS = ("nodegroups", "pools", "workspaces", "users", "templates", "services", "secrets", "keys", "jobs", "events")
+KINDS = (
+    "nodegroups",
+    "pools",
+    "workspaces",
+    "users",
+    "templates",
+    "services",
+    "secrets",
+    "keys",
+    "jobs",
+    "events",
+)
 
 
 def fill(cluster):
@@ -33,9 +46,15 @@ def fill(cluster):
     rented = ("--pool", "elastic", "--gpus", "1", "--upload")
     cluster.weir("wait", cluster.submit("echo logged; echo kept >result", *rented, "--output", "result"))
     cluster.weir("wait", cluster.submit("exit $WEIR_ARRAY_INDEX", *rented, "--array", "0-1"), code=1)
-    cluster.weir("wait", cluster.weir("lease", *rented[:4], "--time", "1s", "--directory", "/").stdout.strip(), code=None)
-    cluster.weir("cancel", cluster.submit("true", "--name", "Zoë's \"run\""))
-    held = cluster.submit("cat file; echo $KEY $CAPTURED", "--upload", "--secret", "KEY", env={"CAPTURED": "captured"})
+    cluster.weir(
+        "wait",
+        cluster.weir("lease", *rented[:4], "--time", "1s", "--directory", "/").stdout.strip(),
+        code=None,
+    )
+    cluster.weir("cancel", cluster.submit("true", "--name", 'Zoë\'s "run"'))
+    held = cluster.submit(
+        "cat file; echo $KEY $CAPTURED", "--upload", "--secret", "KEY", env={"CAPTURED": "captured"}
+    )
     cluster.weir("hold", held)
     wait_until(lambda: not cluster.json("get", "nodes")["items"])
 

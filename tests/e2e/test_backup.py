@@ -4,7 +4,7 @@ import shutil
 import tarfile
 
 import pytest
-from harness import is_alive, wait_until
+from harness import is_alive, rented_pool, resource, wait_until
 
 
 def back_up(cluster):
@@ -99,6 +99,29 @@ def test_an_instance_that_the_backup_lacks_lives_until_the_restore_is_accepted(l
     wait_until(lambda: not lab.cloud.alive())
 
 
+def test_a_held_server_shows_and_takes_every_kind(bare):
+    def declare(name):
+        bare.apply(
+            resource("Service", name, command=["true"]),
+            resource("Pool", name, engine={"slurm": {"commandPrefix": ["false"]}}),
+            rented_pool(minNodes=1)[0] | {"metadata": {"name": name}},
+        )
+        for pool in ("default", name):
+            job = bare.submit("true", "--pool", pool)
+            bare.weir("why", job)
+            bare.weir("quote", "--pool", pool)
+
+    declare("before")
+    wait_until(lambda: bare.status("nodegroup", "before")["readyNodes"])
+    back_up(bare)
+    lose_and_restore(bare)
+    declare("after")
+    for path, operations in bare.http("GET", "openapi.json").json()["paths"].items():
+        if "get" in operations and "{" not in path:
+            assert bare.http("GET", path).status < 500, path
+    assert list(bare.statuses("nodes")) == ["before-1"]
+
+
 @pytest.mark.parametrize(("fate", "state"), [("run", "succeeded"), ("cancel", "cancelled")])
 def test_an_admin_chooses_what_becomes_of_jobs_that_waited(bare, fate, state):
     job = bare.submit("true")
@@ -117,7 +140,12 @@ def test_a_damaged_backup_is_refused_and_a_restore_overwrites_nothing(bare):
     whole = path.read_bytes()
     middle = len(whole) // 2
     target = bare.root / "restored"
-    for damaged in (whole[:middle], whole[:-1], whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :], b""):
+    for damaged in (
+        whole[:middle],
+        whole[:-1],
+        whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
+        b"",
+    ):
         path.write_bytes(damaged)
         assert "weir.backup" in bare.refusal("restore", "weir.backup", "--state-dir", target)
         assert {each.name for each in target.iterdir()} <= {"lock"}

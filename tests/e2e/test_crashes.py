@@ -2,14 +2,11 @@
 
 import resource as limits
 import signal
-import socket
 import sqlite3
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPException
-from urllib.parse import urlsplit
 
 import pytest
 from harness import is_alive, rented_pool, resource, wait_until

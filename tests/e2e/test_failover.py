@@ -13,6 +13,13 @@ from harness import instance_type, resource, wait_until
 from link import Link
 
 
+def start_on_a_fixed_port(cluster, database, env=None):
+    """A server that steps down starts afresh, and with port 0 would get another."""
+    cluster.start_server("--database", database)
+    cluster.server.end(signal.SIGTERM)
+    cluster.start_server("--database", database, env=env or {})
+
+
 class Pair:
     """The cluster's server leads, and reaches the database through `link`. Clients have both addresses."""
 
@@ -21,7 +28,7 @@ class Pair:
         self.database = postgres.new_database()
         self.link = cluster.adopt(Link(self.database))
         self.linked = self.database.replace(f":{postgres.port}/", f":{self.link.port}/")
-        cluster.start_server("--database", self.linked, env=env or {})
+        start_on_a_fixed_port(cluster, self.linked, env)
         self.leader, self.leader_url = cluster.server, cluster.url
         self.standby_state = cluster.root / "standby"
         self.standby_state.mkdir()
@@ -34,7 +41,15 @@ class Pair:
         cluster.env["WEIR_URL"] = self.urls
 
     def standby_command(self):
-        return ("server", "--state-dir", self.standby_state, "--listen", "127.0.0.1:0", "--database", self.database)
+        return (
+            "server",
+            "--state-dir",
+            self.standby_state,
+            "--listen",
+            "127.0.0.1:0",
+            "--database",
+            self.database,
+        )
 
     def await_takeover(self):
         self.standby.await_output("serves at")
@@ -80,7 +95,9 @@ def test_the_standby_takes_over_with_jobs_logs_uploads_and_secrets(machine, pair
 def test_an_old_leader_commits_nothing_and_becomes_the_standby(machine, pair, how):
     def write_to_old_leader():
         try:
-            return machine.http("POST", "workspaces", resource("Workspace", "late"), url=pair.leader_url).status
+            return machine.http(
+                "POST", "workspaces", resource("Workspace", "late"), url=pair.leader_url
+            ).status
         except ConnectionError:
             return None
 
@@ -105,8 +122,16 @@ def test_every_acknowledged_job_runs_once_across_a_failover(machine, pair):
         for number in range(10_000):
             if done.is_set():
                 return
-            command = ("submit", "--idempotency-key", f"{client}-{number}", "--", "sh", "-c", "echo $WEIR_JOB_ID >>runs")
-            if (job := machine.weir(*command, code=None).stdout.strip()):
+            command = (
+                "submit",
+                "--idempotency-key",
+                f"{client}-{number}",
+                "--",
+                "sh",
+                "-c",
+                "echo $WEIR_JOB_ID >>runs",
+            )
+            if job := machine.weir(*command, code=None).stdout.strip():
                 acknowledged.append(job)
 
     with ThreadPoolExecutor(2) as background:
@@ -136,7 +161,14 @@ def test_a_launch_that_a_paused_leader_began_gives_one_instance(machine, postgre
     types = [instance_type(cloud.TYPES[0], 1, "1.10")]
     machine.apply(
         resource(
-            "NodeGroup", "burst", provider="aws", aws=cloud.settings(), instanceTypes=types, minNodes=1, maxNodes=1, serverUrl=pair.urls.split(",")[0]
+            "NodeGroup",
+            "burst",
+            provider="aws",
+            aws=cloud.settings(),
+            instanceTypes=types,
+            minNodes=1,
+            maxNodes=1,
+            serverUrl=pair.urls.split(",")[0],
         )
     )
     [instance] = wait_until(cloud.alive)
@@ -149,7 +181,7 @@ def test_a_launch_that_a_paused_leader_began_gives_one_instance(machine, postgre
 
 
 def test_jobs_outlast_a_crash_of_the_database(machine, postgres):
-    machine.start_server("--database", postgres.new_database())
+    start_on_a_fixed_port(machine, postgres.new_database())
     machine.start_agent("n1")
     gate = machine.gate()
     job = machine.start_job(f"{gate.wait}; echo done")
@@ -175,7 +207,7 @@ def test_a_standby_says_that_it_is_one_and_needs_the_master_key(machine, pair):
     assert "not this installation's" in machine.refusal(*pair.standby_command())
     key.unlink()
     assert "copy it from another of its servers" in machine.refusal(*pair.standby_command())
-    assert machine.json("status")["epoch"] == 1
+    assert machine.json("status")["epoch"] == 2
 
 
 def test_a_store_moves_to_postgresql_while_its_jobs_run(cluster, postgres):

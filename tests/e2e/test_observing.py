@@ -77,7 +77,7 @@ def test_metrics_pass_promtool_are_true_and_have_all_that_the_alerts_use(cluster
     cluster.weir("run", "--", "false", code=1)
     cluster.start_job(cluster.gate().wait, "--gpus", "6")
     cluster.submit("true", "--gpus", "8")
-    cluster.weir("disable-gpu", "n1", "7")
+    cluster.weir("gpu", "disable", "n1", "7")
     promtool("check", "metrics", stdin=cluster.http("GET", "/metrics").body)
 
     found = samples(cluster)
@@ -119,12 +119,15 @@ def test_the_audit_trail_is_searched_by_who_what_and_when(cluster):
     cluster.weir("drain", "n1", "--reason", "Loud Fan")
 
     def found(*flags):
-        return [f"{each['spec']['kind']} {each['spec']['action']}" for each in cluster.json("get", "events", *flags)["items"]]
+        return [
+            f"{each['spec']['kind']} {each['spec']['action']}"
+            for each in cluster.json("get", "events", *flags)["items"]
+        ]
 
     assert found("--actor", "ada") == ["Job submitted"]
     assert found("--kind", "user", "--action", "created", "--search", "ada") == ["User created"]
     assert found("--search", "loud f", "--since", "1h") == ["Node drained"]
-    assert found("--until", "1h") == found("--since", "2100-01-01") == []
+    assert found("--until", "1h") == found("--since", "2099-01-01") == []
     assert "2026-11-05" in cluster.refusal("get", "events", "--since", "yesterday", code=2)
     assert "only for events" in cluster.refusal("get", "jobs", "--actor", "ada", code=2)
 

@@ -7,7 +7,9 @@ from harness import wait_until
 
 
 def certificate(cluster):
-    return ssl.get_server_certificate(("127.0.0.1", urlsplit(cluster.url).port), ca_certs=cluster.state / "ca.crt")
+    return ssl.get_server_certificate(
+        ("127.0.0.1", urlsplit(cluster.url).port), ca_certs=cluster.state / "ca.crt"
+    )
 
 
 def test_a_rotated_join_token_admits_nobody_and_its_nodes_stay(bare):

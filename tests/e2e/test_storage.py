@@ -7,7 +7,7 @@ from signal import SIGTERM
 
 from cloud_node import Lab
 from fake_aws import FakeAws
-from harness import PATIENCE, in_namespace, needs_root, rented_pool, resource, wait_until
+from harness import PATIENCE, in_namespace, needs_root, rented_pool, wait_until
 
 ON_NFS = """
 #include <sys/vfs.h>

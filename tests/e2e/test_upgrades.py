@@ -69,4 +69,6 @@ def test_a_stored_installation_opens_whole_and_goes_on(machine, postgres, name):
 
 def test_todays_schema_is_recorded(bare):
     schema = schema_of(bare.state / "weir.db")
-    assert {f"{kind}-{schema}.tar.xz" for kind in ("sqlite", "postgres", "backup")} <= {path.name for path in STORES.iterdir()}
+    assert {f"{kind}-{schema}.tar.xz" for kind in ("sqlite", "postgres", "backup")} <= {
+        path.name for path in STORES.iterdir()
+    }

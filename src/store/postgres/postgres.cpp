@@ -24,12 +24,11 @@ constexpr std::string_view kRenew =
     "RETURNING 1";
 
 /// A session that is cut off or paused in the middle of a commit keeps its locks.
-std::string end_other_sessions(std::string_view name_pattern) {
+std::string end_other_sessions(std::string_view condition) {
   return fmt::format(
-      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND usename "
-      "= current_user "
-      "AND pid != pg_backend_pid() AND application_name LIKE '{}'",
-      name_pattern);
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+      "WHERE datname = current_database() AND usename = current_user AND pid != pg_backend_pid() AND {}",
+      condition);
 }
 
 std::unique_ptr<Connection> connect_as(std::string name, const std::string& url, Duration patience) {
@@ -85,17 +84,19 @@ class PostgresDatabase final : public Database {
               fmt::format("UPDATE lead SET holder = ? WHERE {} RETURNING 1", kIsFree), {holder_, holder_})) ==
           0)
         return {};
-      WEIR_TRY(connection->run_script(end_other_sessions("weir writer %")));
+      WEIR_TRY(connection->run_script(end_other_sessions(fmt::format(
+          "application_name LIKE 'weir writer %' AND application_name NOT LIKE '{}%'", writer_name()))));
       WEIR_TRY(migrate(*connection, migrations()));
       epoch = WEIR_TRY(sql::take_epoch(*connection, installation));
       return connection->run(kRenew, {holder_, kTerm.count(), holder_});
     }));
     if (!epoch) return nullptr;
-    return sql::open_store(connect({.url = url_,
-                                    .name = writer_name(),
-                                    .patience = kPatienceWithCommits,
-                                    .preamble = end_other_sessions(writer_name())}),
-                           *epoch);
+    return sql::open_store(
+        connect({.url = url_,
+                 .name = writer_name(),
+                 .patience = kPatienceWithCommits,
+                 .preamble = end_other_sessions("application_name = current_setting('application_name')")}),
+        *epoch);
   }
 
   std::optional<Duration> term() const override { return kTerm; }

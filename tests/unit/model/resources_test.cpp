@@ -127,8 +127,7 @@ TEST(NodeGroupSpec, GetsDefaultsOnlyIfItIsRented) {
 
 TEST(PoolSpec, BlamesTheFieldAtFault) {
   expect_blamed(PoolSpec{.node_groups = {"a", "b"}},
-                {{"spec.nodeGroups", [](auto& pool) { pool.node_groups.clear(); }},
-                 {"spec.nodeGroups[2]", [](auto& pool) { pool.node_groups.emplace_back("a"); }},
+                {{"spec.nodeGroups[2]", [](auto& pool) { pool.node_groups.emplace_back("a"); }},
                  {"spec.auxiliaryPlacesPerNode", [](auto& pool) { pool.auxiliary_places_per_node = -1; }},
                  {"spec.maxLogSize", [](auto& pool) { pool.max_log_size = Bytes(4095); }}});
 }

@@ -57,6 +57,7 @@ TEST(Backoff, DoublesUpToItsLimit) {
 
 TEST(Time, IsUtcToTheMillisecond) {
   EXPECT_EQ(parse<Time>("2024-02-29T23:59:59.999Z"), Time(1'709'251'199'999ms));
+  EXPECT_EQ(parse<Time>("2024-02-29T23:59:59Z"), Time(1'709'251'199s));
   EXPECT_EQ(to_text(Time(1'000'000'000'007ms)), "2001-09-09T01:46:40.007Z");
 }
 
