@@ -27,3 +27,7 @@ endif()
 
 add_executable(bench_scale bench/scale.cpp)
 target_link_libraries(bench_scale PRIVATE weir_control)
+foreach(program agents post)
+  add_executable(bench_${program} bench/${program}.cpp)
+  target_link_libraries(bench_${program} PRIVATE weir_protocol weir_net weir_os weir_auth)
+endforeach()

@@ -57,8 +57,9 @@ lint: configure-tests
 format: test-packages
 	scripts/lint.sh --format
 
-bench: all
-	cmake --build $(BUILD) --target bench_scale
+bench: test-packages all
+	cmake --build $(BUILD) --target bench_scale bench_agents bench_post
+	scripts/install_kubernetes.sh
 	$(PYTHON) bench/packing.py
 	$(PYTHON) bench/replay.py
 	$(PYTHON) bench/renting.py
@@ -66,6 +67,9 @@ bench: all
 	$(BUILD)/bench_scale --guarantees
 	$(PYTHON) bench/throughput.py
 	$(PYTHON) bench/engine_rate.py
+	$(PYTHON) bench/control_plane.py
+	$(PYTHON) bench/capacity.py
+	pg_virtualenv -t -o fsync=on $(PYTHON) bench/failover.py
 
 clean:
 	rm -rf build

@@ -6,13 +6,12 @@ Each run has a fresh cluster, and the two take turns, so that other load on the 
 import argparse
 import signal
 import sys
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 
-from queues import GPUS, Queue
+from figures import Figure, Figures, positive, report, report_ratios
+from queues import GPUS, Queue, scratch
 from slurm_queue import slurm, why_no_slurm
-from throughput import Figure, Figures, jobs_per_second, positive, report, report_ratios
+from throughput import jobs_per_second
 from weir_queue import weir_on_slurm
 
 
@@ -43,12 +42,8 @@ def main() -> None:
     runs: dict[str, list[Figures]] = defaultdict(list)
     for _ in range(arguments.runs):
         for name, system in {"Slurm": slurm, "Slurm through Weir": weir_on_slurm}.items():
-            with tempfile.TemporaryDirectory(prefix="weir-bench-", dir=arguments.folder) as scratch:
-                folder = Path(scratch).resolve()
-                # munged insists that everyone can reach its socket.
-                folder.chmod(0o755)
-                with system(folder) as queue:
-                    runs[name].append(measure(queue, arguments.jobs))
+            with scratch(arguments.folder) as folder, system(folder) as queue:
+                runs[name].append(measure(queue, arguments.jobs))
     medians = {title: report(title, figures) for title, figures in runs.items()}
     report_ratios(medians["Slurm through Weir"], medians["Slurm"])
 

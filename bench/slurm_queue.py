@@ -35,6 +35,12 @@ class Slurm:
     def run(self, command: list[str]) -> str:
         return self._shell.run("srun", "--quiet", "--gres=gpu:1", *command)
 
+    def list_all(self) -> str:
+        return self._shell.run("squeue")
+
+    def server_pid(self) -> int:
+        return int((self._shell.folder / "slurmctld.pid").read_text())
+
 
 def slurm_settings(folder: Path) -> dict[str, object]:
     host = socket.gethostname().partition(".")[0]
@@ -80,6 +86,10 @@ def why_no_slurm() -> str | None:
     programs = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch", "ip")
     if not all(shutil.which(program, path=SYSTEM_PATH) for program in programs):
         return "install slurm-wlm, munge and iproute2"
+    return why_no_namespace()
+
+
+def why_no_namespace() -> str | None:
     if os.geteuid() != 0 or subprocess.run(["unshare", "--net", "true"], check=False).returncode != 0:
         return "it needs root and a network namespace of its own"
     return None

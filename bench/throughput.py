@@ -9,25 +9,16 @@ import os
 import signal
 import statistics
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from queues import GPUS, PROGRAMS, Queue
+from figures import Figure, Figures, positive, report, report_ratios
+from queues import GPUS, PROGRAMS, Queue, memory_mib, scratch
 from slurm_queue import slurm, why_no_slurm
 from weir_queue import weir
-
-
-@dataclass(frozen=True)
-class Figure:
-    label: str
-    unit: str
-
-
-Figures = dict[Figure, float]
 
 
 def jobs_per_second(queue: Queue, count: int, submit: Callable[[], list[str]]) -> float:
@@ -61,6 +52,25 @@ def measure(queue: Queue, jobs: int, starts: int) -> Figures:
     }
 
 
+def measure_backlog(queue: Queue, waiting: int) -> Figures:
+    """With a job on each GPU, and the others behind them."""
+    with ThreadPoolExecutor(4) as clients:
+        list(clients.map(queue.submit, [["sleep", "3600"]] * (GPUS + waiting)))
+    memory = memory_mib(queue.server_pid())
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        table = queue.list_all()
+        times.append(1000 * (time.perf_counter() - start))
+        if len(table.splitlines()) != 1 + GPUS + waiting:
+            sys.exit("the listing lacks jobs")
+    return {
+        Figure(f"{waiting} waiting: server memory", "MiB"): memory,
+        Figure(f"{waiting} waiting: memory after listing", "MiB"): memory_mib(queue.server_pid()),
+        Figure(f"{waiting} waiting: listing them", "ms"): statistics.median(times),
+    }
+
+
 def per_second(action: Callable[[], object], count: int = 500) -> float:
     start = time.perf_counter()
     for _ in range(count):
@@ -84,35 +94,11 @@ def measure_floors(folder: Path) -> Figures:
         }
 
 
-def report(title: str, runs: list[Figures]) -> Figures:
-    """Prints each figure's median and range, and gives the medians."""
-    print(f"\n{title}")
-    medians = {}
-    for figure in runs[0]:
-        values = [run[figure] for run in runs]
-        medians[figure] = statistics.median(values)
-        spread = f"({min(values):.1f} to {max(values):.1f})"
-        print(f"  {figure.label:<34}{medians[figure]:>9.1f} {figure.unit:<7}{spread}")
-    return medians
-
-
-def report_ratios(ours: Figures, theirs: Figures) -> None:
-    print("\nWeir's speed as a multiple of Slurm's")
-    for figure, value in ours.items():
-        ratio = theirs[figure] / value if figure.unit == "ms" else value / theirs[figure]
-        print(f"  {figure.label:<34}{ratio:>9.2f}")
-
-
-def positive(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise ValueError(text)
-    return number
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=positive, default=1000, help="jobs per measurement (%(default)s)")
     parser.add_argument("--starts", type=positive, default=200, help="timed starts per run (%(default)s)")
+    parser.add_argument("--waiting", type=positive, default=10_000, help="jobs to list (%(default)s)")
     parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of (%(default)s)")
     parser.add_argument("--no-slurm", action="store_true", help="measure only Weir")
     # /tmp is often in memory, where fsync costs nothing.
@@ -133,15 +119,13 @@ def main() -> None:
 
     runs: dict[str, list[Figures]] = defaultdict(list)
     for _ in range(arguments.runs):
-        with tempfile.TemporaryDirectory(prefix="weir-bench-", dir=arguments.folder) as scratch:
-            root = Path(scratch).resolve()
-            # munged insists that everyone can reach its socket.
-            root.chmod(0o755)
+        with scratch(arguments.folder) as root:
             runs["This machine"].append(measure_floors(root))
             for name, system in systems.items():
-                (root / name).mkdir(0o755)
-                with system(root / name) as queue:
+                with scratch(arguments.folder) as folder, system(folder) as queue:
                     runs[name].append(measure(queue, arguments.jobs, arguments.starts))
+                with scratch(arguments.folder) as folder, system(folder) as queue:
+                    runs[name][-1] |= measure_backlog(queue, arguments.waiting)
 
     medians = {title: report(title, figures) for title, figures in runs.items()}
     if skipped:

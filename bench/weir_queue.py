@@ -28,6 +28,12 @@ class Weir:
     def run(self, command: list[str]) -> str:
         return self._shell.run("weir", "run", "--gpus=1", "--", *command)
 
+    def list_all(self) -> str:
+        return self._shell.run("weir", "queue")
+
+    def server_pid(self) -> int:
+        return int((self._shell.folder / ".local/state/weir/lock").read_text())
+
     def _jobs(self, *flags: str) -> list[tuple[str, str]]:
         items = json.loads(self._shell.run("weir", "get", "jobs", *flags, "-o", "json"))["items"]
         return [(job["metadata"]["name"].partition(".")[0], job["status"]["state"]) for job in items]

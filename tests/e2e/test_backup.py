@@ -1,6 +1,5 @@
 """Backups, and the hold that follows a restore."""
 
-import shutil
 import tarfile
 
 import pytest
@@ -14,7 +13,7 @@ def back_up(cluster):
 
 def lose_and_restore(cluster, *flags, env=None):
     cluster.server.end()
-    shutil.rmtree(cluster.state)
+    cluster.state.rename(cluster.root / "lost")
     cluster.weir("restore", "weir.backup", "--state-dir", cluster.state, *flags)
     cluster.start_server(*flags, env=env or {})
 

@@ -1,4 +1,4 @@
-"""What only Kubernetes has. test_contract.py has the rest."""
+"""What only Kubernetes has. test_engine_contract.py has the rest."""
 
 import base64
 import http.client
