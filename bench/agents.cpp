@@ -110,7 +110,7 @@ class Agent {
   void take(const message::Forget& forget) {
     fleet_.forgotten += static_cast<int>(attempts_.erase(forget.attempt));
   }
-  static void take(const message::Refused& refused) { ensure(refused.retry, refused.reason.c_str()); }
+  static void take(const message::Refused& refused) { ensure(refused.retry, refused.reason); }
   static void take(const auto& /*other*/) {}
 
   void finish(AttemptId attempt) {

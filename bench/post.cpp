@@ -36,7 +36,7 @@ void post(const Load& load) {
                                                     : Seconds(Stopwatch::now() - start));
       std::this_thread::sleep_until(due);
       const auto reply = client.send(load.request);
-      ensure(reply && reply->status == 201, (reply ? reply->body : reply.error().message).c_str());
+      ensure(reply && reply->status == 201, reply ? reply->body : reply.error().message);
       latencies[index] = Stopwatch::now() - due;
     }
   };

@@ -29,7 +29,9 @@ set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS WEI
 # Static, so that it starts in a moment and runs on any Linux host.
 add_executable(weir cli/main.cpp)
 target_link_libraries(weir PRIVATE weir_cli)
-target_link_options(weir PRIVATE -static)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_options(weir PRIVATE -static)
+endif()
 
 add_executable(weir-server server/main.cpp)
 target_link_libraries(weir-server PRIVATE weir_server weir_cli)

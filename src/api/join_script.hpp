@@ -101,7 +101,7 @@ write_settings() {
   {
     grep -sv -e ^WEIR_SERVER= -e ^WEIR_GROUP= -e ^WEIR_AGENT_FLAGS= $settings
     printf '%s\n' "WEIR_SERVER=$server_list" "WEIR_GROUP=$group" "WEIR_AGENT_FLAGS=$flags"
-  } >settings && chmod 600 settings && put settings $settings
+  } >draft && chmod 600 draft && put draft $settings
 }
 
 write_unit() {

@@ -142,7 +142,10 @@ std::string complete(std::span<const std::string> words) {
     for (const Command& command : section.commands()) {
       const auto parts = split(command.name, ' ');
       const auto [part, word] = std::ranges::mismatch(parts, before);
-      if (part == parts.end()) return offer_argument(command, {word, before.end()}, typed);
+      // A command may also be the first word of others, which come before it.
+      if (part == parts.end() && (choices.empty() || typed.starts_with('-')))
+        return offer_argument(command, {word, before.end()}, typed);
+      if (part == parts.end()) continue;
       if (word == before.end()) choices.emplace(*part, part + 1 == parts.end() ? command.summary : "");
     }
   }

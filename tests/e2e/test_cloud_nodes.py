@@ -281,12 +281,19 @@ def test_a_node_creates_accounts_with_their_numbers_and_never_shares_a_uid_or_an
     assert "gid 27 belongs to the system's group" in run_id("ken", code=1, uid=1003, gid=27)
 
 
+# Without an endpoint on loopback. The harness's proxy would stop any call to it.
+FAR_CLOUD = {"project": "lab", "zones": ["us-central1-a"], "image": "projects/lab/global/images/family/gpu"}
+
+
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
         ({"serverUrl": "https://weir.test:7420"}, "restart the server with --tls-name weir.test"),
         ({"serverUrl": "http://weir.test:7420"}, "use https://"),
-        ({"aws": {"region": "us-east-1", "imageId": "ami-1"}}, "give the group a serverUrl"),
+        (
+            {"provider": "gcp", "aws": None, "gcp": FAR_CLOUD},
+            "give the group a serverUrl",
+        ),
         ({"shape": {"name": "g9g.xlarge", "architecture": "arm64"}}, "weir-arm64"),
     ],
 )

@@ -531,4 +531,5 @@ def test_a_clusters_workspace_cannot_go_before_its_members_and_a_copy_is_no_memb
     ]
     pcs("DeleteQueue", OF_QUEUE)
     pcs("DeleteComputeNodeGroup", OF_GROUP)
-    wait_until(lambda: set(pcs.cluster.statuses("nodegroups")) == {"default", "copy"})
+    wait_until(lambda: pcs.cluster.statuses("nodegroups")["gpus"]["state"] == "deleted")
+    assert pcs.cluster.status("nodegroup", "copy")["state"] == "active"
