@@ -33,32 +33,63 @@ bool has_room_for(const control::State& state, const Job& job) {
   return false;
 }
 
+template <class T>
+void keep(ByName<std::string>& records, const Updates<T>& updates) {
+  for (const auto& [name, value] : updates) {
+    if (value) {
+      records[name] = to_json(*value);
+    } else {
+      records.erase(name);
+    }
+  }
+}
+
+template <class T>
+ByName<std::string> as_records(const std::vector<T>& resources) {
+  ByName<std::string> records;
+  for (const T& each : resources) records[each.metadata.name] = to_json(each);
+  return records;
+}
+
 }  // namespace
+
+void Auditor::rewind(const Records& backup) {
+  restores_.rewind(records_, backup);
+  records_ = backup;
+}
 
 void Auditor::stored(const Changes& changes) {
   has_new_commit_ = true;
+  std::ranges::copy(changes.events, std::back_inserter(stage_.history));
+  restores_.stored(changes, records_);
+  if (const auto& restoration = changes.restoration;
+      restoration && restoration->jobs != Doubted::Run && restoration->jobs)
+    records_.doubted_up_to = restoration->last_attempt;
+  keep(records_.services, changes.services);
+  keep(records_.templates, changes.templates);
   for (const LedgerRow& row : changes.ledger) {
     stage_.expect(row.cost.amount >= Money(), 10, "node {} has a negative {} row", row.node, row.expense);
-    ledger_.push_back(row);
-    ledger_by_node_[row.node] += row.cost.amount;
-    ledger_by_job_[row.job] += row.cost.amount;
+    records_.ledger.push_back(row);
+    records_.ledger_by_node[row.node] += row.cost.amount;
+    records_.ledger_by_job[row.job] += row.cost.amount;
   }
   for (const auto& submission : changes.submissions) {
     const JobId id{.submission = submission->id};
-    for (auto job = jobs_.lower_bound(id); job != jobs_.upper_bound(last_under(id)); ++job)
+    for (auto job = records_.jobs.lower_bound(id); job != records_.jobs.upper_bound(last_under(id)); ++job)
       job->second.submission = submission;
   }
   for (const Job& job : changes.jobs) {
     check_history(job);
+    if (!job.attempts.empty()) check_attempt(job, job.attempts.back());
     if (is_finished(job.state)) check_result(job);
-    jobs_[job.id] = job;
+    records_.jobs[job.id] = job;
   }
   for (const Node& node : changes.nodes) {
-    const auto [entry, is_new] = nodes_.insert_or_assign(node.id, node);
+    const auto [entry, is_new] = records_.nodes.insert_or_assign(node.id, node);
     if (!node.launch) continue;
-    intents_[node.launch->token] = node.id;
+    records_.intents[node.launch->token] = node.id;
     if (node.books) {
-      std::vector<Books>& prices = prices_[node.id];
+      std::vector<Books>& prices = records_.prices[node.id];
       if (prices.empty() || prices.back().opened_at != node.books->opened_at) prices.emplace_back();
       prices.back() = *node.books;
     }
@@ -70,28 +101,34 @@ void Auditor::stored(const Changes& changes) {
 }
 
 void Auditor::loaded(const Snapshot& snapshot) {
+  restores_.loaded(snapshot);
+  stage_.expect(as_records(snapshot.services) == records_.services &&
+                    as_records(snapshot.templates) == records_.templates,
+                1, "services or templates changed in a restart");
   const auto unfinished =
-      std::ranges::count_if(jobs_, [](const auto& each) { return !is_finished(each.second.state); });
-  const auto not_gone = std::ranges::count_if(nodes_, [](const auto& each) { return !each.second.gone_at; });
+      std::ranges::count_if(records_.jobs, [](const auto& each) { return !is_finished(each.second.state); });
+  const auto not_gone =
+      std::ranges::count_if(records_.nodes, [](const auto& each) { return !each.second.gone_at; });
   stage_.expect(std::ssize(snapshot.jobs) == unfinished && std::ssize(snapshot.nodes) == not_gone, 1,
                 "jobs or nodes were lost in a restart");
   for (const Job& job : snapshot.jobs) {
-    const Job& written = jobs_.at(job.id);
+    const Job& written = records_.jobs.at(job.id);
     stage_.expect(to_json(job) == to_json(written) && job.spec() == written.spec(), 1,
                   "job {} changed in a restart", job.id);
   }
   for (const Node& node : snapshot.nodes)
-    stage_.expect(to_json(node) == to_json(nodes_.at(node.id)), 1, "{} changed in a restart", node.name);
+    stage_.expect(to_json(node) == to_json(records_.nodes.at(node.id)), 1, "{} changed in a restart",
+                  node.name);
 }
 
 void Auditor::acknowledged_submission(SubmissionId id) {
-  const auto job = jobs_.lower_bound({.submission = id});
-  stage_.expect(job != jobs_.end() && job->first.submission == id, 1,
+  const auto job = records_.jobs.lower_bound({.submission = id});
+  stage_.expect(job != records_.jobs.end() && job->first.submission == id, 1,
                 "job {} was acknowledged and is not stored", id);
 }
 
 void Auditor::acknowledged_cancellation(JobId id) {
-  for (auto job = jobs_.lower_bound(id); job != jobs_.upper_bound(last_under(id)); ++job) {
+  for (auto job = records_.jobs.lower_bound(id); job != records_.jobs.upper_bound(last_under(id)); ++job) {
     stage_.expect(is_finished(job->second.state) || job->second.state == JobState::Stopping, 1,
                   "the cancellation of job {} was acknowledged and is not stored", job->first);
   }
@@ -102,9 +139,12 @@ void Auditor::check_history(const Job& job) {
       std::ranges::count_if(job.attempts, [](const Attempt& attempt) { return !attempt.ended_at; });
   stage_.expect(open == (job.has_current_attempt() ? 1 : 0), 3, "job {} is {} with {} current attempts",
                 job.id, job.state, open);
-  const auto excused = std::ranges::count_if(job.attempts, [](const Attempt& attempt) {
-    return attempt.ended_at && (attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted ||
-                                attempt.cause == Cause::Budget || attempt.cause == Cause::NodeFault);
+  const auto excused = std::ranges::count_if(job.attempts, [&](const Attempt& attempt) {
+    // After one that a restore left in doubt, the job is held, and whoever lets it go asks for another run.
+    const bool is_doubted = attempt.ranks.front().id <= records_.doubted_up_to && !attempt.exit_code;
+    return attempt.ended_at &&
+           (is_doubted || attempt.cause == Cause::Interrupted || attempt.cause == Cause::Preempted ||
+            attempt.cause == Cause::Budget || attempt.cause == Cause::NodeFault);
   });
   const auto was_preempted = [](const Attempt& attempt) {
     return attempt.preemption || attempt.cause == Cause::Preempted;
@@ -114,8 +154,8 @@ void Auditor::check_history(const Job& job) {
   stage_.expect(std::ssize(job.attempts) - excused <= job.spec().retries + 1, 3,
                 "job {} has run more often than it asked to", job.id);
 
-  const auto before = jobs_.find(job.id);
-  if (before == jobs_.end()) return;
+  const auto before = records_.jobs.find(job.id);
+  if (before == records_.jobs.end()) return;
   stage_.expect(!is_finished(before->second.state), 3, "job {} changed after it had finished", job.id);
   for (std::size_t index = 0; index < before->second.attempts.size(); ++index) {
     const Attempt& was = before->second.attempts[index];
@@ -124,47 +164,65 @@ void Auditor::check_history(const Job& job) {
   }
 }
 
+void Auditor::check_attempt(const Job& job, const Attempt& attempt) {
+  stage_.expect(attempt.passed.empty() || job.spec().preemptible || job.spec().limit(), 7,
+                "job {} has passed a reservation, and nothing will make it leave", job.id);
+  for (const Rank& rank : attempt.ranks) {
+    const auto truth = stage_.processes.find(rank.id);
+    const bool has_run = truth != stage_.processes.end();
+    if (attempt.recall && attempt.recall->cause == Cause::Idle && !rank.ended_at) {
+      stage_.expect(has_run && truth->second.idle_from < stage_.now(), "leases",
+                    "job {} loses its GPUs as idle, though it uses them", job.id);
+    }
+    if (!rank.exit_code) continue;
+    const bool is_own =
+        has_run && truth->second.outcome && truth->second.outcome->exit_code == rank.exit_code;
+    stage_.expect(is_own, 3, "attempt {} has an exit code that is not its own", rank.id);
+    stage_.expect(!is_own || host_.stored_log_size(rank.id) == truth->second.log_size, 1,
+                  "attempt {} ended without all of its log", rank.id);
+  }
+}
+
 void Auditor::check_result(const Job& job) {
   stage_.expect(job.conclusion && !job.conclusion->message.empty(), 9, "job {} finished without a cause",
                 job.id);
   Money charged;
-  for (const Attempt& attempt : job.attempts) {
-    charged += attempt.cost().amount;
-    for (const Rank& rank : attempt.ranks) {
-      if (!rank.exit_code) continue;
-      const Process& truth = stage_.processes.at(rank.id);
-      stage_.expect(truth.outcome && truth.outcome->exit_code == rank.exit_code, 3,
-                    "attempt {} has an exit code that is not its own", rank.id);
-      stage_.expect(host_.stored_log_size(rank.id) == truth.log_size, 1,
-                    "attempt {} ended without all of its log", rank.id);
-    }
-  }
-  stage_.expect(charged == ledger_by_job_[to_text(job.id)], 10,
+  for (const Attempt& attempt : job.attempts) charged += attempt.cost().amount;
+  stage_.expect(charged == records_.ledger_by_job[to_text(job.id)], 10,
                 "job {} shows another cost than the ledger has for it", job.id);
 }
 
 void Auditor::check_launch(const Node& node) {
-  const auto count = std::ranges::count_if(
-      nodes_, [&](const auto& each) { return each.second.group == node.group && !each.second.gone_at; });
+  const auto count = std::ranges::count_if(records_.nodes, [&](const auto& each) {
+    return each.second.group == node.group && !each.second.gone_at;
+  });
   const auto max_nodes = host_.state()->configuration.groups.at(node.group).spec.max_nodes;
   stage_.expect(count <= max_nodes, 2, "launching {} takes its group past maxNodes", node.name);
 }
 
+/// A former leader can send a launch at any later time, so no settling period covers it. The design leaves
+/// such an instance to the sweep, and `check_at_rest` sees that it goes.
+bool Auditor::is_given_up(const Node& node) const {
+  return node.gone_at && !node.instance && stage_.late_launches.contains(node.launch.value().token);
+}
+
 void Auditor::check_final_bill(const Node& node) {
-  stage_.expect(ledger_by_node_[node.id] == node.cost.amount, 10, "the rows of {} do not add up to its cost",
-                node.name);
-  if (!node.launch) return;
+  stage_.expect(records_.ledger_by_node[node.id] == node.cost.amount, 10,
+                "the rows of {} do not add up to its cost", node.name);
+  if (!node.launch || is_given_up(node)) return;
   for (const Cloud::Server& server : cloud_.servers()) {
     const Instance& instance = server.instance;
     if (instance.token != node.launch->token) continue;
     // An agent can join before its instance is known, and then the books open with the intent.
-    std::vector<Books>& prices = prices_[node.id];
+    std::vector<Books>& prices = records_.prices[node.id];
     if (prices.empty())
       prices.push_back(
           {.price_per_hour = node.launch->type().price().value(), .opened_at = instance.launched_at});
-    const Time from = prices.front().opened_at;
-    stage_.expect(from <= instance.launched_at && instance.terminated_at <= node.gone_at, 6,
-                  "{} was not billed for all of its life", node.name);
+    // The provider's times are true, and Weir's only as good as its clock.
+    const Duration error = stage_.worst_clock_error;
+    stage_.expect(prices.front().opened_at <= instance.launched_at + error &&
+                      instance.terminated_at <= *node.gone_at + error,
+                  6, "{} was not billed for all of its life", node.name);
     // One that came and went unseen, while the server was away, can leave no trace.
     if (!node.instance && !node.ready_at) continue;
     Money due;
@@ -178,11 +236,13 @@ void Auditor::check() {
   check_instances();
   const control::State* state = host_.state();
   if (state == nullptr) return;
+  restores_.check(*state);
   check_waiting(*state);
   if (!std::exchange(has_new_commit_, false)) return;
   check_capacity(*state);
   check_budgets(*state);
   check_limits(*state);
+  check_services(*state);
   check_stored(*state);
   check_open_books(*state);
 }
@@ -191,12 +251,14 @@ void Auditor::check() {
 void Auditor::check_stored(const control::State& state) {
   for (const auto& [id, job] : state.jobs) {
     // Comparing every waiting job after every commit would take most of the simulation's time.
-    const bool is_same = jobs_.contains(id) && jobs_.at(id).state == job.state &&
-                         (job.attempts.empty() || to_json(jobs_.at(id)) == to_json(job));
+    const bool is_same = records_.jobs.contains(id) && records_.jobs.at(id).state == job.state &&
+                         records_.jobs.at(id).hold == job.hold &&
+                         records_.jobs.at(id).submission->version == job.submission->version &&
+                         (job.attempts.empty() || to_json(records_.jobs.at(id)) == to_json(job));
     stage_.expect(is_same, 1, "job {} has changes that were not stored", id);
   }
   for (const auto& [id, node] : state.nodes) {
-    stage_.expect(nodes_.contains(id) && to_json(nodes_.at(id)) == to_json(node.stored), 1,
+    stage_.expect(records_.nodes.contains(id) && to_json(records_.nodes.at(id)) == to_json(node.stored), 1,
                   "{} has changes that were not stored", node.stored.name);
   }
 }
@@ -227,9 +289,11 @@ void Auditor::check_capacity(const control::State& state) {
 void Auditor::check_budgets(const control::State& state) {
   std::set<std::string> renting;
   for (const auto& [id, job] : state.jobs) {
-    if (job.has_current_attempt() && job.attempts.back().basis == Basis::Cash &&
-        job.attempts.back().ranks.front().id > newest_attempt_)
-      renting.insert(job.spec().workspace);
+    if (!job.has_current_attempt()) continue;
+    const Attempt& attempt = job.attempts.back();
+    const bool costs_cash =
+        attempt.handover ? attempt.handover->reserved > Money() : attempt.basis == Basis::Cash;
+    if (costs_cash && attempt.ranks.front().id > newest_attempt_) renting.insert(job.spec().workspace);
   }
   for (auto node = state.nodes.upper_bound(newest_node_); node != state.nodes.end(); ++node)
     renting.insert(node->second.stored.rental.sponsor);
@@ -240,7 +304,7 @@ void Auditor::check_budgets(const control::State& state) {
     if (!budget || !renting.contains(name)) continue;
     const Period period = period_around(state.now, budget->period);
     Money spent;
-    for (const auto& rows : {ledger_, control::open_ledger_rows(state)}) {
+    for (const auto& rows : {records_.ledger, control::open_ledger_rows(state)}) {
       for (const LedgerRow& row : rows)
         spent += row.workspace == name && row.basis == Basis::Cash && period.contains(row.period.from)
                      ? row.cost.amount
@@ -287,6 +351,21 @@ void Auditor::check_limits(const control::State& state) {
   newest_attempt_ = {state.counters.attempt};
 }
 
+void Auditor::check_services(const control::State& state) {
+  // A server that is held ends nothing, whatever an admin scales down.
+  if (state.is_held()) return;
+  for (const auto& [name, service] : state.configuration.services) {
+    const auto is_kept = [&](const auto& each) {
+      const Job& job = state.jobs.at(each.first);
+      return job.submission->replica.value().revision == service.revision &&
+             job.state != JobState::Stopping && !each.second.drained_by;
+    };
+    const auto kept = std::ranges::count_if(state.services.at(name).replicas, is_kept);
+    stage_.expect(kept <= service.spec.replicas, "services", "{} keeps {} replicas, and wants {}", name, kept,
+                  service.spec.replicas);
+  }
+}
+
 void Auditor::check_waiting(const control::State& state) {
   // Reasons change only in a pass, and wording them all after every step would take most of the time.
   const schedule::Board& board = state.scheduler.board();
@@ -304,7 +383,7 @@ void Auditor::check_waiting(const control::State& state) {
 
 void Auditor::check_open_books(const control::State& state) {
   for (const auto& [id, node] : state.nodes) {
-    Money rows = ledger_by_node_[id];
+    Money rows = records_.ledger_by_node[id];
     for (const LedgerRow& row : control::open_rows(state, node)) rows += row.cost.amount;
     stage_.expect(rows == control::cost_so_far(state, node).amount, 10,
                   "the rows of {} do not add up to its cost so far", node.stored.name);
@@ -315,14 +394,19 @@ void Auditor::check_instances() {
   std::set<std::string_view> tokens;
   for (const Cloud::Server* server : cloud_.billed()) {
     const Instance& instance = server->instance;
-    const auto intent = intents_.find(instance.token);
-    // Once the instance is known, the price in its intent follows the market.
-    stage_.expect(intent != intents_.end() && (nodes_.at(intent->second).instance ||
-                                               nodes_.at(intent->second).launch == server->request),
-                  5, "{} has no stored intent", instance.id);
+    const auto intent = records_.intents.find(instance.token);
     stage_.expect(tokens.insert(instance.token).second, 5, "{} is a second instance for one intent",
                   instance.id);
-    stage_.expect(intent == intents_.end() || !nodes_.at(intent->second).gone_at, 6,
+    // A restore loses the intents since its backup. Their instances are the sweep's, once it is accepted.
+    if (intent == records_.intents.end() ? restores_.was_ever_stored(instance.token)
+                                         : is_given_up(records_.nodes.at(intent->second)))
+      continue;
+    // Once the instance is known, the price in its intent follows the market.
+    stage_.expect(
+        intent != records_.intents.end() && (records_.nodes.at(intent->second).instance ||
+                                             records_.nodes.at(intent->second).launch == server->request),
+        5, "{} has no stored intent", instance.id);
+    stage_.expect(intent == records_.intents.end() || !records_.nodes.at(intent->second).gone_at, 6,
                   "{} still costs money, and its node is gone", instance.id);
   }
 }

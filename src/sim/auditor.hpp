@@ -2,6 +2,7 @@
 
 #include "sim/cloud.hpp"
 #include "sim/host.hpp"
+#include "sim/restore_auditor.hpp"
 
 namespace weir::sim {
 
@@ -13,6 +14,9 @@ class Auditor {
 
   void stored(const Changes& changes);
   void loaded(const Snapshot& snapshot);
+  void acts(const Effects& effects) { restores_.acts(effects); }
+  /// The store is about to be replaced by a backup, which had these.
+  void rewind(const Records& backup);
   void acknowledged_submission(SubmissionId id);
   void acknowledged_cancellation(JobId id);
 
@@ -22,20 +26,24 @@ class Auditor {
   void check_at_rest();
 
   /// As last stored, finished and gone ones too.
-  const std::map<JobId, Job>& jobs() const { return jobs_; }
-  const std::map<NodeId, Node>& nodes() const { return nodes_; }
-  const std::vector<LedgerRow>& ledger() const { return ledger_; }
+  const std::map<JobId, Job>& jobs() const { return records_.jobs; }
+  const std::map<NodeId, Node>& nodes() const { return records_.nodes; }
+  const std::vector<LedgerRow>& ledger() const { return records_.ledger; }
+  const Records& records() const { return records_; }
 
  private:
   void check_history(const Job& job);
+  void check_attempt(const Job& job, const Attempt& attempt);
   void check_result(const Job& job);
   void check_launch(const Node& node);
+  bool is_given_up(const Node& node) const;
   void check_final_bill(const Node& node);
 
   void check_stored(const control::State& state);
   void check_capacity(const control::State& state);
   void check_budgets(const control::State& state);
   void check_limits(const control::State& state);
+  void check_services(const control::State& state);
   void check_waiting(const control::State& state);
   void check_open_books(const control::State& state);
   void check_instances();
@@ -44,14 +52,8 @@ class Auditor {
   Cloud& cloud_;
   const Host& host_;
 
-  std::map<JobId, Job> jobs_;
-  std::map<NodeId, Node> nodes_;
-  ByName<NodeId> intents_;
-  std::vector<LedgerRow> ledger_;
-  std::map<NodeId, Money> ledger_by_node_;
-  ByName<Money> ledger_by_job_;
-  /// The books of each rented node, one for each price that it has had.
-  std::map<NodeId, std::vector<Books>> prices_;
+  Records records_;
+  RestoreAuditor restores_{stage_};
   bool has_new_commit_ = false;
   AttemptId newest_attempt_;
   NodeId newest_node_;

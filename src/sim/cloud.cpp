@@ -121,6 +121,10 @@ void Cloud::interrupt(Server& server, Duration notice) {
   });
 }
 
+void Cloud::reveal() {
+  for (Server& server : servers_) server.visible_at = std::min(server.visible_at, stage_.now());
+}
+
 void Cloud::release_at(Server& server, Time time) {
   server.releases_at = time;
   stage_.timeline.after(time - stage_.now(), [this, &server, time] {

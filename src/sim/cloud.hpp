@@ -55,6 +55,9 @@ class Cloud final : public providers::Provider {
   /// The same after a notice, and saying why.
   void interrupt(Server& server, Duration notice);
 
+  /// Ends the hiding of every instance that there is.
+  void reveal();
+
   /// Every instance that there ever was, and those that still cost money.
   const std::deque<Server>& servers() const { return servers_; }
   std::vector<Server*> billed();

@@ -7,10 +7,6 @@ namespace {
 
 namespace action = agent::action;
 
-constexpr int kNoSuchCommand = 127;
-constexpr int kTerminated = 128 + 15;
-constexpr int kKilled = 128 + 9;
-
 }  // namespace
 
 void Machine::power_on() {
@@ -42,8 +38,10 @@ void Machine::start_agent() {
   if (stage_.sabotage != Sabotage::AgentHidesAttempts) {
     for (const auto& [id, attempt] : attempts_) setup.attempts.emplace(id, attempt.progress);
   }
-  agent_.emplace(Agent{.reconciler = agent::Reconciler(std::move(setup), stage_.now())});
+  if (stage_.sabotage == Sabotage::AgentForgetsEpoch) setup.authority.reset();
+  agent_.emplace(Agent{.reconciler = agent::Reconciler(std::move(setup), clock())});
   pass_on_notice();
+  sample_soon();
   dial_soon();
 }
 
@@ -63,6 +61,10 @@ void Machine::set_gpus(int count) {
   start_agent();
 }
 
+void Machine::set_gpu_missing(bool missing) {
+  if (std::exchange(is_gpu_missing_, missing) != missing) set_gpus(setup_.shape.gpus.count);
+}
+
 void Machine::set_fault(int gpu, std::string fault) {
   Inventory found = inventory();
   if (!agent_ || gpu >= std::ssize(found.gpus)) return;
@@ -72,21 +74,45 @@ void Machine::set_fault(int gpu, std::string fault) {
 
 Inventory Machine::inventory() const {
   const Shape& shape = setup_.shape;
-  return {.cpus = shape.cpus, .memory = shape.memory, .gpus = simulated_devices(setup_.name, shape.gpus)};
+  Inventory found{
+      .cpus = shape.cpus, .memory = shape.memory, .gpus = simulated_devices(setup_.name, shape.gpus)};
+  if (is_gpu_missing_ && !found.gpus.empty()) found.gpus.pop_back();
+  return found;
+}
+
+/// Only while something runs, since samples of an empty node decide nothing and would cost most of the steps.
+void Machine::sample_soon() {
+  const auto is_running = [](const auto& each) { return !each.second.progress.end; };
+  if (!stage_.sample_interval || !agent_ || std::ranges::none_of(attempts_, is_running) ||
+      std::exchange(agent_->has_sample_due, true))
+    return;
+  stage_.timeline.after(*stage_.sample_interval, agent_->life, [this] {
+    message::Samples samples{.interval = stage_.sample_interval.value()};
+    for (const Device& gpu : inventory().gpus) {
+      const bool is_busy = std::ranges::any_of(attempts_, [&](const auto& each) {
+        const Process& process = stage_.processes.at(each.first);
+        return !process.outcome && process.gpus.contains(gpu.uuid) && stage_.now() < process.idle_from;
+      });
+      samples.gpus.push_back({.uuid = gpu.uuid, .utilization = is_busy ? 90 : 0});
+    }
+    perform(agent_->reconciler.sampled(std::move(samples)));
+    agent_->has_sample_due = false;
+    sample_soon();
+  });
 }
 
 void Machine::give_notice(Duration left) {
-  if (!reclaimed_at_) reclaimed_at_ = stage_.now() + left;
+  if (!reclaimed_at_) reclaimed_at_ = clock() + left;
   pass_on_notice();
 }
 
 void Machine::pass_on_notice() {
   if (!agent_ || !reclaimed_at_) return;
-  perform(agent_->reconciler.noticed(*reclaimed_at_, stage_.now()));
+  perform(agent_->reconciler.noticed(*reclaimed_at_, clock()));
   const std::optional<Time> due = agent_->reconciler.deadline();
   if (!due) return;
-  stage_.timeline.after(std::max(*due - stage_.now(), 0ms), agent_->life,
-                        [this] { perform(agent_->reconciler.time_passed(stage_.now())); });
+  stage_.timeline.after(std::max(*due - clock(), 0ms), agent_->life,
+                        [this] { perform(agent_->reconciler.time_passed(clock())); });
 }
 
 /// Each script takes a second, and succeeds.
@@ -101,32 +127,42 @@ void Machine::dial_soon() {
 }
 
 void Machine::dial() {
-  perform(agent_->reconciler.time_passed(stage_.now()));
+  perform(agent_->reconciler.time_passed(clock()));
   if (!agent_) return;
   const Result<std::shared_ptr<Link>> link =
       is_isolated_ ? fail(ErrorCode::Unavailable, "no route") : dial_(setup_.proof);
   if (!link) {
     const message::Refused refused{.reason = link.error().message,
                                    .retry = link.error().code == ErrorCode::Unavailable};
-    return perform(agent_->reconciler.received(refused, stage_.now()));
+    return perform(agent_->reconciler.received(refused, clock()));
   }
   agent_->link = *link;
   agent_->link_life = new_life();
-  agent_->link->listen(Link::End::Agent,
-                       {.life = agent_->link_life,
-                        .on_frame =
-                            [this](const protocol::Frame& frame) {
-                              perform(agent_->reconciler.received(
-                                  protocol::decode_from_server(frame).value().value(), stage_.now()));
-                            },
-                        .on_close = [this](Duration) { hang_up(); }});
-  perform(agent_->reconciler.connected(stage_.now()));
+  agent_->link->listen(Link::End::Agent, {.life = agent_->link_life,
+                                          .on_frame =
+                                              [this](const protocol::Frame& frame) {
+                                                receive(protocol::decode_from_server(frame).value().value());
+                                              },
+                                          .on_close = [this](Duration) { hang_up(); }});
+  perform(agent_->reconciler.connected(clock()));
+}
+
+void Machine::receive(const message::FromServer& message) {
+  const bool was_welcomed = agent_->reconciler.is_welcomed();
+  const agent::Actions actions = agent_->reconciler.received(message, clock());
+  if (const auto* welcome = std::get_if<message::Welcome>(&message); welcome != nullptr && !was_welcomed) {
+    if (welcome->epoch < newest_epoch_) stage_.note("staleWelcome", setup_.name);
+    stage_.expect(welcome->epoch >= newest_epoch_ || !agent_->reconciler.is_welcomed(), "failover",
+                  "{} obeys epoch {} after epoch {}", setup_.name, welcome->epoch, newest_epoch_);
+    newest_epoch_ = std::max(newest_epoch_, welcome->epoch);
+  }
+  perform(actions);
 }
 
 void Machine::hang_up() {
   if (const auto link = std::exchange(agent_->link, nullptr)) link->close();
   agent_->link_life.reset();
-  agent_->reconciler.disconnected(stage_.now());
+  agent_->reconciler.disconnected(clock());
   dial_soon();
 }
 
@@ -164,38 +200,20 @@ void Machine::perform(const agent::Actions& actions) {
   for (const agent::Action& each : actions) std::visit(perform_one, each);
 }
 
-void Machine::check_start(const Process& process, AttemptId id) {
-  stage_.expect(!stage_.processes.contains(id), 3, "attempt {} of job {} is started twice", id, process.job);
-  ByName<GpuAmount> in_use;
-  for (const AttemptId other_id : stage_.running) {
-    const Process& other = stage_.processes.at(other_id);
-    // Nothing can prove the copy on a silent static node dead, which is why such a job needs retries to run
-    // again.
-    stage_.expect(other.job != process.job || other.attempt == process.attempt || !other.on_rented_node, 3,
-                  "job {} starts while it still runs on {}", process.job, other.node);
-    if (other.node != process.node) continue;
-    for (const std::string& gpu : other.gpus) in_use[gpu] += other.share;
-  }
-  for (const std::string& gpu : process.gpus) {
-    stage_.expect(in_use[gpu] + process.share <= kWholeGpu, 4,
-                  "job {} gets GPU {} of {}, which others still use", process.job, gpu, process.node);
-  }
-}
-
 void Machine::launch(const message::Start& start) {
   const AttemptId id = start.attempt;
   Process process{.job = start.environment.at("WEIR_JOB_ID"),
                   .attempt = start.environment.at("WEIR_ATTEMPT"),
                   .node = setup_.name,
-                  .on_rented_node = setup_.proof.launch_token.has_value()};
+                  .can_be_ended = setup_.proof.launch_token.has_value()};
   for (const std::string_view gpu : split(start.environment.at("CUDA_VISIBLE_DEVICES"), ',')) {
     if (!gpu.empty()) process.gpus.emplace(gpu);
   }
   if (const auto share = start.environment.find("WEIR_GPU_SHARE"); share != start.environment.end())
     process.share = parse<GpuAmount>(share->second).value();
-  check_start(process, id);
-  stage_.processes[id] = std::move(process);
-  stage_.running.insert(id);
+  if (stage_.sample_interval && stage_.dice.percent(50))
+    process.idle_from = stage_.now() + stage_.dice.between(0ms, 2min);
+  stage_.begin(id, std::move(process));
 
   const auto rank = start.environment.find("NODE_RANK");
   const Script script =
@@ -205,11 +223,13 @@ void Machine::launch(const message::Start& start) {
   stage_.processes.at(id).healthy = {
       .from = stage_.now() + script.healthy_from,
       .to = Timeout{script.healthy_until}.from(stage_.now()).value_or(Time::max())};
-  attempts_[id] = {.progress = {.started_at = stage_.now(), .log_size = script.output / 2},
+  attempts_[id] = {.progress = {.started_at = clock(), .log_size = script.output / 2},
+                   .began = stage_.now(),
                    .script = script,
                    .grace = start.grace};
   if (script.fails_to_start) return finish(id, {.ending = Ending::StartFailed, .exit_code = kNoSuchCommand});
   tell_agent(id);
+  sample_soon();
   stage_.timeline.after(script.runs_for, power_, [this, id, script] {
     finish(id, {.ending = Ending::Exited, .exit_code = script.exit_code});
   });
@@ -220,7 +240,7 @@ void Machine::extend(const message::Extend& order) {
   const AttemptId id = order.attempt;
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) return;
-  const Time at = found->second.progress.started_at.value() + order.warn_after;
+  const Time at = found->second.began + order.warn_after;
   if (found->second.limit_at >= at) return;
   found->second.limit_at = at;
   stage_.timeline.after(std::max(at - stage_.now(), 0ms), power_, [this, id, at] {
@@ -246,7 +266,7 @@ void Machine::finish(AttemptId id, const Outcome& outcome) {
   Outcome seen = outcome;
   if (seen.ending == Ending::Exited) seen.ending = attempt.warned_for.value_or(Ending::Exited);
   attempt.progress.log_size = attempt.script.output;
-  attempt.progress.end = {.outcome = seen, .at = stage_.now()};
+  attempt.progress.end = {.outcome = seen, .at = clock()};
   Process& process = stage_.processes.at(id);
   process.outcome = seen;
   process.log_size = attempt.script.output;
@@ -258,7 +278,7 @@ void Machine::tell_agent(AttemptId id) {
   stage_.timeline.after(1ms, agent_->life, [this, id] {
     const auto attempt = attempts_.find(id);
     if (attempt != attempts_.end())
-      perform(agent_->reconciler.observed(id, attempt->second.progress, stage_.now()));
+      perform(agent_->reconciler.observed(id, attempt->second.progress, clock()));
   });
 }
 

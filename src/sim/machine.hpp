@@ -39,6 +39,10 @@ class Machine {
   void set_isolated(bool isolated);
   /// Restarts the agent, which now finds this many GPUs.
   void set_gpus(int count);
+  /// The same, as its last GPU falls off the bus or comes back.
+  void set_gpu_missing(bool missing);
+  /// Sets its clock this far ahead of the true time.
+  void set_clock(Duration error) { clock_error_ = error; }
   /// Its agent finds this wrong with one GPU, and nothing with the others, until it restarts.
   void set_fault(int gpu, std::string fault);
   /// Its provider says that it will take the machine back after `left`. Doing so is up to the caller.
@@ -48,6 +52,8 @@ class Machine {
   /// An attempt's record on disk, and its supervisor.
   struct Supervised {
     agent::Progress progress;
+    /// Supervisors go by a steady clock.
+    Time began;
     Script script;
     Duration grace{};
     /// Set once it has been warned.
@@ -60,11 +66,15 @@ class Machine {
     Life life = new_life();
     std::shared_ptr<Link> link;
     Life link_life;
+    bool has_sample_due = false;
   };
 
+  Time clock() const { return stage_.now() + clock_error_; }
   Inventory inventory() const;
+  void sample_soon();
   void dial_soon();
   void dial();
+  void receive(const message::FromServer& message);
   void hang_up();
   void perform(const agent::Actions& actions);
   void send(const message::FromAgent& message);
@@ -74,7 +84,6 @@ class Machine {
 
   void launch(const message::Start& start);
   void extend(const message::Extend& order);
-  void check_start(const Process& process, AttemptId id);
   void warn(AttemptId id, Ending why);
   void finish(AttemptId id, const Outcome& outcome);
   void tell_agent(AttemptId id);
@@ -83,6 +92,10 @@ class Machine {
   Dial dial_;
   Setup setup_;
   bool is_isolated_ = false;
+  bool is_gpu_missing_ = false;
+  Duration clock_error_{};
+  /// Of the servers that have welcomed it, whatever its agents remember.
+  std::int64_t newest_epoch_ = 0;
   int boots_ = 0;
   int sessions_ = 0;
   std::optional<Time> reclaimed_at_;

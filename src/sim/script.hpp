@@ -7,6 +7,14 @@
 
 namespace weir::sim {
 
+/// Exit codes, as a shell reports them.
+inline constexpr int kNoSuchCommand = 127;
+inline constexpr int kTerminated = 128 + 15;
+inline constexpr int kKilled = 128 + 9;
+
+/// Longer than any simulation.
+inline constexpr Duration kForEver = 1000 * 24h;
+
 /// What a simulated job does. It travels as the job's command, where the scheduler never looks.
 struct Script {
   Duration runs_for = 1min;

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "model/event.hpp"
 #include "model/messages.hpp"
 #include "sim/dice.hpp"
 #include "sim/timeline.hpp"
@@ -22,7 +23,7 @@ struct Faults {
   int crash_before_commit = 0;
   int crash_after_commit = 0;
 
-  // For each call to the provider.
+  // For each call to the provider or the engine.
   int refused_call = 0;
   int failed_call = 0;
   /// The call has its effect, and the answer is an error, or never comes.
@@ -32,6 +33,11 @@ struct Faults {
   int broken_image = 0;
   /// No look-up shows it for a while.
   int hidden_instance = 0;
+  /// The server stalls as it asks for it, and a standby takes over.
+  int stalled_launch = 0;
+
+  /// For each job in the engine: nothing is left to say how it ended.
+  int forgotten_job = 0;
 };
 
 /// A bug to plant, to show that the invariants notice it.
@@ -40,6 +46,10 @@ enum class Sabotage : std::uint8_t {
   ActBeforeCommit,
   ReplyBeforeCommit,
   NewTokenOnRetry,
+  StaleAttemptAccepted,
+  AgentForgetsEpoch,
+  RestoreKeepsIds,
+  RestoreIsNotHeld,
   AgentHidesAttempts,
   FalseTermination
 };
@@ -49,13 +59,16 @@ struct Process {
   std::string job;
   std::string attempt;
   std::string node;
-  bool on_rented_node = false;
+  /// On a rented node or in an engine, where Weir can make sure that it has ended.
+  bool can_be_ended = false;
   std::set<std::string> gpus;
   /// Of each of them.
   GpuAmount share = kWholeGpu;
   std::int64_t log_size = 0;
   std::optional<Outcome> outcome;
   Period healthy;
+  /// From when it leaves its GPUs unused.
+  Time idle_from = Time::max();
 
   bool is_healthy(Time now) const { return !outcome && healthy.contains(now); }
 };
@@ -71,9 +84,32 @@ struct Stage {
   std::map<AttemptId, Process> processes;
   std::set<AttemptId> running;
 
+  /// If set, agents sample their GPUs this often, and half of all attempts go idle.
+  std::optional<Duration> sample_interval;
+  /// How far the clock of the server's machine is ahead, and the most by which Weir's time has been wrong.
+  Duration clock_error{};
+  Duration worst_clock_error{};
+  /// The tokens of the launches that a former leader sent after it woke, long past their time.
+  std::set<std::string> late_launches;
+  /// The attempts that a restore has wiped from the store.
+  std::set<AttemptId> wiped;
+  /// An admin who accepts a restore with `--jobs run` lets the attempts up to this one start again.
+  AttemptId repeatable_up_to;
+
+  /// Every event that was ever stored, and among them what the simulation did.
+  std::vector<Event> history;
   std::vector<std::string> violations;
 
   Time now() const { return timeline.now(); }
+
+  /// How long a call or its answer is on its way: a moment, or up to `if_late`.
+  Duration transit(Duration if_late);
+
+  /// Adds to the history, with "Fault" as the kind.
+  void note(std::string action, std::string name = {});
+
+  /// A process starts. Checks that it may, beside those that have run and those that do.
+  void begin(AttemptId id, Process process);
 
   /// Notes a violation unless `holds`. Invariants go by their numbers in docs/architecture.md.
   template <class... Args>
@@ -81,6 +117,13 @@ struct Stage {
     if (holds) return;
     violations.push_back(fmt::format("{}: invariant {}: {}", now(), invariant,
                                      fmt::format(otherwise, std::forward<Args>(args)...)));
+  }
+  /// The same for what one feature promises beyond those.
+  template <class... Args>
+  void expect(bool holds, std::string_view feature, fmt::format_string<Args...> otherwise, Args&&... args) {
+    if (holds) return;
+    violations.push_back(
+        fmt::format("{}: {}: {}", now(), feature, fmt::format(otherwise, std::forward<Args>(args)...)));
   }
 };
 

@@ -12,9 +12,11 @@ constexpr Time kStart = std::chrono::sys_days(std::chrono::year(2026) / 11 / 30)
 World::World(std::string database, std::uint64_t seed)
     : stage{.timeline = Timeline(kStart), .dice = Dice(seed)},
       cloud(stage, dialler()),
-      host(stage, std::move(database), cloud,
+      engine(stage),
+      host(stage, std::move(database), cloud, engine,
            {.stored = [this](const Changes& changes) { auditor.stored(changes); },
-            .loaded = [this](const Snapshot& snapshot) { auditor.loaded(snapshot); }}),
+            .loaded = [this](const Snapshot& snapshot) { auditor.loaded(snapshot); },
+            .acts = [this](const Effects& effects) { auditor.acts(effects); }}),
       auditor(stage, cloud, host) {
   host.start();
   const std::string user(kUser);
@@ -111,6 +113,41 @@ Result<> World::administer(std::function<Result<>(control::Controller&)> act) {
 Result<> World::resume_group(const std::string& group) {
   return command<void>(
       [&](control::Controller& controller, store::Store&) { return controller.resume_group(kUser, group); });
+}
+
+Result<> World::extend(JobId id, Duration by) {
+  return administer([&](control::Controller& controller) { return controller.extend(kUser, id, by); });
+}
+
+Result<> World::release(JobId id) {
+  return administer([&](control::Controller& controller) { return controller.release(kUser, id); });
+}
+
+Result<> World::accept_restore(const Acceptance& acceptance) {
+  return administer(
+      [&](control::Controller& controller) { return controller.accept_restore(kUser, acceptance); });
+}
+
+void World::back_up() {
+  stage.note("backup", std::to_string(backups()));
+  backups_.emplace_back(host.back_up(), auditor.records());
+}
+
+void World::restore(int backup) {
+  stage.note("restore", std::to_string(backup));
+  backups_.erase(backups_.begin() + backup + 1, backups_.end());
+  auditor.rewind(backups_.back().second);
+  host.restore(backups_.back().first);
+}
+
+void World::set_clock(Duration error) {
+  stage.note(error > stage.clock_error ? "clockForward" : "clockBack", fmt::format("{}s", error / 1s));
+  // Weir assumes that a provider hides an instance for at most five minutes by Weir's own clock, and has no
+  // defence if a jump cuts those short. So that case is left out.
+  if (error > stage.clock_error) cloud.reveal();
+  stage.clock_error = error;
+  host.run_round();
+  auditor.check();
 }
 
 Machine& World::add_machine(std::string name, const std::string& group, Shape shape) {

@@ -6,8 +6,8 @@
 
 namespace weir::sim {
 
-/// A whole installation on a virtual clock: server, store, static machines and a cloud. One seed gives one
-/// history. The invariants are checked after every step.
+/// A whole installation on a virtual clock: server, store, static machines, a cloud and an engine. One seed
+/// gives one history. The invariants are checked after every step.
 class World {
  public:
   /// The user who does everything, and the workspace of jobs that name none.
@@ -18,6 +18,7 @@ class World {
 
   Stage stage;
   Cloud cloud;
+  Engine engine;
   Host host;
   Auditor auditor;
 
@@ -32,8 +33,21 @@ class World {
   Result<> remove(control::Deletable kind, const std::string& name);
   Result<> set_drained(const std::string& node, bool drained);
   Result<> resume_group(const std::string& group);
+  Result<> extend(JobId id, Duration by);
+  Result<> release(JobId id);
+  Result<> accept_restore(const Acceptance& acceptance);
   /// Any other command.
   Result<> administer(std::function<Result<>(control::Controller&)> act);
+
+  /// Each backup is known by its place among those that `backups` counts.
+  void back_up();
+  int backups() const { return static_cast<int>(backups_.size()); }
+  /// Stops every server, and puts the backup in the store's place. Later backups are thrown away. It is up to
+  /// the caller to start a server.
+  void restore(int backup);
+
+  /// Sets the clock of the server's machine this far ahead of the true time.
+  void set_clock(Duration error);
 
   /// Powers on a machine that has a join token for this static group.
   Machine& add_machine(std::string name, const std::string& group, Shape shape);
@@ -54,6 +68,7 @@ class World {
   Dial dialler();
 
   std::list<Machine> machines_;
+  std::vector<std::pair<Host::Backup, Records>> backups_;
   std::int64_t steps_ = 0;
 };
 

@@ -9,33 +9,60 @@ namespace weir::sim {
 namespace {
 
 using testing::HasSubstr;
-using testing::IsEmpty;
 
 /// WEIR_SEEDS=5000-5999 runs other seeds than CI does, and WEIR_SEEDS=17 a single one.
 std::vector<int> seeds() {
-  return parse<ArrayRange>(os::environment_variable("WEIR_SEEDS").value_or("1-200")).value().indexes();
+  return parse<ArrayRange>(os::environment_variable("WEIR_SEEDS").value_or("1-300")).value().indexes();
+}
+
+/// How often each thing has happened, such as "Job preempted", "Fault failover" or "Cause idle".
+void tally(const World& world, ByName<int>& counts) {
+  for (const Event& event : world.stage.history) ++counts[event.kind + ' ' + event.action];
+  for (const auto& [id, job] : world.auditor.jobs()) {
+    for (const Attempt& attempt : job.attempts) {
+      ++counts[(attempt.handover ? "Engine " : "Cause ") + to_text(attempt.cause.value())];
+    }
+    if (!job.spec().template_name.empty()) ++counts["Template used"];
+  }
+}
+
+void print_history(const World& world) {
+  for (const Event& event : world.stage.history)
+    fmt::print("{} {} {} {} {}\n", event.time, event.kind, event.name, event.action, event.message);
 }
 
 TEST(Chaos, KeepsEveryInvariant) {
-  std::map<Cause, int> causes;
-  std::int64_t steps = 0;
-  for (const int seed : seeds()) {
+  constexpr int kMostFailures = 20;
+  const std::vector<int> all = seeds();
+  ByName<int> counts;
+  int failures = 0;
+  for (const int seed : all) {
     const Scratch scratch;
     World world(scratch.database(), seed);
-    SCOPED_TRACE(fmt::format("WEIR_SEEDS={}", seed));
-    ASSERT_NO_THROW(run_chaos(world));
-    ASSERT_THAT(world.stage.violations, IsEmpty());
-    steps += world.steps();
-    for (const auto& [id, job] : world.auditor.jobs()) {
-      for (const Attempt& attempt : job.attempts) ++causes[attempt.cause.value()];
+    try {
+      run_chaos(world);
+    } catch (const std::exception& thrown) {
+      world.stage.violations.emplace_back(thrown.what());
     }
+    if (all.size() == 1) print_history(world);
+    if (world.stage.violations.empty()) {
+      tally(world, counts);
+      continue;
+    }
+    ADD_FAILURE() << "WEIR_SEEDS=" << seed << ": " << world.stage.violations.front();
+    ASSERT_LT(++failures, kMostFailures);
   }
-  RecordProperty("steps", std::to_string(steps));
-  if (seeds().size() < 50) return;
+  if (all.size() < 200) return;
   // A simulation in which nothing ever goes wrong would pass as well.
-  for (const Cause cause : {Cause::Completed, Cause::NonZeroExit, Cause::TimeLimit, Cause::Cancelled,
-                            Cause::NodeLost, Cause::Interrupted, Cause::Preempted}) {
-    EXPECT_GT(causes[cause], 10) << to_text(cause);
+  for (const char* what :
+       {"Cause completed",    "Cause nonZeroExit", "Cause timeLimit",      "Cause cancelled",
+        "Cause nodeLost",     "Cause interrupted", "Cause preempted",      "Cause leaseExpired",
+        "Cause released",     "Cause idle",        "Cause unhealthy",      "Job extended",
+        "Job ready",          "Template used",     "Node faulted",         "Engine completed",
+        "Engine interrupted", "Engine nodeLost",   "Pool unreachable",     "Fault clockForward",
+        "Fault clockBack",    "Fault nodeClock",   "Fault staleCommit",    "Fault staleWelcome",
+        "Fault lateLaunch",   "Store accepted",    "Instance terminating", "Workspace budgetExhausted"}) {
+    EXPECT_GE(counts[what], 5) << what;
   }
 }
 
@@ -53,7 +80,7 @@ TEST(Chaos, GivesOneHistoryForOneSeed) {
 }
 
 std::string first_violation(Sabotage sabotage) {
-  for (int seed = 1; seed <= 50; ++seed) {
+  for (int seed = 1; seed <= 300; ++seed) {
     const Scratch scratch;
     World world(scratch.database(), seed);
     world.stage.sabotage = sabotage;
@@ -67,6 +94,10 @@ TEST(Chaos, NoticesPlantedBugs) {
   EXPECT_THAT(first_violation(Sabotage::ReplyBeforeCommit), HasSubstr("invariant 1:"));
   EXPECT_THAT(first_violation(Sabotage::ActBeforeCommit), testing::ContainsRegex("invariant [345]:"));
   EXPECT_THAT(first_violation(Sabotage::AgentHidesAttempts), testing::ContainsRegex("invariant [34]:"));
+  EXPECT_THAT(first_violation(Sabotage::StaleAttemptAccepted), HasSubstr("an exit code that is not its own"));
+  EXPECT_THAT(first_violation(Sabotage::AgentForgetsEpoch), HasSubstr("obeys epoch"));
+  EXPECT_THAT(first_violation(Sabotage::RestoreKeepsIds), HasSubstr("is used again"));
+  EXPECT_THAT(first_violation(Sabotage::RestoreIsNotHeld), HasSubstr("should be held"));
   EXPECT_THAT(first_violation(Sabotage::NewTokenOnRetry), HasSubstr("invariant 5:"));
   EXPECT_THAT(first_violation(Sabotage::FalseTermination), HasSubstr("invariant 6:"));
 }

@@ -6,8 +6,6 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr Duration kForEver = 1000 * 24h;
-
 class Serving : public WorldTest {
  public:
   void SetUp() override { own(); }
