@@ -6,6 +6,7 @@
 #include "control/policies.hpp"
 #include "control/views.hpp"
 #include "manifest/codec.hpp"
+#include "sim/passers.hpp"
 
 namespace weir::sim {
 namespace {
@@ -370,6 +371,7 @@ void Auditor::check_waiting(const control::State& state) {
   // Reasons change only in a pass, and wording them all after every step would take most of the time.
   const schedule::Board& board = state.scheduler.board();
   if (std::exchange(last_pass_, {board.passes, state.epoch}) == std::pair(board.passes, state.epoch)) return;
+  if (!state.pause) check_passers(stage_, board);
   for (const auto& [id, job] : state.jobs) {
     if (job.state != JobState::Queued) continue;
     const auto wait = control::snapshot(state, job).wait;
