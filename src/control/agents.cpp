@@ -130,6 +130,14 @@ void reconcile_attempts(State& state, LiveNode& node, const message::Hello& hell
   for (const auto& [attempt, id] : missing) {
     Job& job = state.jobs.at(id);
     const bool never_arrived = !job.rank(attempt).started_at && !rebooted && !is_in_doubt(state, attempt);
+    if (never_arrived && job.state != JobState::Stopping && predates_restore(state, attempt)) {
+      // It may have come and gone, and what has its GPUs now is only about to be killed.
+      end_rank(state, job, attempt,
+               {.cause = Cause::NodeFault,
+                .at = state.now,
+                .message = fmt::format("node {} has no record of it since the restore", node.stored.name)});
+      continue;
+    }
     if (never_arrived && job.state != JobState::Stopping) {
       send_start(state, job, job.rank(attempt));
       continue;

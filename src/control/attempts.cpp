@@ -207,7 +207,7 @@ void end_attempt(State& state, Job& job) {
                               cause == Cause::Released;
   const Usage& usage = state.scheduler.release(job.id, ran_its_course);
   state.journal.changes.usages[usage.name()] = usage;
-  if (hold_if_in_doubt(state, job) || runs_again(job, cause)) {
+  if (const bool again = runs_again(job, cause); hold_if_in_doubt(state, job, again) || again) {
     state.record(job, "requeued", attempt.message);
     requeue(state, job);
   } else {

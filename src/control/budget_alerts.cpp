@@ -1,6 +1,7 @@
 #include "control/budget_alerts.hpp"
 
 #include "control/admission.hpp"
+#include "control/handovers.hpp"
 
 namespace weir::control {
 namespace {
@@ -19,12 +20,25 @@ bool bars_a_job(const State& state, const std::string& workspace) {
          });
 }
 
+/// Jobs for an engine make no application. Those of one line are alike, so its first speaks for all.
+bool bars_a_handover(const State& state, const std::string& workspace) {
+  if (state.engines.empty()) return false;
+  for (const auto& [key, lane] : state.scheduler.board().queue.lanes()) {
+    for (const auto& [first, line] : lane.by_age) {
+      const schedule::Terms& terms = *line->first().terms;
+      if (terms.workspace != workspace || !state.engines.contains(terms.pool)) break;
+      if (why_not_handed_over(state, state.jobs.at(first)).reason == WaitReason::Budget) return true;
+    }
+  }
+  return false;
+}
+
 void check(State& state, const std::string& workspace, const Budget& budget) {
   const BudgetStatus status = budget_status(state, workspace);
   BudgetAlert alert{.workspace = workspace,
                     .period_from = period_around(state.now, budget.period).from,
                     .amount = budget.amount};
-  const bool has_barred = bars_a_job(state, workspace);
+  const bool has_barred = bars_a_job(state, workspace) || bars_a_handover(state, workspace);
   if (is_low(budget, status)) alert.level = BudgetLevel::Low;
   if (has_barred || status.spent > budget.amount) alert.level = BudgetLevel::Exhausted;
 

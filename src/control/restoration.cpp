@@ -172,6 +172,9 @@ Restore plan_restore(const Snapshot& backup, Time backup_at, Time now) {
                                            .revision = last.revision + kRevisionPace.over(since),
                                            .clock = now}},
                   .gap = {.epochs = kEpochPace.over(since), .events = kEventPace.over(since)}};
+  // An older backup knows nothing of the gaps that restores since have left, and agents would refuse its
+  // epoch for good. The time is what all restores have in common.
+  restore.gap.epochs = std::max(restore.gap.epochs, now.time_since_epoch() / 1ms - backup.epoch);
   restore.changes.restoration = {.backup_at = backup_at,
                                  .restored_at = now,
                                  .last_submission = {last.submission},
@@ -239,17 +242,22 @@ Result<> accept_restore(State& state, std::string_view actor, const Acceptance& 
   return {};
 }
 
+bool predates_restore(const State& state, AttemptId rank) {
+  return state.restoration && rank <= state.restoration->last_attempt;
+}
+
 bool is_in_doubt(const State& state, AttemptId rank) {
-  const std::optional<Restoration>& restoration = state.restoration;
-  return restoration && restoration->jobs != Doubted::Run && rank <= restoration->last_attempt &&
+  return predates_restore(state, rank) && state.restoration.value().jobs != Doubted::Run &&
          !state.confirmed.contains(rank);
 }
 
-bool hold_if_in_doubt(State& state, Job& job) {
+bool hold_if_in_doubt(State& state, Job& job, bool would_run_again) {
   const Attempt& attempt = job.attempts.back();
   const bool is_missing = attempt.cause == Cause::NodeLost || attempt.cause == Cause::Interrupted;
-  const auto is_doubted = [&](const Rank& rank) { return is_in_doubt(state, rank.id); };
-  if (!is_missing || job.submission->replica || std::ranges::none_of(attempt.ranks, is_doubted)) return false;
+  const auto is_doubted = [&](const Rank& rank) { return !rank.exit_code && is_in_doubt(state, rank.id); };
+  if (!(is_missing || would_run_again) || job.submission->replica ||
+      std::ranges::none_of(attempt.ranks, is_doubted))
+    return false;
   job.hold =
       fmt::format("held, since {}, and how it ended is not known", may_have_run(state.restoration.value()));
   state.record(job, "held", *job.hold);

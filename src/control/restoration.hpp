@@ -32,9 +32,12 @@ void look_around(State& state, Alarm& alarm);
 Review review_of(const State& state);
 Result<> accept_restore(State& state, std::string_view actor, const Acceptance& acceptance);
 
+bool predates_restore(const State& state, AttemptId rank);
 /// Whether the rank may have run to its end unknown to the store, and must not run again unasked.
 bool is_in_doubt(const State& state, AttemptId rank);
-/// Holds a job whose attempt has just been given up, if that was in doubt. Says whether it did.
-bool hold_if_in_doubt(State& state, Job& job);
+/// Holds a job whose attempt has just been given up, if that was in doubt. Says whether it did. An attempt
+/// that was being stopped at the backup keeps that as its cause, and the run that followed may have
+/// succeeded.
+bool hold_if_in_doubt(State& state, Job& job, bool would_run_again);
 
 }  // namespace weir::control

@@ -159,6 +159,8 @@ class Run {
     if (why_no_room(*want.request, want.pool->policy, cluster().kinds()).reason != WaitReason::Resources)
       return nullptr;
     for (const auto& [job, tenant] : cluster().tenants()) {
+      // A job in an engine has none.
+      if (tenant.seats.empty()) continue;
       const Seat& seat = tenant.seats.front();
       const auto has_its_node = [&](const Layout& layout) {
         return claim_for(layout.each, cluster().host(seat.node).kind) != nullptr;

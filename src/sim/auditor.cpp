@@ -6,6 +6,7 @@
 #include "control/policies.hpp"
 #include "control/views.hpp"
 #include "manifest/codec.hpp"
+#include "sim/likeness.hpp"
 #include "sim/passers.hpp"
 
 namespace weir::sim {
@@ -114,12 +115,11 @@ void Auditor::loaded(const Snapshot& snapshot) {
                 "jobs or nodes were lost in a restart");
   for (const Job& job : snapshot.jobs) {
     const Job& written = records_.jobs.at(job.id);
-    stage_.expect(to_json(job) == to_json(written) && job.spec() == written.spec(), 1,
-                  "job {} changed in a restart", job.id);
+    stage_.expect(are_alike(job, written) && job.spec() == written.spec(), 1, "job {} changed in a restart",
+                  job.id);
   }
   for (const Node& node : snapshot.nodes)
-    stage_.expect(to_json(node) == to_json(records_.nodes.at(node.id)), 1, "{} changed in a restart",
-                  node.name);
+    stage_.expect(are_alike(node, records_.nodes.at(node.id)), 1, "{} changed in a restart", node.name);
 }
 
 void Auditor::acknowledged_submission(SubmissionId id) {
@@ -160,7 +160,7 @@ void Auditor::check_history(const Job& job) {
   stage_.expect(!is_finished(before->second.state), 3, "job {} changed after it had finished", job.id);
   for (std::size_t index = 0; index < before->second.attempts.size(); ++index) {
     const Attempt& was = before->second.attempts[index];
-    stage_.expect(!was.ended_at || to_json(was) == to_json(job.attempts.at(index)), 3,
+    stage_.expect(!was.ended_at || are_alike(was, job.attempts.at(index)), 3,
                   "attempt {} of job {} changed after it had ended", index + 1, job.id);
   }
 }
@@ -251,15 +251,13 @@ void Auditor::check() {
 /// Whatever the controller would show must be on disk, or a restart would take it back.
 void Auditor::check_stored(const control::State& state) {
   for (const auto& [id, job] : state.jobs) {
-    // Comparing every waiting job after every commit would take most of the simulation's time.
-    const bool is_same = records_.jobs.contains(id) && records_.jobs.at(id).state == job.state &&
-                         records_.jobs.at(id).hold == job.hold &&
-                         records_.jobs.at(id).submission->version == job.submission->version &&
-                         (job.attempts.empty() || to_json(records_.jobs.at(id)) == to_json(job));
+    const auto stored = records_.jobs.find(id);
+    const bool is_same = stored != records_.jobs.end() && are_alike(stored->second, job) &&
+                         stored->second.submission->version == job.submission->version;
     stage_.expect(is_same, 1, "job {} has changes that were not stored", id);
   }
   for (const auto& [id, node] : state.nodes) {
-    stage_.expect(records_.nodes.contains(id) && to_json(records_.nodes.at(id)) == to_json(node.stored), 1,
+    stage_.expect(records_.nodes.contains(id) && are_alike(records_.nodes.at(id), node.stored), 1,
                   "{} has changes that were not stored", node.stored.name);
   }
 }

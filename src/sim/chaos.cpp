@@ -20,7 +20,7 @@ class Chaos {
   void run() {
     cast_.set_up();
     mishaps_.choose_faults();
-    for (int left = dice_.between(30, 120); left > 0 && is_sound(); --left) {
+    for (int left = dice_.between(20, dice_.percent(10) ? 150 : 50); left > 0 && is_sound(); --left) {
       if (dice_.percent(30)) mishaps_.accept();
       dice_.percent(70) ? users_.act() : mishaps_.strike();
       world_.run_for(dice_.percent(30) ? 0ms : dice_.between(1ms, 90s));

@@ -94,6 +94,7 @@ void Engine::start(Entry& entry) {
   for (const std::size_t node : entry.nodes) {
     used_.at(node) += entry.order.claim;
     report.nodes.push_back(node_name(node));
+    if (rank <= stage_.repeatable_up_to && !stage_.running.contains(rank)) stage_.processes.erase(rank);
     stage_.begin({rank.value++}, {.job = to_text(entry.order.job),
                                   .attempt = to_text(report.attempt),
                                   .node = node_name(node),

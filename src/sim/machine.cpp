@@ -91,7 +91,8 @@ void Machine::sample_soon() {
     for (const Device& gpu : inventory().gpus) {
       const bool is_busy = std::ranges::any_of(attempts_, [&](const auto& each) {
         const Process& process = stage_.processes.at(each.first);
-        return !process.outcome && process.gpus.contains(gpu.uuid) && stage_.now() < process.idle_from;
+        return !process.outcome && process.gpus.contains(std::to_string(gpu.index)) &&
+               stage_.now() < process.idle_from;
       });
       samples.gpus.push_back({.uuid = gpu.uuid, .utilization = is_busy ? 90 : 0});
     }
@@ -123,7 +124,8 @@ void Machine::prepare(const message::Prepare& order) {
 }
 
 void Machine::dial_soon() {
-  stage_.timeline.after(stage_.dice.between(50ms, 2s), agent_->life, [this] { dial(); });
+  stage_.timeline.after(stage_.dice.between(50ms, backoff(++agent_->dials, 2s, 8s)), agent_->life,
+                        [this] { dial(); });
 }
 
 void Machine::dial() {
@@ -151,6 +153,7 @@ void Machine::receive(const message::FromServer& message) {
   const bool was_welcomed = agent_->reconciler.is_welcomed();
   const agent::Actions actions = agent_->reconciler.received(message, clock());
   if (const auto* welcome = std::get_if<message::Welcome>(&message); welcome != nullptr && !was_welcomed) {
+    agent_->dials = 0;
     if (welcome->epoch < newest_epoch_) stage_.note("staleWelcome", setup_.name);
     stage_.expect(welcome->epoch >= newest_epoch_ || !agent_->reconciler.is_welcomed(), "failover",
                   "{} obeys epoch {} after epoch {}", setup_.name, welcome->epoch, newest_epoch_);

@@ -11,8 +11,7 @@ void Stage::note(std::string action, std::string name) {
 }
 
 void Stage::begin(AttemptId id, Process process) {
-  expect(!processes.contains(id) || (id <= repeatable_up_to && !running.contains(id)), 3,
-         "attempt {} of job {} is started twice", id, process.job);
+  expect(!processes.contains(id), 3, "attempt {} of job {} is started twice", id, process.job);
   ByName<GpuAmount> in_use;
   for (const AttemptId other_id : running) {
     const Process& other = processes.at(other_id);

@@ -93,7 +93,8 @@ struct Stage {
   std::set<std::string> late_launches;
   /// The attempts that a restore has wiped from the store.
   std::set<AttemptId> wiped;
-  /// An admin who accepts a restore with `--jobs run` lets the attempts up to this one start again.
+  /// An admin who accepts a restore with `--jobs run` lets an engine be given the attempts up to this one
+  /// again.
   AttemptId repeatable_up_to;
 
   /// Every event that was ever stored, and among them what the simulation did.

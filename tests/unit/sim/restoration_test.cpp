@@ -40,16 +40,17 @@ class Restoring : public WorldTest {
   }
 
   std::int64_t runs_of(JobId id) const {
-    return std::ranges::count(world.stage.processes | std::views::values, to_text(id), &Process::job);
+    return std::ranges::count_if(world.stage.processes,
+                                 [&](const auto& each) { return each.second.job == to_text(id); });
   }
 
   /// It waits in the backup, and has succeeded by the time of the restore.
   JobId restore_with_a_job_in_doubt() {
     own();
+    join("n1", 1);
+    start({});
     const JobId id = submit(1);
-    join("n1", 0);
     world.back_up();
-    world.machines().front().set_gpus(1);
     EXPECT_TRUE(reaches(id, JobState::Succeeded));
     restore();
     return id;
@@ -128,7 +129,7 @@ TEST_F(Restoring, ASilentNodeAndACloudThatCannotBeListedBlockTheReview) {
 
 TEST_F(Restoring, AJobThatWaitedInTheBackupIsHeld) {
   const JobId id = restore_with_a_job_in_doubt();
-  EXPECT_THAT(review(), Contains("job 1"));
+  EXPECT_THAT(review(), Contains("job 2"));
   accept();
   EXPECT_THAT(wait_of(id).message, HasSubstr("it may have run since the backup"));
   world.set_held(id, false).value();
@@ -176,6 +177,19 @@ TEST_F(Restoring, AJobThatWasBeingStoppedForItsBudgetIsHeld) {
   world.run_for(10min);
   EXPECT_TRUE(job(id).hold);
   EXPECT_EQ(runs_of(id), 2);
+}
+
+TEST_F(Restoring, AStartFromTheBackupIsNotSentToAGpuThatALaterJobStillHas) {
+  own();
+  join("n1", 1);
+  const JobId id = submit(1);
+  ASSERT_EQ(job(id).state, JobState::Starting);
+  world.back_up();
+  start({.runs_for = 24h});
+  restore();
+  accept(Doubted::Run);
+  ASSERT_TRUE(reaches(id, JobState::Succeeded));
+  EXPECT_THAT(causes_of(id), ElementsAre(Cause::NodeFault, Cause::Completed));
 }
 
 TEST_F(Restoring, NoIdIsGivenOutAgain) {
