@@ -124,8 +124,7 @@ void Machine::prepare(const message::Prepare& order) {
 }
 
 void Machine::dial_soon() {
-  stage_.timeline.after(stage_.dice.between(50ms, backoff(++agent_->dials, 2s, 8s)), agent_->life,
-                        [this] { dial(); });
+  stage_.timeline.after(stage_.dice.between(50ms, 2s), agent_->life, [this] { dial(); });
 }
 
 void Machine::dial() {
@@ -153,7 +152,6 @@ void Machine::receive(const message::FromServer& message) {
   const bool was_welcomed = agent_->reconciler.is_welcomed();
   const agent::Actions actions = agent_->reconciler.received(message, clock());
   if (const auto* welcome = std::get_if<message::Welcome>(&message); welcome != nullptr && !was_welcomed) {
-    agent_->dials = 0;
     if (welcome->epoch < newest_epoch_) stage_.note("staleWelcome", setup_.name);
     stage_.expect(welcome->epoch >= newest_epoch_ || !agent_->reconciler.is_welcomed(), "failover",
                   "{} obeys epoch {} after epoch {}", setup_.name, welcome->epoch, newest_epoch_);

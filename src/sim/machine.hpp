@@ -66,8 +66,6 @@ class Machine {
     Life life = new_life();
     std::shared_ptr<Link> link;
     Life link_life;
-    /// Since it was last welcomed.
-    int dials = 0;
     bool has_sample_due = false;
   };
 

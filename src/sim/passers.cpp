@@ -59,6 +59,8 @@ void check_passers(Stage& stage, const schedule::Board& board) {
   for (const auto& [key, lane] : board.queue.lanes()) {
     for (const auto& [first, line] : lane.by_age) {
       const JobId job = line->first().job;
+      // A gang whose own nodes are booting waits for those, by design, and preempts nobody.
+      if (line->gathers_in == board.passes || (line->provision && line->provision->gathers)) continue;
       if (board.cluster.passers_of(job).empty() || !lane.pool().policy.scheduler.preemption ||
           verdict_on(board, job).reason != WaitReason::Resources || !is_at_the_front(board, lane))
         continue;
