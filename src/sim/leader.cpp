@@ -197,7 +197,7 @@ void Leader::call_provider(const effect::ToProvider& effect) {
   // A call that is on its way takes effect even if the server dies. Only the answer is lost with it.
   const auto arrive = [this, &at = at_, effect, asker = std::weak_ptr(life_), ahead = ahead_] {
     Stage& stage = at.stage;
-    if (!asker.expired() && is_stalled() && stage.dice.percent(70)) return call_on_waking(effect);
+    if (!asker.expired() && is_stalled()) return call_on_waking(effect);
     // `server::Sites` drops a call that seems to have waited for too long.
     if (stage.clock_error > ahead && stage.now() + stage.clock_error > effect.asked_at + kProviderCallTimeout)
       return;
