@@ -110,6 +110,7 @@ class Autoscaler {
     for (; provision.jobs < waiting.jobs && gangs_ < kMostGangs; ++provision.jobs, ++gangs_) {
       const auto plan =
           scale::plan_gang(request_of(waiting), pool_of(waiting), unawaited_supplies(), ready_nodes());
+      if (!plan && launch_first_after_pause(waiting)) return true;
       if (!plan) {
         keep_headroom_for(waiting);
         break;
@@ -127,6 +128,25 @@ class Autoscaler {
     }
     provision.gathers = provision.jobs > 0;
     return false;
+  }
+
+  /// After a pause a group launches one node at a time, which no plan for a gang would keep to. So this
+  /// launches the first of those that the gang needs, and says whether it did.
+  bool launch_first_after_pause(const Unserved& gang) {
+    const auto is_on_probation = [&](const auto& each) {
+      return each.second.boot_failures.paused_until && supplies_.at(each.first).headroom > 0;
+    };
+    if (std::ranges::none_of(state_.configuration.groups, is_on_probation)) return false;
+    ByName<scale::Supply> supplies = unawaited_supplies();
+    for (const auto& each : state_.configuration.groups) {
+      if (!is_on_probation(each)) continue;
+      supplies.at(each.first).headroom = each.second.spec.max_nodes.value_or(0) -
+                                         static_cast<int>(state_.groups.at(each.first).nodes.size());
+    }
+    const auto plan = scale::plan_gang(request_of(gang), pool_of(gang), supplies, ready_nodes());
+    if (!plan || plan->launches.empty()) return false;
+    launch_for(gang, plan->launches.front(), true);
+    return true;
   }
 
   /// Of the shapes that the group could run the request on, the one of which it lacks the fewest nodes.

@@ -81,6 +81,17 @@ TEST_F(Renting, ABrokenImageNeverHasMoreThanMaxNodesAndPausesItsGroup) {
   EXPECT_TRUE(reaches(first, JobState::Succeeded, 5min));
 }
 
+TEST_F(Renting, AfterAPauseAGangGetsOneNodeFirstAndThenTheRest) {
+  rent({.instance_types = {type_with("small", 1, "0.98")}, .max_nodes = 4, .boot_timeout = Timeout{5min}});
+  world.stage.faults.broken_image = 100;
+  const JobId id = submit(1, {}, {.nodes = 3});
+  ASSERT_TRUE(world.run_until([&] { return group_status("rented").state == NodeGroupState::Paused; }, 6min));
+  world.stage.faults = {};
+  world.run_for(10min + 30s);
+  EXPECT_EQ(world.cloud.billed().size(), 1);
+  EXPECT_TRUE(reaches(id, JobState::Succeeded, 10min));
+}
+
 TEST_F(Renting, ANodeWhoseGpusAppearFiveMinutesAfterBootIsTheOnlyLaunch) {
   rent({});
   world.cloud.habits = {.boots_in = 1min, .gpus_appear_in = 5min};
