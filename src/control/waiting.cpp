@@ -70,6 +70,8 @@ std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
 
 schedule::Ticket ticket_of(const State& state, const Job& job) {
   schedule::Ticket ticket{.job = job.id, .terms = state.submissions.at(job.id.submission).terms};
+  // Each replica is a new job. If that earned it a time slice, a service's would evict each other for ever.
+  ticket.has_run = job.submission->replica.has_value();
   for (const Attempt& attempt : job.attempts) {
     if (!attempt.ended_at) break;
     ticket.has_run |= attempt.started_at().has_value();

@@ -134,6 +134,21 @@ TEST_F(Serving, AReplicaThatWaitsInAnEmptyPoolMovesToOneThatGainsAFittingGroup) 
   EXPECT_EQ(status().cost_per_hour.amount, money("1.96"));
 }
 
+TEST_F(Serving, ReplicasDoNotTakeTimeSlicesFromEachOther) {
+  PoolSpec pool{.node_groups = {"owned"}};
+  pool.scheduler.time_slice = {1min};
+  world.apply({declare("default", pool)}).value();
+  join("n1", 1);
+  ServiceSpec spec{.replicas = 2, .workspace = "admin", .user = "admin"};
+  spec.command = Script{.runs_for = kForEver}.as_command();
+  spec.gpus.count = kWholeGpu;
+  spec.preemptible = true;
+  world.apply({declare("chat", spec)}).value();
+  world.run_for(10min);
+  EXPECT_EQ(status().ready_replicas, 1);
+  EXPECT_EQ(replicas_made(), 2);
+}
+
 TEST_F(Serving, CrashesNeitherLoseNorDoubleAReplica) {
   join("n1", 8);
   serve(4, {.runs_for = 7min, .exit_code = 1, .healthy_from = 5s});
