@@ -35,6 +35,27 @@ bool has_room_for(const control::State& state, const Job& job) {
   return false;
 }
 
+Time reserved_until(const Job& job, Time now) {
+  const Attempt& attempt = job.attempts.back();
+  const Duration slices = ((now - attempt.assigned_at) / 1h + 1) * 1h;
+  const Time due = attempt.assigned_at + job.spec().limit().value_or(slices) + attempt.grace;
+  return attempt.ranks.front().must_end_by.value_or(due);
+}
+
+/// Whether its workspace has reserved each of its nodes for as long already. Such a start adds nothing to a
+/// budget, so the design allows it even after an overrun or a cut.
+bool rides_free(const control::State& state, const Job& job) {
+  const auto outlasts_it = [&](const auto& attempt) {
+    const Job& other = state.jobs.at(attempt.second);
+    return attempt.first < job.attempts.back().ranks.front().id &&
+           other.spec().workspace == job.spec().workspace &&
+           reserved_until(other, state.now) >= reserved_until(job, state.now);
+  };
+  return !job.is_handed_over() && std::ranges::all_of(job.attempts.back().ranks, [&](const Rank& rank) {
+    return !rank.ended_at && std::ranges::any_of(state.nodes.at(rank.node).attempts, outlasts_it);
+  });
+}
+
 template <class T>
 void keep(ByName<std::string>& records, const Updates<T>& updates) {
   for (const auto& [name, value] : updates) {
@@ -217,8 +238,8 @@ void Auditor::check_final_bill(const Node& node) {
     // An agent can join before its instance is known, and then the books open with the intent.
     std::vector<Books>& prices = records_.prices[node.id];
     if (prices.empty())
-      prices.push_back(
-          {.price_per_hour = node.launch->type().price().value(), .opened_at = instance.launched_at});
+      prices.push_back({.price_per_hour = node.launch->type().price().value(),
+                        .opened_at = std::clamp(instance.launched_at, node.created_at, *node.gone_at)});
     // The provider's times are true, and Weir's only as good as its clock.
     const Duration error = stage_.worst_clock_error;
     stage_.expect(prices.front().opened_at <= instance.launched_at + error &&
@@ -292,7 +313,8 @@ void Auditor::check_budgets(const control::State& state) {
     const Attempt& attempt = job.attempts.back();
     const bool costs_cash =
         attempt.handover ? attempt.handover->reserved > Money() : attempt.basis == Basis::Cash;
-    if (costs_cash && attempt.ranks.front().id > newest_attempt_) renting.insert(job.spec().workspace);
+    if (costs_cash && attempt.ranks.front().id > newest_attempt_ && !rides_free(state, job))
+      renting.insert(job.spec().workspace);
   }
   for (auto node = state.nodes.upper_bound(newest_node_); node != state.nodes.end(); ++node)
     renting.insert(node->second.stored.rental.sponsor);

@@ -106,15 +106,18 @@ class Chaos {
   void rest() {
     world_.run_until([&] { return !control::is_paused(state(), state().configuration.groups.at("rented")); },
                      7h);
-    // Long enough for a cool-down, a boot timeout and an idle time.
-    world_.run_for(45min);
+    // A node that the group keeps may be swapped for a cheaper one, hours after a refusal or an interruption.
+    bool has_launched = true;
+    for (int tries = 0; tries < 4 && has_launched; ++tries) {
+      const std::size_t nodes = world_.auditor.nodes().size();
+      // Long enough for a cool-down, a boot timeout and an idle time.
+      world_.run_for(45min);
+      has_launched = world_.auditor.nodes().size() > nodes;
+    }
     if (!is_sound()) return;
-    world_.auditor.check_at_rest();
+    world_.stage.expect(!has_launched, 8, "nodes are still being launched");
     world_.stage.expect(world_.engine.size() == 0, 8, "the engine still has jobs");
-
-    const std::size_t nodes = world_.auditor.nodes().size();
-    world_.run_for(30min);
-    world_.stage.expect(world_.auditor.nodes().size() == nodes, 8, "nodes are still being launched");
+    world_.auditor.check_at_rest();
   }
 
   World& world_;

@@ -184,6 +184,7 @@ void Leader::probe(const effect::Probe& probe) {
 
 /// As a server would that knew a report only by its job.
 void Leader::mistake_for_current(message::Ended report) {
+  if (!stage_.processes.contains(report.attempt)) return;
   const auto job = state().jobs.find(parse<JobId>(stage_.processes.at(report.attempt).job).value());
   if (job == state().jobs.end() || !job->second.has_current_attempt() || job->second.is_handed_over()) return;
   const Rank& current = job->second.attempts.back().ranks.front();

@@ -14,7 +14,7 @@ class Failover : public WorldTest {
 };
 
 TEST_F(Failover, AFormerLeaderThatWakesCannotGiveUpTheJobsOfANodeThatItNoLongerHears) {
-  own({.lost_after = {1min}});
+  own({.lost_after = {30s}});
   join("n1", 1);
   const JobId id = submit(1, {.runs_for = 1h});
   ASSERT_TRUE(reaches(id, JobState::Running));
