@@ -197,7 +197,7 @@ void Leader::mistake_for_current(message::Ended report) {
 void Leader::call_provider(const effect::ToProvider& effect) {
   // A call that is on its way takes effect even if the server dies. Only the answer is lost with it.
   const auto arrive = [this, &at = at_, effect, asker = std::weak_ptr(life_), ahead = ahead_] {
-    Stage& stage = at.stage;
+    const Stage& stage = at.stage;
     if (!asker.expired() && is_stalled()) return call_on_waking(effect);
     // `server::Sites` drops a call that seems to have waited for too long.
     if (stage.clock_error > ahead && stage.now() + stage.clock_error > effect.asked_at + kProviderCallTimeout)
@@ -233,7 +233,7 @@ void Leader::call_engine(const effect::ToEngine& effect) {
   engine_busy_until_ = arrival + stage_.transit(20s);
   stage_.timeline.at(arrival, [this, &at = at_, effect, asker = std::weak_ptr(life_), epoch = state().epoch,
                                answered_at = engine_busy_until_] {
-    observation::EngineReplied replied{
+    const observation::EngineReplied replied{
         .pool = effect.pool, .asked_at = effect.asked_at, .reply = at.engine.run(effect.round, epoch)};
     if (asker.expired()) return;
     stage_.timeline.after(answered_at - stage_.now(), life_, [this, replied] { observe(replied); });
