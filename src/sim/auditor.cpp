@@ -82,7 +82,6 @@ void Auditor::rewind(const Records& backup) {
 }
 
 void Auditor::stored(const Changes& changes) {
-  has_new_commit_ = true;
   std::ranges::copy(changes.events, std::back_inserter(stage_.history));
   restores_.stored(changes, records_);
   if (const auto& restoration = changes.restoration;
@@ -121,6 +120,10 @@ void Auditor::stored(const Changes& changes) {
   for (const Node& node : changes.nodes) {
     if (node.gone_at) check_final_bill(node);
   }
+  // At once, since the server may die now, and its clock may jump before another starts. A restore has none.
+  if (const control::State* state = host_.state()) check_commit(*state);
+  newest_attempt_ = {changes.counters.attempt};
+  newest_node_ = {changes.counters.node};
 }
 
 void Auditor::loaded(const Snapshot& snapshot) {
@@ -260,13 +263,15 @@ void Auditor::check() {
   if (state == nullptr) return;
   restores_.check(*state);
   check_waiting(*state);
-  if (!std::exchange(has_new_commit_, false)) return;
-  check_capacity(*state);
-  check_budgets(*state);
-  check_limits(*state);
-  check_services(*state);
-  check_stored(*state);
-  check_open_books(*state);
+}
+
+void Auditor::check_commit(const control::State& state) {
+  check_capacity(state);
+  check_budgets(state);
+  check_limits(state);
+  check_services(state);
+  check_stored(state);
+  check_open_books(state);
 }
 
 /// Whatever the controller would show must be on disk, or a restart would take it back.
@@ -318,7 +323,6 @@ void Auditor::check_budgets(const control::State& state) {
   }
   for (auto node = state.nodes.upper_bound(newest_node_); node != state.nodes.end(); ++node)
     renting.insert(node->second.stored.rental.sponsor);
-  newest_node_ = {state.counters.node};
 
   for (const auto& [name, workspace] : state.configuration.workspaces) {
     const std::optional<Budget>& budget = workspace.spec.budget;
@@ -369,7 +373,6 @@ void Auditor::check_limits(const control::State& state) {
         is_within(spec->pool, workspace.quota_in(spec->pool).max_gpus) && is_within("", workspace.max_gpus),
         2, "a start has taken workspace {} past its limit", spec->workspace);
   }
-  newest_attempt_ = {state.counters.attempt};
 }
 
 void Auditor::check_services(const control::State& state) {

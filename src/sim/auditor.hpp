@@ -39,6 +39,7 @@ class Auditor {
   bool is_given_up(const Node& node) const;
   void check_final_bill(const Node& node);
 
+  void check_commit(const control::State& state);
   void check_stored(const control::State& state);
   void check_capacity(const control::State& state);
   void check_budgets(const control::State& state);
@@ -54,7 +55,6 @@ class Auditor {
 
   Records records_;
   RestoreAuditor restores_{stage_};
-  bool has_new_commit_ = false;
   AttemptId newest_attempt_;
   NodeId newest_node_;
   /// The pass, and the server that made it, whose reasons were last checked.
