@@ -26,7 +26,7 @@ std::pair<double, double> use_of(const Lane& lane, Time now) {
 
 /// A job, and how its workspace and user will stand when its turn comes.
 struct Projected {
-  const Lane* lane;
+  const Lineup::Lane* lane;
   JobId job;
   double gpus;
   double team = 0;
@@ -37,27 +37,26 @@ struct Projected {
 
 /// `jobs` are in order but for their users' turns.
 void take_turns(std::span<Projected> jobs) {
-  std::map<const std::int64_t*, double> turns;
+  std::map<const void*, double> turns;
   double last_turn = 0;
   for (const Projected& job : jobs)
-    last_turn =
-        std::max(last_turn, turns[job.lane->share->turn] = static_cast<double>(*job.lane->share->turn));
+    last_turn = std::max(last_turn, turns[job.lane->turn.owner] = job.lane->turn.use);
   while (!jobs.empty()) {
-    const Lane& first = *jobs.front().lane;
+    const Lineup::Lane& first = *jobs.front().lane;
     const auto is_level = [&](const Projected& job) {
       return job.lane->priority == first.priority && job.lane->standing == first.standing;
     };
     const std::span level(jobs.begin(), std::ranges::find_if_not(jobs, is_level));
     for (Projected& job : level) {
-      double& turn = turns[job.lane->share->turn];
+      double& turn = turns[job.lane->turn.owner];
       job.user = std::exchange(turn, turn + last_turn + 1);
     }
     // Users who have never had a turn go in the order of their first jobs, in every round.
-    std::map<const std::int64_t*, JobId> firsts;
-    for (const Projected& job : level) firsts.try_emplace(job.lane->share->turn, job.job);
+    std::map<const void*, JobId> firsts;
+    for (const Projected& job : level) firsts.try_emplace(job.lane->turn.owner, job.job);
     std::ranges::sort(
-        level, {}, [&](const Projected& job) { return std::pair(job.user, firsts[job.lane->share->turn]); });
-    for (const Projected& job : level) turns[job.lane->share->turn] = ++last_turn;
+        level, {}, [&](const Projected& job) { return std::pair(job.user, firsts[job.lane->turn.owner]); });
+    for (const Projected& job : level) turns[job.lane->turn.owner] = ++last_turn;
     jobs = jobs.subspan(level.size());
   }
 }
@@ -168,16 +167,29 @@ std::vector<Line*> lines_in_order(Queue& queue, Time now,
   return lines;
 }
 
-std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now) {
-  std::vector<Projected> jobs;
-  std::map<const void*, double> uses;
+Lineup lineup_of(const Queue& queue, const PoolShare& pool, Time now) {
+  Lineup lineup{.order = pool.policy.scheduler.type};
   for (const auto& [key, lane] : queue.lanes()) {
     if (&lane.pool() != &pool) continue;
-    std::tie(uses[&lane.team()], uses[lane.share]) = use_of(lane, now);
+    const auto [team_use, user_use] = use_of(lane, now);
+    Lineup::Lane taken{.priority = lane.priority,
+                       .standing = lane.standing,
+                       .team = {.owner = &lane.team(), .use = team_use, .weight = lane.team().total->weight},
+                       .user = {.owner = lane.share, .use = user_use, .weight = lane.share->weight},
+                       .turn = {.owner = lane.share->turn, .use = user_use}};
     for (const auto& [first, line] : lane.by_age) {
       const double gpus = as_number(line->want().request->most_gpus());
-      for (const auto& [job, ticket] : line->jobs) jobs.push_back({.lane = &lane, .job = job, .gpus = gpus});
+      for (const auto& [job, ticket] : line->jobs) taken.jobs.emplace_back(job, gpus);
     }
+    lineup.lanes.push_back(std::move(taken));
+  }
+  return lineup;
+}
+
+std::vector<JobId> jobs_in_order(const Lineup& lineup) {
+  std::vector<Projected> jobs;
+  for (const Lineup::Lane& lane : lineup.lanes) {
+    for (const auto& [job, gpus] : lane.jobs) jobs.push_back({.lane = &lane, .job = job, .gpus = gpus});
   }
   // Each start moves its user back, and then its workspace, so each is settled in the order so far.
   const auto project = [&](double Projected::* use, auto step) {
@@ -185,18 +197,16 @@ std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time
     std::ranges::sort(jobs, {}, &Projected::rank);
   };
   std::ranges::sort(jobs, {}, &Projected::rank);
-  if (pool.policy.scheduler.type == QueueOrder::RoundRobin) {
+  if (lineup.order == QueueOrder::RoundRobin) {
     take_turns(jobs);
-  } else if (pool.policy.scheduler.type == QueueOrder::FairShare) {
-    const auto charge = [&](const void* owner, int weight, const Projected& job) {
-      double& use = uses[owner];
-      return std::exchange(use, use + (job.gpus * kLookAhead / weight));
+  } else if (lineup.order == QueueOrder::FairShare) {
+    std::map<const void*, double> uses;
+    const auto charge = [&](const Lineup::Account& account, const Projected& job) {
+      double& use = uses.try_emplace(account.owner, account.use).first->second;
+      return std::exchange(use, use + (job.gpus * kLookAhead / account.weight));
     };
-    project(&Projected::user,
-            [&](const Projected& job) { return charge(job.lane->share, job.lane->share->weight, job); });
-    project(&Projected::team, [&](const Projected& job) {
-      return charge(&job.lane->team(), job.lane->team().total->weight, job);
-    });
+    project(&Projected::user, [&](const Projected& job) { return charge(job.lane->user, job); });
+    project(&Projected::team, [&](const Projected& job) { return charge(job.lane->team, job); });
   }
   std::vector<JobId> ids(jobs.size());
   std::ranges::transform(jobs, ids.begin(), &Projected::job);

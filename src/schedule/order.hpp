@@ -75,7 +75,36 @@ class Turnstile {
 std::vector<Line*> lines_in_order(Queue& queue, Time now,
                                   const std::function<bool(const PoolShare&)>& wanted);
 
-/// The pool's waiting jobs in the order in which they would start, if each could.
-std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now);
+/// What decides the order of one pool's waiting jobs, as plain values that another thread can sort.
+struct Lineup {
+  struct Account {
+    /// It only tells accounts apart, and is never followed.
+    const void* owner = nullptr;
+    double use = 0;
+    int weight = 1;
+  };
+  struct Lane {
+    int priority = 0;
+    Standing standing = kOrdinary;
+    Account team;
+    Account user;
+    /// For roundRobin.
+    Account turn;
+    /// With their GPUs.
+    std::vector<std::pair<JobId, double>> jobs;
+  };
+
+  QueueOrder order = QueueOrder::FairShare;
+  std::vector<Lane> lanes;
+};
+
+Lineup lineup_of(const Queue& queue, const PoolShare& pool, Time now);
+
+/// In the order in which they would start, if each could.
+std::vector<JobId> jobs_in_order(const Lineup& lineup);
+
+inline std::vector<JobId> jobs_in_order(const Queue& queue, const PoolShare& pool, Time now) {
+  return jobs_in_order(lineup_of(queue, pool, now));
+}
 
 }  // namespace weir::schedule
