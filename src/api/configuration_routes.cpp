@@ -3,6 +3,7 @@
 #include "control/lookup.hpp"
 #include "control/service_views.hpp"
 #include "control/views.hpp"
+#include "control/workspace_views.hpp"
 #include "model/plural.hpp"
 #include "model/text.hpp"
 
@@ -50,6 +51,17 @@ Result<> list(Call& call) {
       }
     }
     return call.reply(list);
+  });
+}
+
+template <>
+Result<> list<WorkspaceResource>(Call& call) {
+  return call.read([](Call& call, const control::State& state) {
+    std::vector<const Workspace*> seen;
+    for (const auto& [name, workspace] : state.configuration.workspaces) {
+      if (may_see<WorkspaceSpec>(call.caller, name)) seen.push_back(&workspace);
+    }
+    return call.reply(ListOf<WorkspaceResource>{.items = control::present_together(state, seen)});
   });
 }
 

@@ -17,6 +17,7 @@
 #include "control/nodes.hpp"
 #include "control/retirement.hpp"
 #include "control/waiting.hpp"
+#include "control/workspace_views.hpp"
 #include "model/text.hpp"
 #include "schedule/order.hpp"
 
@@ -246,30 +247,8 @@ PoolResource present(const State& state, const Pool& pool) {
 }
 
 WorkspaceResource present(const State& state, const Workspace& workspace) {
-  WorkspaceStatus status{.not_acted_on = not_acted_on(workspace.metadata)};
-  if (workspace.spec.budget) status.budget = budget_status(state, workspace.metadata.name);
-  for (const auto& [name, user] : state.configuration.users) {
-    if (user.spec.role_in(workspace.metadata.name)) status.members.push_back(name);
-  }
-  for (const auto& [id, job] : state.jobs) {
-    if (job.spec().workspace != workspace.metadata.name) continue;
-    count_job(status, job);
-    if (!job.has_current_attempt()) continue;
-    for (const Rank& rank : job.attempts.back().ranks)
-      status.gpus_in_use += rank.ended_at ? GpuAmount() : rank.claim.gpus;
-  }
-  for (const auto& [name, pool] : state.configuration.pools) {
-    const schedule::TeamShare* team = state.scheduler.board().shares.find_team(name, workspace.metadata.name);
-    if (team == nullptr && std::ranges::count(workspace.spec.quotas, name, &Quota::pool) == 0) continue;
-    PoolUse& use = status.pools.emplace_back(name, workspace.spec.quota_in(name).guaranteed_gpus);
-    if (team == nullptr) continue;
-    use.gpus_in_use = team->held;
-    use.gpus_over_guarantee = std::max(team->owned - team->guarantee, GpuAmount());
-    const std::chrono::duration<double, std::milli> recent(
-        team->use.read(state.now, pool.spec.scheduler.half_life));
-    use.recent_gpu_seconds = std::chrono::round<std::chrono::seconds>(recent).count();
-  }
-  return {.metadata = workspace.metadata, .spec = workspace.spec, .status = std::move(status)};
+  const Workspace* only = &workspace;
+  return present_together(state, {&only, 1}).front();
 }
 
 NodeClassResource present(const State& state, const NodeClass& node_class) {
