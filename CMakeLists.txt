@@ -16,6 +16,7 @@ if(WEIR_FUZZ)
   return()
 endif()
 
+add_subdirectory(web)
 add_subdirectory(src)
 add_subdirectory(packaging)
 if(WEIR_TESTS)

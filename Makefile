@@ -5,10 +5,12 @@ PYTHON := /usr/bin/python3
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3 \
   libboost1.81-dev libboost-json1.81-dev libssl-dev libsqlite3-dev libyaml-dev libcli11-dev libfmt-dev \
   libcurl4-openssl-dev libpugixml-dev libpq-dev ca-certificates
+# A Node.js from elsewhere brings its own npm, and Debian's would conflict with it.
+NODE_PACKAGES := $(if $(shell command -v npm),,nodejs npm)
 PACKAGING_PACKAGES := dpkg-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev python3-pytest python3-yaml python3-jsonschema iproute2 procps openssl curl \
   podman runc busybox-static slurm-wlm munge postgresql-15 $(PACKAGING_PACKAGES) wget man-db zsh fish \
-  clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy
+  clang-format-19 clang-tidy-19 clang-tools-19 libclang-19-dev llvm-19-dev shellcheck mypy chromium fonts-dejavu-core
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 FUZZ_SECONDS := 15
 
@@ -40,6 +42,7 @@ test: configure-tests
 	scripts/install_kubernetes.sh
 	scripts/install_promtool.sh
 	$(PYTHON) -m pytest tests/scripts tests/clouds tests/e2e tests/engines
+	npm --prefix web test
 
 test-heavy: test-packages all
 	scripts/install_torch.sh
@@ -70,15 +73,17 @@ bench: test-packages all
 	$(PYTHON) bench/control_plane.py
 	$(PYTHON) bench/capacity.py
 	pg_virtualenv -t -o fsync=on $(PYTHON) bench/failover.py
+	npm --prefix web run bench
 
 clean:
-	rm -rf build
+	rm -rf build web/node_modules
 
 build-packages:
-	@scripts/install_packages.sh $(BUILD_PACKAGES)
+	@scripts/install_packages.sh $(BUILD_PACKAGES) $(NODE_PACKAGES)
 
 test-packages:
-	@scripts/install_packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@scripts/install_packages.sh $(BUILD_PACKAGES) $(NODE_PACKAGES) $(TEST_PACKAGES)
+	@scripts/install_web_tools.sh
 
 configure-tests: test-packages
 	cmake --preset release -DWEIR_TESTS=ON --log-level=WARNING

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: lint.sh [BUILD_DIR]   runs every check, and fails if any did
-#        lint.sh --format      rewrites C++ and Python in the project's format
+#        lint.sh --format      rewrites C++, Python and the dashboard in the project's format
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -41,6 +41,7 @@ if [[ ${1:-} == --format ]]; then
   clang-format-19 -i "${cpp_files[@]}"
   run_ruff check --quiet --select I --fix "${python_files[@]}"
   run_ruff format --quiet "${python_files[@]}"
+  npm --prefix web run --silent format
   exit
 fi
 
@@ -57,6 +58,9 @@ check ruff run_ruff check --quiet "${python_files[@]}"
 check "ruff format" run_ruff format --quiet --diff "${python_files[@]}"
 check mypy "$python" -m mypy --strict --no-error-summary "${typed_files[@]}"
 check shellcheck shellcheck .ci/run packaging/debian/{postinst,prerm,postrm} "${shell_files[@]}"
+check tsc npm --prefix web run --silent check:types
+check eslint npm --prefix web run --silent check:lint
+check prettier npm --prefix web run --silent check:format
 check clang-tidy "$python" scripts/tidy.py --build "${1:-build/release}"
 
 if ((${#failed[@]} > 0)); then

@@ -1,5 +1,6 @@
 #include "api/call.hpp"
 
+#include "api/browser_session.hpp"
 #include "control/restoration.hpp"
 #include "manifest/file.hpp"
 #include "manifest/yaml.hpp"
@@ -18,8 +19,10 @@ bool is_current(const Caller& caller, const control::State& state) {
   return now && now->rights == caller.rights && now->is_limited == caller.is_limited;
 }
 
-Result<Caller> authenticate_bearer(const Call& call) {
-  return authenticate(*call.services.owner.directory(), call.request, os::now());
+Result<Caller> authenticate_key_or_session(const Call& call) {
+  const auto directory = call.services.owner.directory();
+  return claims_session(call.request) ? authenticate_session(*directory, call.request, os::now())
+                                      : authenticate(*directory, call.request, os::now());
 }
 
 net::Response refuse(const Call& /*call*/, const Error& error) {
@@ -32,7 +35,7 @@ net::Response refuse(const Call& /*call*/, const Error& error) {
 
 }  // namespace
 
-const Dialect kNative{.authenticate = authenticate_bearer, .refuse = refuse};
+const Dialect kNative{.authenticate = authenticate_key_or_session, .refuse = refuse};
 
 Result<> Call::log_in(std::string_view credential, Result<Caller> proved) {
   if (credential.empty() && !proved) return Failure(std::move(proved).error());

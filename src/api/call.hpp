@@ -16,6 +16,7 @@ namespace weir::api {
 
 class Call;
 class Endpoints;
+class GpuCurves;
 
 /// What routes work with.
 struct Services {
@@ -41,6 +42,7 @@ struct Services {
   std::string all_urls;
   Providers* providers = nullptr;
   PcsSettings pcs;
+  const GpuCurves& gpu_curves;
 };
 
 /// How the clients of one API say who they are, and are told of an error.

@@ -21,7 +21,7 @@ std::string inner_target(std::string_view target) {
 net::ClientRequest for_replica(const Call& call) {
   constexpr auto kDropped =
       words("authorization", "proxy-authorization", "cookie", "host", "connection", "keep-alive", "upgrade",
-            "te", "expect", "content-length", "transfer-encoding", "weir-user");
+            "te", "expect", "content-length", "transfer-encoding", "weir-user", "weir-csrf-token");
   const net::Request& request = call.request;
   net::ClientRequest inner{
       .method = request.method, .target = inner_target(request.target), .body = request.body};

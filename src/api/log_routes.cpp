@@ -31,8 +31,10 @@ Result<> reply_with_part(Call& call, const Cursor& cursor, const Job& job, Polls
   }
   net::Response response;
   if (attempt <= attempts && cursor.rank < std::ssize(job.attempts[attempt - 1].ranks)) {
-    response.body = WEIR_TRY(call.services.blobs.read(
-        store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id), cursor.offset, kLargestPart));
+    const std::string key = store::log_key(job.attempts[attempt - 1].ranks[cursor.rank].id);
+    response.body = WEIR_TRY(call.services.blobs.read(key, cursor.offset, kLargestPart));
+    if (response.body.size() == kLargestPart)
+      response.headers.add("Weir-Log-Size", std::to_string(WEIR_TRY(call.services.blobs.size(key))));
   }
   const Timeout kept = call.services.keep_logs;
   if (response.body.empty() && cursor.offset == 0 && attempts > 0 && job.conclusion &&
@@ -93,7 +95,7 @@ void add_log_routes(Routes& routes) {
        .summary = "Gives up to 1 MiB of an attempt's output. The header Weir-Attempt names the attempt, and "
                   "Weir-Log-State says "
                   "what follows: more (ask again), open (nothing yet), superseded (go on with the next "
-                  "attempt) or complete.",
+                  "attempt) or complete. With more, Weir-Log-Size says how much is stored.",
        .parameters =
            {{"attempt", "From 1. Default: the latest."},
             {"rank", "Which node of a gang, from 0. Default 0. One that the attempt lacks has an empty log."},

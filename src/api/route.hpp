@@ -11,6 +11,8 @@ inline constexpr std::string_view kPrefix = "/weir/v1";
 inline constexpr std::string_view kRestOfPath = "{path}";
 
 inline constexpr std::string_view kAnyMethod = "*";
+/// As a route's first parameter, it lets any query through.
+inline constexpr std::string_view kAnyParameter = "*";
 
 /// Who gets as far as the handler. What depends on the resource, the handler asks `authorize`.
 enum class Gate : std::uint8_t {
@@ -92,6 +94,12 @@ void add_certificate_routes(Routes& routes);
 void add_bootstrap_routes(Routes& routes);
 void add_checkup_routes(Routes& routes);
 void add_foreign_kind_routes(Routes& routes);
+void add_browser_login_routes(Routes& routes);
+void add_gpu_routes(Routes& routes);
+void add_queue_window_routes(Routes& routes);
+void add_wait_routes(Routes& routes);
+void add_spending_routes(Routes& routes);
+void add_dashboard_routes(Routes& routes);
 
 void add_pcs_routes(Routes& routes);
 void add_egs_routes(Routes& routes);

@@ -22,6 +22,7 @@ std::optional<std::string_view> match(std::string_view pattern, std::span<const 
 
 Result<> check_parameters(const Route& route, const net::Query& query) {
   if (route.path.ends_with(kRestOfPath)) return {};
+  if (!route.parameters.empty() && route.parameters.front().name == kAnyParameter) return {};
   std::vector<std::string_view> known;
   for (const QueryParameter& parameter : route.parameters) known.push_back(parameter.name);
   for (const auto& [name, value] : query.parameters) {
@@ -78,13 +79,16 @@ Result<> route_call(Call& call) {
 const Routes& all_routes() {
   static const Routes kRoutes = [] {
     Routes routes;
-    for (const auto add :
-         {add_job_routes,         add_money_routes,         add_queue_routes,   add_log_routes,
-          add_session_routes,     add_file_routes,          add_secret_routes,  add_endpoint_routes,
-          add_node_routes,        add_configuration_routes, add_apply_routes,   add_credential_routes,
-          add_report_routes,      add_event_routes,         add_metrics_routes, add_backup_routes,
-          add_certificate_routes, add_bootstrap_routes,     add_checkup_routes, add_foreign_kind_routes,
-          add_pcs_routes,         add_egs_routes,           add_smarter_routes, add_determined_routes}) {
+    for (const auto add : {add_job_routes,           add_money_routes,        add_queue_routes,
+                           add_log_routes,           add_session_routes,      add_file_routes,
+                           add_secret_routes,        add_endpoint_routes,     add_node_routes,
+                           add_configuration_routes, add_apply_routes,        add_credential_routes,
+                           add_report_routes,        add_event_routes,        add_metrics_routes,
+                           add_backup_routes,        add_certificate_routes,  add_bootstrap_routes,
+                           add_checkup_routes,       add_foreign_kind_routes, add_browser_login_routes,
+                           add_gpu_routes,           add_queue_window_routes, add_wait_routes,
+                           add_spending_routes,      add_dashboard_routes,    add_pcs_routes,
+                           add_egs_routes,           add_smarter_routes,      add_determined_routes}) {
       add(routes);
     }
     return routes;

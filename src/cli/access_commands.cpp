@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
 #include "model/api_types.hpp"
+#include "model/browser_login.hpp"
 #include "model/certificate_status.hpp"
 #include "model/credential.hpp"
 #include "model/text.hpp"
@@ -116,6 +117,17 @@ Exit revoke(const Arguments& arguments) {
   return kDone;
 }
 
+Exit dashboard(const Arguments& /*arguments*/) {
+  const Login login = WEIR_TRY(current_login());
+  Client client = WEIR_TRY(Client::create(login));
+  const auto link = WEIR_TRY(client.fetch_as<LoginLink>({.method = "POST", .path = "/login/link"}));
+  // The URL that works from here may be a tunnel's. Of several servers, only the one that leads answers.
+  const auto server = net::Url::parse(login.url);
+  const bool is_only_server = server && !login.url.contains(',');
+  WEIR_TRY(print_line(is_only_server ? login_url(server->print(), link.code) : link.url));
+  return kDone;
+}
+
 }  // namespace
 
 Commands access_commands() {
@@ -133,6 +145,12 @@ Commands access_commands() {
        .examples = {"weir login https://weir.example.org:7420",
                     "weir login http://127.0.0.1:7420 --token-file /var/lib/weir/admin.token"},
        .run = login},
+      {.name = "dashboard",
+       .summary = "Print a link that signs a browser in to the dashboard",
+       .details = "The link works once, within ten minutes. The browser then has the rights of your key, for "
+                  "a week or until that is revoked.",
+       .examples = {"weir dashboard", "xdg-open \"$(weir dashboard)\""},
+       .run = dashboard},
       {.name = "key create",
        .summary = "Make a key, and print it",
        .parameters = {{"--user", "NAME", "For another user, which needs an admin. Default: you."},

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "api/endpoints.hpp"
+#include "api/gpu_curves.hpp"
 #include "api/router.hpp"
 #include "control/agents.hpp"
 #include "model/text.hpp"
@@ -65,7 +66,7 @@ class Server {
                                   .deposed = std::bind_front(&Server::step_down, this)}),
         gateway_(loop_, at_.sealer, at_.database.blobs(),
                  {.check_proof = std::bind_front(&Server::check_proof, this),
-                  .observe = [this](Observation observation) { owner_.observe(std::move(observation)); },
+                  .observe = [this](Observation seen) { gpu_curves_.pass_on(owner_, std::move(seen)); },
                   .log_grew = [this](JobId job) { polls_.notify(job); }}),
         endpoints_(loop_, gateway_,
                    {.observe = [this](Observation answer) { owner_.observe(std::move(answer)); },
@@ -89,7 +90,8 @@ class Server {
                   .meters = meters_,
                   .state_dir = at_.files.directory,
                   .keep_logs = at_.options.retention.logs,
-                  .pcs = at_.options.pcs} {}
+                  .pcs = at_.options.pcs,
+                  .gpu_curves = gpu_curves_} {}
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -213,6 +215,7 @@ class Server {
   api::Logins logins_;
   api::RequestMeters meters_;
   api::Polls polls_{loop_};
+  api::GpuCurves gpu_curves_;
   api::Owner owner_;
   gateway::Gateway gateway_;
   api::Endpoints endpoints_;

@@ -10,6 +10,8 @@ from clients import compute, host
 from harness import NOWHERE, rented_pool, resource, wait_until
 
 PUBLIC = {"GET /healthz", "GET /info"}
+# It takes the code of a link, and no key: see test_dashboard.py.
+SIGN_IN = "POST /login"
 FOR_NODES = {"GET /agent", "GET /bootstrap/agent", "POST /bootstrap/failure"}
 FOR_NODES |= {"GET /agent/files/{name}", "PUT /agent/files/{name}"}
 FOR_HOSTS = {"GET /bootstrap/installer", "GET /bootstrap/agents/{name}"}
@@ -97,6 +99,11 @@ def rules(editors_key, join_token):
         "GET /jobs/{name}": Rule(MEMBERS, "1"),
         "GET /jobs/{name}/logs": Rule(MEMBERS, "1"),
         "GET /queue": Rule(EVERYONE),
+        **{f"GET /queue/{part}": Rule(EVERYONE) for part in ("waiting", "running", "reservations")},
+        **{f"GET {path}": Rule(EVERYONE) for path in ("/gpus", "/waits", "/cost/days", "/cost/budgets")},
+        "GET /jobs/{name}/gpus": Rule(MEMBERS, "1"),
+        **{route: Rule(EVERYONE) for route in ("POST /login/link", "GET /login", "DELETE /login")},
+        SIGN_IN: Rule(EVERYONE, body={"code": "a key is no link"}, statuses=(401,)),
         "GET /jobs/{name}/why": Rule(MEMBERS, "2"),
         "POST /jobs/{name}/hold": Rule(EDITORS, "2", {"reason": "test"}),
         "POST /jobs/{name}/unhold": Rule(EDITORS, "2"),
@@ -186,8 +193,8 @@ def test_every_route_but_the_public_ones_refuses_all_but_a_valid_key(cluster):
 
     assert {
         route for route, (*_, operation) in api.routes.items() if operation.get("security") == []
-    } == PUBLIC
-    for route in api.routes:
+    } == PUBLIC | {SIGN_IN}
+    for route in api.routes.keys() - {SIGN_IN}:
         key = cluster.env["WEIR_TOKEN"]
         other_kinds = [node, key] if route in FOR_HOSTS else [join, key if route in FOR_NODES else node]
         statuses = {api.status_of(route, {"WEIR_TOKEN": token}) for token in bad + other_kinds}

@@ -1,0 +1,57 @@
+import { jobPath } from "../api/client";
+import { useLive } from "../api/live";
+import type { Explanation } from "../api/types";
+import { number, SECOND } from "../format";
+import { Card, Loaded } from "../parts/Card";
+import { JobLink } from "../parts/Link";
+import { Table } from "../parts/Table";
+import { In, Message } from "../parts/Text";
+import { WaitOrPay } from "../parts/WaitOrPay";
+
+function Remedies({ remedies }: Explanation) {
+  return (
+    <Table
+      rows={remedies}
+      keyOf={(remedy) => remedy.change}
+      columns={[
+        { title: "To start sooner", cell: (remedy) => <Message text={remedy.change} /> },
+        { title: "It would start", cell: (remedy) => <In time={remedy.estimatedStart} /> },
+      ]}
+    />
+  );
+}
+
+function Holders({ holders }: Explanation) {
+  return (
+    <Table
+      rows={holders}
+      keyOf={(holder) => holder.job ?? holder.workspace}
+      columns={[
+        {
+          title: "Its GPUs are held by",
+          cell: ({ job, user }) => (job ? <JobLink id={job} title={user} /> : "Other jobs"),
+        },
+        { title: "Workspace", cell: (holder) => holder.workspace },
+        { title: "GPUs", kind: "number", cell: (holder) => number(holder.gpus) },
+        { title: "Expected end", cell: ({ expectedEnd }) => (expectedEnd ? <In time={expectedEnd} /> : "–") },
+      ]}
+    />
+  );
+}
+
+export function JobWait({ job }: { job: string }) {
+  const why = useLive<Explanation>(`${jobPath(job)}/why`, 8 * SECOND);
+  return (
+    <Card title="When it starts">
+      <Loaded live={why}>
+        {(explanation) => (
+          <>
+            <WaitOrPay quote={explanation} />
+            {explanation.remedies.length > 0 && <Remedies {...explanation} />}
+            {explanation.holders.length > 0 && <Holders {...explanation} />}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
