@@ -36,6 +36,8 @@ bool has_room_now(const State& state, const JobSpec& spec, const Rentable& renta
   const int places = state.configuration.pools.at(spec.pool).spec.auxiliary_places_per_node;
   return std::ranges::count_if(state.groups.at(rentable.group->metadata.name).joined, [&](NodeId id) {
            const LiveNode& node = state.nodes.at(id);
+           // While jobs wait nearly all nodes are full, and this rules those out without copying a shape.
+           if (node.used.gpus + claim.gpus > whole_gpus(rentable.market->shape.gpus.count)) return false;
            if (!is_accepting(state, node)) return false;
            const scale::OpenNode open = open_node(state, node);
            return open.shape.market == rentable.market->shape.market && open.room.holds(claim, places);
