@@ -211,7 +211,7 @@ export type Job = Resource<
     exitCode: number | null;
     user: string;
     submittedAt: string;
-    endedAt: string | null;
+    estimatedStart: string | null;
     expiresAt: string | null;
     cost: Cost;
     attempts: Attempt[];

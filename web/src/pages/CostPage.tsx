@@ -41,7 +41,7 @@ function Figures({ report, account }: { report: CostReport; account: CostTotal }
   return (
     <div class="stats">
       <Stat label={account.basis === "cash" ? "Spent" : "At internal rates"} value={cost(account)}>
-        {forecast ? `Forecast for the month: ${cost(forecast)}` : "In the whole month"}
+        {forecast ? `Forecast: ${cost(forecast)}` : "In the whole month"}
       </Stat>
       <Stat label="Work" value={say("work")}>
         {share("work")}, charged to jobs

@@ -11,7 +11,7 @@ import { Choice } from "../parts/Fields";
 import { JobActions } from "../parts/JobActions";
 import { JobLink, Link } from "../parts/Link";
 import { Table } from "../parts/Table";
-import { Ago, Left, Message, Since } from "../parts/Text";
+import { Ago, In, Left, Message, Since } from "../parts/Text";
 import { JobCurves } from "./JobCurves";
 import { JobLog } from "./JobLog";
 import { JobWait } from "./JobWait";
@@ -52,6 +52,7 @@ function Summary({ job }: { job: Job }) {
     ["Submitted", <Ago time={status.submittedAt} />],
     ["Cost", cost(status.cost)],
   ];
+  if (status.estimatedStart) facts.push(["Estimated start", <In time={status.estimatedStart} />]);
   if (spec.image) facts.push(["Image", spec.image]);
   return (
     <section class="card" aria-label="Summary">

@@ -137,7 +137,7 @@ function RequestForm({ workspaces, first }: { workspaces: Workspace[]; first: Wo
             />
             <TextField
               label="Rent after waiting"
-              hint="0 rents at once, and never does not."
+              hint="A time, 0 or never."
               {...text("burstAfter", "The pool's")}
             />
             <TextField

@@ -14,10 +14,8 @@ export function SignInPage({ session }: { session: Exclude<Session, { state: "si
         <>
           <p>Type this in a terminal, and open the link that it prints.</p>
           <code class="command">weir dashboard</code>
-          <p class="dim">
-            If that terminal has no key yet, first type{" "}
-            <code>weir login {location.origin + ROOT.slice(0, -1)}</code>
-          </p>
+          <p class="dim">If that terminal has no key yet, first type:</p>
+          <code class="command">weir login {location.origin + ROOT.slice(0, -1)}</code>
         </>
       )}
     </main>

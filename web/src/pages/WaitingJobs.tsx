@@ -10,7 +10,7 @@ import { startOnRented } from "../parts/WaitOrPay";
 function OrPay({ entry: { rent, rentsAt, rentNote, estimatedStart } }: { entry: QueueEntry }) {
   if (!rent)
     return (
-      <span class="dim" title={rentNote}>
+      <span class="dim nowrap" title={rentNote}>
         {rentNote ? "Cannot rent" : "–"}
       </span>
     );

@@ -10,7 +10,7 @@ export interface Series {
 /** At least `most`, and with round quarters. */
 function roundTop(most: number): number {
   const power = 10 ** Math.floor(Math.log10(Math.max(most, 0.04)));
-  return power * ([1, 2, 4, 6, 8].find((step) => step * power >= Math.max(most, 0.04)) ?? 10);
+  return power * ([1, 1.2, 1.6, 2, 2.8, 4, 6, 8].find((step) => step * power >= Math.max(most, 0.04)) ?? 10);
 }
 
 export function StackedBars(props: { labels: string[]; series: Series[]; say: (value: number) => string }) {

@@ -46,6 +46,7 @@ export function WaitOrPay({ quote }: { quote: Quote }) {
           </p>
         )}
         <p class="dim">
+          {rentNote.startsWith("it would") && "Would Weir rent? "}
           <Message text={rentNote} />
         </p>
       </section>
