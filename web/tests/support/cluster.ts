@@ -4,7 +4,7 @@ import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
@@ -30,6 +30,14 @@ async function end(child: ChildProcess): Promise<void> {
   if (child.exitCode !== null || child.signalCode !== null) return;
   child.kill("SIGKILL");
   await once(child, "exit");
+}
+
+/** The state directories of agents. */
+function nodesUnder(folder: string): string[] {
+  if (existsSync(join(folder, "attempts")) && existsSync(join(folder, "lock"))) return [folder];
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? nodesUnder(join(folder, entry.name)) : [],
+  );
 }
 
 /** Runs commands and makes requests with one key. */
@@ -153,11 +161,7 @@ export class Cluster {
   async close(): Promise<void> {
     for (const cleanup of this.cleanups) cleanup();
     await Promise.all(this.children.map(end));
-    for (const path of readdirSync(this.root, { recursive: true, encoding: "utf8" })) {
-      const node = join(this.root, dirname(path));
-      if (path.endsWith("/attempts") && existsSync(join(node, "lock")))
-        await this.admin.weir("halt", "--state-dir", node);
-    }
+    for (const node of nodesUnder(this.root)) await this.admin.weir("halt", "--state-dir", node);
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 
