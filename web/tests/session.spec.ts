@@ -19,7 +19,7 @@ test("a link signs one browser in, once, until it signs out", async ({ page, bro
 
   await page.reload();
   await page.getByRole("button", { name: "Sign out" }).click();
-  await expect(page.getByRole("heading")).toHaveText("Sign in to Weir");
+  await expect(page.getByRole("heading", { name: "Sign in to Weir" })).toBeVisible();
   expect(await page.context().cookies()).toEqual([]);
 });
 

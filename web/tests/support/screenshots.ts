@@ -31,6 +31,8 @@ await withCluster(async (cluster) => {
       const path = `../build/screenshots/${name}-${look}.png`;
       await page.screenshot({ path, fullPage: true });
       console.log(path);
+      if (name === "gpus" && look === "light")
+        await page.screenshot({ path: "../build/screenshots/readme.png" });
     }
     await page.close();
   }
