@@ -77,11 +77,14 @@ class Kubernetes:
         }
         (self._shell.folder / "kubeconfig.json").write_text(json.dumps(kubeconfig))
         (self._shell.folder / "scheduler.json").write_text(json.dumps(settings))
-        with self._get(f"{PODS}?watch=true&resourceVersion=0&fieldSelector=spec.nodeName!=") as bound:
+        with self._get(f"{PODS}?watch=true&resourceVersion=0") as bound:
             self._shell.start("kube-scheduler", "--config=scheduler.json", "--secure-port=0")
             times: list[float] = []
             while len(times) < count:
-                if bound.readline().startswith(b'{"type":"ADDED"'):
+                line = bound.readline()
+                if not line or line.startswith(b'{"type":"ERROR"'):
+                    raise RuntimeError(f"the watch broke after {len(times)} bindings: {line[:300]!r}")
+                if b'"nodeName":' in line:
                     times.append(time.perf_counter())
         return times[-1] - times[0]
 

@@ -185,7 +185,7 @@ Result<Successor> create_successor(const Identity& ca, Time now) {
   const Holder old = WEIR_TRY(read_holder(ca));
   if (X509_get_pathlen(old.certificate.get()) == 0)
     return fail(ErrorCode::Conflict, "this CA's certificate forbids it to vouch for another CA");
-  Holder next = draft_ca(now);
+  const Holder next = draft_ca(now);
   sign_ca(next.certificate.get(), next);
   std::string root = print_holder(next).chain;
 

@@ -17,18 +17,19 @@ Sites::Line::Line(std::unique_ptr<providers::Provider> provider)
 
 void Sites::perform(effect::ToProvider effect, Done<Observation> done) {
   const Site site = effect.site;
-  call(site,
-       [this, effect = std::move(effect), done = std::move(done)](providers::Provider& provider) mutable {
-         // `control` has given up on a call that waited this long for a thread, and has asked again if it
-         // still wants to.
-         if (os::now() > effect.asked_at + kProviderCallTimeout || !options_.check_lead()) return;
-         if (const auto* fetch = std::get_if<effect::FetchOffers>(&effect.call)) {
-           done(observation::OffersFetched{
-               .group = fetch->group, .version = fetch->version, .answer = offers(provider, fetch->spec)});
-         } else {
-           done(providers::perform(provider, effect, std::bind_front(&Entrance::join_details, &entrance_)));
-         }
-       });
+  call(site, [this, effect = std::move(effect), done = std::move(done),
+              queued_at = os::uptime()](providers::Provider& provider) mutable {
+    // `control` has given up on a call that waited this long for a thread, and has asked again if it
+    // still wants to. Its time runs on where the wall clock is set back.
+    const Duration waited = std::max(os::now() - effect.asked_at, os::uptime() - queued_at);
+    if (waited > kProviderCallTimeout || !options_.check_lead()) return;
+    if (const auto* fetch = std::get_if<effect::FetchOffers>(&effect.call)) {
+      done(observation::OffersFetched{
+          .group = fetch->group, .version = fetch->version, .answer = offers(provider, fetch->spec)});
+    } else {
+      done(providers::perform(provider, effect, std::bind_front(&Entrance::join_details, &entrance_)));
+    }
+  });
 }
 
 Result<std::string> Sites::agent_program(Architecture architecture) const {
