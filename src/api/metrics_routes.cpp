@@ -20,7 +20,7 @@ class Metrics {
     add_commits();
     add_nodes();
     add_pools();
-    add_budgets();
+    if (!state_.is_held()) add_budgets();
     return out_.text();
   }
 

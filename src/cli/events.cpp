@@ -53,6 +53,11 @@ Checked<> add_event_filters(const Arguments& arguments, const Kind& kind, net::Q
     if (!arguments.has(flag.names)) continue;
     if (kind.name != Event::kKind) return wrong_usage("{} is only for events", flag.names);
     if (flag.value.empty()) continue;
+    // Events are also about things that `weir get` does not list.
+    if (const auto known = find_kind(arguments.text(flag.names)); known && flag.value == "KIND") {
+      query.add("kind", std::string((*known)->name));
+      continue;
+    }
     query.add(std::string(flag.names.substr(2)),
               flag.value == "WHEN" ? to_text(WEIR_TRY(arguments.get(flag.names, parse_moment)).value())
                                    : arguments.text(flag.names));

@@ -1,5 +1,7 @@
 #include "cli/store_flags.hpp"
 
+#include <algorithm>
+
 #include "cli/login.hpp"
 #include "os/file.hpp"
 
@@ -15,6 +17,9 @@ Checked<std::string> database_of(const Arguments& arguments) {
   std::string url = arguments.text("--database");
   if (arguments.has("--database") && !url.starts_with("postgresql://") && !url.starts_with("postgres://"))
     return wrong_usage("--database: write postgresql://USER@HOST:PORT/NAME");
+  // libpq would take the rest of the password for the host, and say so.
+  if (std::ranges::count(url.substr(0, url.find('?')), '@') > 1)
+    return wrong_usage("--database: write an @ in a name or a password as %40");
   return url;
 }
 

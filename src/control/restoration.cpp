@@ -32,11 +32,19 @@ std::string may_have_run(const Restoration& restoration) {
   return fmt::format("it may have run since the backup of {}", restoration.backup_at);
 }
 
+/// It has proved nothing, so it is known only by its credential, and only so many are kept.
+void sight_stranger(State& state, const AgentProof& proof) {
+  constexpr std::size_t kMostStrangers = 100;
+  if (state.sightings.attempts.size() < state.nodes.size() + kMostStrangers)
+    state.sightings.attempts.try_emplace(fmt::format("({:.8})", proof.credential_hash));
+}
+
 void sight(State& state, const observation::AgentHello& greeting) {
   state.tell(effect::Refuse{.connection = greeting.connection,
                             .message = {.reason = std::string(kWhyHeld), .retry = true}});
   const message::Hello& hello = greeting.hello;
-  if (!check_proof(state, greeting.proof) || !check_name(hello.name, "name")) return;
+  if (!check_proof(state, greeting.proof)) return sight_stranger(state, greeting.proof);
+  if (!check_name(hello.name, "name")) return;
   const LiveNode* node = find_node(state, state.nodes_by_credential, greeting.proof.credential_hash);
   std::vector<AttemptId>& unknown =
       state.sightings.attempts[node == nullptr ? hello.name : node->stored.name];
@@ -84,6 +92,14 @@ void add_instances(const State& state, std::vector<ReviewItem>& items) {
 
 void add_attempts(const State& state, std::vector<ReviewItem>& items) {
   for (const auto& [node, attempts] : state.sightings.attempts) {
+    if (node.starts_with('(')) {
+      items.push_back(
+          {.subject = Subject::Node,
+           .name = node,
+           .message = "an agent that the backup lacks. If it is rented by a newer group, apply that group to "
+                      "have its instances listed. If it joins again, its jobs are killed",
+           .blocks = true});
+    }
     for (const AttemptId attempt : attempts) {
       items.push_back(
           {.subject = Subject::Attempt,

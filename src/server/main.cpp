@@ -40,7 +40,12 @@ cli::Exit serve(const cli::Arguments& arguments) {
   options.database = WEIR_TRY(cli::database_of(arguments));
   options.peer_urls = WEIR_TRY(cli::peer_urls_of(arguments));
   options.agent_program = WEIR_TRY(cli::sibling_program("weir"));
-  WEIR_TRY(run(options));
+  const Result<> served = run(options);
+  if (!served && arguments.text("--log-format") == "json") {
+    os::log_line("error", served.error().message);
+    return cli::kFailed;
+  }
+  WEIR_TRY(served);
   return cli::kDone;
 }
 

@@ -17,9 +17,16 @@ constexpr Duration kPollInterval = 250ms;
 using Lead = Result<std::unique_ptr<store::Store>>;
 
 /// A server with the wrong master key is refused before it can take the lead from anyone.
-Lead try_to_lead(store::Database& database, Certifier& certifier) {
-  Result<> certified =
-      WEIR_TRY(database.is_new()) ? fail(ErrorCode::NotFound, "it is new") : certifier.refresh();
+Lead try_to_lead(store::Database& database, Certifier& certifier, const ServerFiles& files) {
+  const bool is_new = WEIR_TRY(database.is_new());
+  if (is_new && os::exists(files.ca_certificate())) {
+    return fail(ErrorCode::Conflict,
+                "the database is empty, but {} has served an installation; check --database, restore a "
+                "backup, or give "
+                "a new --state-dir",
+                files.directory);
+  }
+  Result<> certified = is_new ? fail(ErrorCode::NotFound, "it is new") : certifier.refresh();
   if (!certified && certified.error().code != ErrorCode::NotFound)
     return Failure(std::move(certified).error());
   std::unique_ptr<store::Store> store = WEIR_TRY(database.take_over(auth::random_hex(kInstallationIdBytes)));
@@ -31,9 +38,10 @@ Lead try_to_lead(store::Database& database, Certifier& certifier) {
 }
 
 void turn_away(const net::Request& /*request*/, net::Responder responder) {
-  responder.respond(net::error_response(
-      fail(ErrorCode::Unavailable, "this server stands by; give the URLs of all servers, joined by commas")
-          .error()));
+  responder.respond(net::error_response(fail(ErrorCode::Unavailable,
+                                             "this server stands by, or cannot write to its database; give "
+                                             "the URLs of all servers, joined by commas, or see its log")
+                                            .error()));
 }
 
 class Standby {
@@ -51,7 +59,7 @@ class Standby {
 
  private:
   os::Repeat poll() {
-    Lead lead = try_to_lead(database_, certifier_);
+    Lead lead = try_to_lead(database_, certifier_, files_);
     if (lead ? *lead != nullptr : lead.error().code != ErrorCode::Unavailable) {
       loop_.post([this, lead = std::move(lead)]() mutable { end(std::move(lead)); });
       return os::Repeat::Done;
@@ -95,7 +103,7 @@ class Standby {
 
 Lead await_lead(store::Database& database, Certifier& certifier, const ServerFiles& files,
                 net::Address& listen) {
-  if (!database.term()) return try_to_lead(database, certifier);
+  if (!database.term()) return try_to_lead(database, certifier, files);
   return Standby(database, certifier, files, listen).run();
 }
 

@@ -1,6 +1,7 @@
 #include "store/backup.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <deque>
@@ -171,6 +172,9 @@ Result<os::Source> open_backup(Database& database, const std::string& state_dir,
 }
 
 Result<Time> unpack_backup(const std::string& path, const std::string& directory) {
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    return fail(ErrorCode::Invalid, "{} is not a plain file, and a backup is read twice; save it to one",
+                path);
   const os::Fd file = WEIR_TRY(os::open_file(path, O_RDONLY));
   const std::int64_t size = WEIR_TRY(check_seal(file, path));
   std::int64_t offset = 0;

@@ -1,6 +1,9 @@
 """Backups, and the hold that follows a restore."""
 
+import signal
 import tarfile
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from harness import is_alive, rented_pool, resource, wait_until
@@ -149,6 +152,7 @@ def test_a_damaged_backup_is_refused_and_a_restore_overwrites_nothing(bare):
         assert "weir.backup" in bare.refusal("restore", "weir.backup", "--state-dir", target)
         assert {each.name for each in target.iterdir()} <= {"lock"}
 
+    assert "not a plain file" in bare.refusal("restore", "/dev/stdin", "--state-dir", target, stdin=whole)
     path.write_bytes(whole)
     bare.weir("restore", "weir.backup", "--state-dir", target)
     assert "overwrites nothing" in bare.refusal("restore", "weir.backup", "--state-dir", target)
@@ -159,3 +163,27 @@ def test_a_backup_that_fails_leaves_the_last_one(bare):
     bare.server.end()
     bare.refusal("backup", "weir.backup", code=3)
     assert [each.read_bytes() for each in bare.work.iterdir()] == [whole]
+
+
+def test_a_node_that_joined_after_the_backup_blocks_the_review_and_metrics_tell_of_the_hold(bare):
+    scraper = bare.add_user("prometheus")
+    back_up(bare)
+    bare.start_agent("n1", token=bare.join_token("default"))
+    lose_and_restore(bare)
+    [stranger] = wait_until(lambda: review(bare, "node"))
+    assert stranger in bare.refusal("review", "accept")
+    assert b"weir_held 1" in bare.http("GET", "/metrics", env=scraper).body
+
+
+def test_a_backup_that_is_interrupted_leaves_nothing(bare):
+    bare.server.popen.send_signal(signal.SIGSTOP)
+    backup = bare.spawn("backup", "weir.backup")
+    descriptors = Path(f"/proc/{backup.popen.pid}/fd")
+
+    def has_draft():
+        with suppress(OSError):
+            return any(each.readlink().is_relative_to(bare.work) for each in descriptors.iterdir())
+
+    wait_until(has_draft)
+    backup.end(signal.SIGINT)
+    assert list(bare.work.iterdir()) == []

@@ -1,5 +1,6 @@
 """Two servers on one real PostgreSQL."""
 
+import json
 import shutil
 import signal
 import threading
@@ -230,3 +231,22 @@ def test_a_store_moves_to_postgresql_while_its_jobs_run(cluster, postgres):
     cluster.weir("wait", job)
     assert (cluster.logs("1"), cluster.logs(job)) == ("finished\n", "before\nafter\n")
     assert cluster.events()[: len(events)] == events
+
+
+def test_a_mistyped_database_never_becomes_a_new_installation(machine, postgres):
+    machine.start_server("--database", postgres.new_database())
+    machine.server.end()
+    server = (
+        "server",
+        "--state-dir",
+        machine.state,
+        "--listen",
+        "127.0.0.1:0",
+        "--log-format",
+        "json",
+        "--database",
+    )
+    empty = postgres.new_database()
+    assert "the database is empty" in json.loads(machine.refusal(*server, empty))["message"]
+    assert postgres.sql(empty, "SELECT count(*) FROM pg_tables WHERE schemaname = 'weir'") == "0"
+    assert "%40" in machine.refusal(*server, "postgresql://weir:hun@localhost@127.0.0.1:1/weir", code=2)

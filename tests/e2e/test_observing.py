@@ -125,7 +125,7 @@ def test_the_audit_trail_is_searched_by_who_what_and_when(cluster):
         ]
 
     assert found("--actor", "ada") == ["Job submitted"]
-    assert found("--kind", "user", "--action", "created", "--search", "ada") == ["User created"]
+    assert found("--kind", "users", "--action", "created", "--search", "ada") == ["User created"]
     assert found("--search", "loud f", "--since", "1h") == ["Node drained"]
     assert found("--until", "1h") == found("--since", "2099-01-01") == []
     assert "2026-11-05" in cluster.refusal("get", "events", "--since", "yesterday", code=2)
