@@ -47,7 +47,8 @@ def seconds_to_fail_over(how: signal.Signals, run: int) -> float:
         began = time.perf_counter()
         leader.send_signal(how)
         shell.run("weir", "submit", "--", "true")
-        return time.perf_counter() - began
+        elapsed = time.perf_counter() - began
+    return elapsed
 
 
 def main() -> None:
