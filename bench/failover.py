@@ -47,8 +47,8 @@ def seconds_to_fail_over(how: signal.Signals, run: int) -> float:
         began = time.perf_counter()
         leader.send_signal(how)
         shell.run("weir", "submit", "--", "true")
-        elapsed = time.perf_counter() - began
-    return elapsed
+        ended = time.perf_counter()
+    return ended - began
 
 
 def main() -> None:

@@ -13,7 +13,9 @@ control::JobFilter filter_of(const Call& call) {
   const Result<JobId> id = parse<JobId>(text);
   const auto is_found = [text, id](const Job& job) {
     if (text.empty() || (id && *id <= job.id && job.id <= last_under(*id))) return true;
-    return lower(job.spec().display_name).contains(text);
+    // A job without a name is shown by its command.
+    const JobSpec& spec = job.spec();
+    return lower(spec.display_name.empty() ? join(spec.command, " ") : spec.display_name).contains(text);
   };
   return [&call, is_found, pool = query.find("pool"), workspace = query.find("workspace"),
           user = query.find("user")](const Job& job) {

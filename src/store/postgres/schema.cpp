@@ -90,6 +90,7 @@ constexpr const char* kSecondSchema = R"sql(
     workspace TEXT NOT NULL,
     gpu_time BIGINT NOT NULL
   );
+  CREATE INDEX ledger_by_time ON ledger (period_from);
 
   CREATE TABLE blobs (
     id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

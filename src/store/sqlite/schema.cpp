@@ -83,7 +83,7 @@ constexpr const char* kFirstSchema = R"sql(
   ) STRICT;
 )sql";
 
-/// Columns to search events by, and to tell what has expired.
+/// Columns to search events and the ledger by, and to tell what has expired.
 constexpr const char* kSecondSchema = R"sql(
   ALTER TABLE nodes ADD COLUMN gone_at INTEGER;
   UPDATE nodes SET gone_at = 1000 * unixepoch(body ->> 'goneAt') WHERE gone = 1;
@@ -117,6 +117,8 @@ constexpr const char* kSecondSchema = R"sql(
       body ->> 'action', body ->> 'kind', name, workspace, body ->> 'message'
     FROM old_events;
   DROP TABLE old_events;
+
+  CREATE INDEX ledger_by_time ON ledger (period_from);
 )sql";
 
 constexpr std::array kMigrations{sql::Migration{1, kFirstSchema}, sql::Migration{2, kSecondSchema}};
