@@ -185,5 +185,5 @@ def test_a_backup_that_is_interrupted_leaves_nothing(bare):
             return any(each.readlink().is_relative_to(bare.work) for each in descriptors.iterdir())
 
     wait_until(has_draft)
-    backup.end(signal.SIGINT)
+    backup.end(signal.SIGTERM)
     assert list(bare.work.iterdir()) == []

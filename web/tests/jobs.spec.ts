@@ -163,3 +163,21 @@ test("names and logs stay text", async ({ page, cluster, signIn }) => {
   await expect(page.getByRole("log")).toHaveText(markup);
   await expect(page.locator("#injected")).toHaveCount(0);
 });
+
+test("the quote for one request never stands for another", async ({ page, cluster, signIn }) => {
+  await signIn(cluster.admin, "/request");
+  await expect(region(page, "Quote")).toContainText("Starts now");
+  const asked = page.waitForRequest((request) => request.postData()?.includes('"8"') ?? false);
+  await page.route("**/quote", () => undefined);
+  await page.getByLabel("GPUs per node").fill("8");
+  await asked;
+  await expect(region(page, "Quote")).not.toContainText("Starts now");
+});
+
+test("a job without a name is found by its command", async ({ page, cluster, signIn }) => {
+  await cluster.admin.start({ command: ["sleep", "4321"] });
+  await cluster.admin.start({ command: ["sleep", "8765"] });
+  await signIn(cluster.admin, "/queue?search=sleep 43");
+  await expect(region(page, "Running and reserved")).toContainText("sleep 4321");
+  await expect(region(page, "Running and reserved")).not.toContainText("sleep 8765");
+});

@@ -18,6 +18,8 @@ export interface Live<T> {
   /** It stays through an outage, and while the next path's reply is on its way. */
   data?: T;
   error?: ApiError;
+  /** `data` answers an earlier path or body. */
+  isOutdated?: boolean;
 }
 
 const feeds = new Set<Feed>();
@@ -95,13 +97,14 @@ export function freshness(): Freshness {
 
 /** With a `body` it is a POST, which must change nothing. With no path it asks for nothing. */
 export function useLive<T>(path: string | null, every = 2 * SECOND, body?: string): Live<T> {
-  const [live, setLive] = useState<Live<unknown>>({});
+  const [live, setLive] = useState<Live<unknown> & { question?: string }>({});
+  const question = JSON.stringify([path, body]);
   useLayoutEffect(() => {
     if (path === null) return;
     const feed = new Feed(
       (signal) => call(path, { method: body ? "POST" : "GET", body, signal }),
       every,
-      (reply) => setLive((last) => (reply.error?.isOutage ? { ...last, ...reply } : reply)),
+      (reply) => setLive((last) => (reply.error?.isOutage ? { ...last, ...reply } : { ...reply, question })),
     );
     feeds.add(feed);
     void feed.ask();
@@ -109,6 +112,6 @@ export function useLive<T>(path: string | null, every = 2 * SECOND, body?: strin
       feed.stop();
       feeds.delete(feed);
     };
-  }, [path, every, body]);
-  return path === null ? {} : (live as Live<T>);
+  }, [path, every, body, question]);
+  return path === null ? {} : { ...(live as Live<T>), isOutdated: live.question !== question };
 }

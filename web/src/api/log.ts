@@ -22,7 +22,7 @@ export function plainText(output: string): string {
   return (
     output
       // eslint-disable-next-line no-control-regex -- Escape sequences are what it removes.
-      .replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "")
+      .replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])/g, "")
       .split("\n")
       .map((line) => line.split("\r").findLast((part) => part !== "") ?? "")
       .join("\n")

@@ -35,7 +35,10 @@ async function spendLink(code: string): Promise<void> {
   try {
     adopt(await call<Login>("login", { method: "POST", body: JSON.stringify({ code }) }));
   } catch (error) {
-    session.set({ state: "signedOut", reason: asApiError(error).message });
+    // Someone who opens a link again may still have the session that it gave.
+    if (csrfToken.get()) await check();
+    if (session.value.state !== "signedIn")
+      session.set({ state: "signedOut", reason: asApiError(error).message });
   }
 }
 

@@ -6,14 +6,19 @@ import { Card, Empty, Loaded } from "../parts/Card";
 import { Legend, Meter } from "../parts/Meter";
 import { Table } from "../parts/Table";
 
-function Verdict({ budget, status, forecast }: BudgetOutlook) {
+/** The past week says nothing of a job that has just rented, but its reservation does. */
+const expected = ({ status, forecast }: BudgetOutlook) =>
+  Math.max(Number(forecast), Number(status.spent) + Number(status.reserved));
+
+function Verdict(outlook: BudgetOutlook) {
+  const { budget, status } = outlook;
   if (Number(status.left) === 0)
     return (
       <Badge tone="bad" icon="warning">
         Used up
       </Badge>
     );
-  if (Number(forecast) > Number(budget.amount))
+  if (expected(outlook) > Number(budget.amount))
     return (
       <Badge tone="warn" icon="clock">
         Running out
@@ -26,16 +31,17 @@ function Verdict({ budget, status, forecast }: BudgetOutlook) {
   );
 }
 
-function Course({ budget, status, forecast }: BudgetOutlook) {
+function Course(outlook: BudgetOutlook) {
+  const { budget, status } = outlook;
   const spent = Number(status.spent);
   return (
     <div class="thick">
       <Meter
         segments={[
           { value: spent, fill: "inUse" },
-          { value: Number(forecast) - spent, fill: "reserved" },
+          { value: expected(outlook) - spent, fill: "reserved" },
         ]}
-        of={Math.max(Number(budget.amount), Number(forecast))}
+        of={Math.max(Number(budget.amount), expected(outlook))}
         mark={Number(budget.amount)}
       />
     </div>
@@ -93,7 +99,7 @@ export function Budgets() {
     <Legend
       entries={[
         ["inUse", "Spent"],
-        ["reserved", "Forecast"],
+        ["reserved", "Forecast or reserved"],
         ["limit", "Budget"],
       ]}
     />

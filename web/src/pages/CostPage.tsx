@@ -141,7 +141,7 @@ export function CostPage() {
           />
         )}
         {account && days.data && (
-          <button class="aside" onClick={exportCsv}>
+          <button class="aside" disabled={days.isOutdated} onClick={exportCsv}>
             Export CSV
           </button>
         )}

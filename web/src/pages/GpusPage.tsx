@@ -33,7 +33,12 @@ function DrainOrResume({ node: { name, drained } }: { node: MappedNode }) {
     call(`nodes/${encodeURIComponent(name)}/${action}`, { method: "POST", body: JSON.stringify(body) });
   if (drained)
     return (
-      <Action label="Resume" subject={name} done={`${name} takes jobs again.`} run={() => post("resume")} />
+      <Action
+        label="Resume"
+        subject={name}
+        done={`${name} is no longer drained.`}
+        run={() => post("resume")}
+      />
     );
   return (
     <Action

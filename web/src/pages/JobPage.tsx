@@ -3,7 +3,7 @@ import { setQuery, useAddress, withQuery } from "../address";
 import { jobPath } from "../api/client";
 import { useLive } from "../api/live";
 import { useRights } from "../api/session";
-import type { Attempt, Job, Resource } from "../api/types";
+import type { Attempt, Job, QueueEntry, Window } from "../api/types";
 import { cost, duration, gpus, millisecondsIn, moment, number, words } from "../format";
 import { StateBadge } from "../parts/Badge";
 import { Card, Empty, Loaded, Problem } from "../parts/Card";
@@ -50,7 +50,7 @@ function Summary({ job }: { job: Job }) {
       </>,
     ],
     ["Submitted", <Ago time={status.submittedAt} />],
-    ["Cost", cost(status.cost)],
+    ["Cost, with internal rates", cost(status.cost)],
   ];
   if (status.estimatedStart) facts.push(["Estimated start", <In time={status.estimatedStart} />]);
   if (spec.image) facts.push(["Image", spec.image]);
@@ -137,16 +137,12 @@ function Attempts({ attempts }: { attempts: Attempt[] }) {
 }
 
 /** A job stays `running` while its node is silent, which by itself would look healthy. */
-function NodeWarning({ name }: { name: string }) {
-  const node = useLive<Resource<unknown, { state: string; message: string }>>(
-    `nodes/${encodeURIComponent(name)}`,
-  ).data;
-  if (node?.status.state !== "unreachable") return null;
-  return (
-    <Problem
-      text={`node ${name} is unreachable, so nothing is known of the job there: ${node.status.message}`}
-    />
-  );
+function SilenceWarning({ id }: { id: string }) {
+  const entries = useLive<Window<QueueEntry>>(withQuery("queue/running", { search: id })).data?.items;
+  const nodes = entries?.find((entry) => entry.job === id && entry.unreachable)?.nodes;
+  if (!nodes) return null;
+  const which = nodes.length === 1 ? `node ${nodes.join()}` : "one of its nodes";
+  return <Problem text={`${which} is unreachable, so nothing is known of the job there`} />;
 }
 
 /** The log and the curves of one attempt on one node: the latest and its first, unless the address says. */
@@ -173,7 +169,6 @@ function Output({ id, attempts, latest }: { id: string; attempts: Attempt[]; lat
           />
         </div>
       )}
-      {node && !attempt.endedAt && <NodeWarning name={node} />}
       <JobLog job={id} attempt={attempt.number} rank={rank} />
       {!!attempt.ranks[rank]?.gpuIndexes.length && (
         <JobCurves job={id} attempt={attempt.number} node={node} />
@@ -213,6 +208,7 @@ export function JobPage({ id }: { id: string }) {
         const latest = attempts.at(-1);
         return (
           <>
+            {latest && !latest.endedAt && <SilenceWarning id={id} />}
             <Summary job={job} />
             {array && <Elements id={id} counts={array} />}
             {state === "queued" && <JobWait job={id} />}

@@ -14,7 +14,11 @@ function Remedies({ remedies }: Explanation) {
       rows={remedies}
       keyOf={(remedy) => remedy.change}
       columns={[
-        { title: "To start sooner", cell: (remedy) => <Message text={remedy.change} /> },
+        {
+          title: "To start sooner",
+          cell: ({ change }) =>
+            change.startsWith("weir ") ? <code>{change}</code> : <Message text={change} />,
+        },
         { title: "It would start", cell: (remedy) => <In time={remedy.estimatedStart} /> },
       ]}
     />

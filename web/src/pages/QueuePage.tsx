@@ -94,7 +94,7 @@ export function QueuePage() {
         title="Waiting"
         aside={
           waiting.data &&
-          `${counted(waiting.data.total, "job")}, pool by pool, in the order in which they would start`
+          `${counted(waiting.data.total, "job")}, pool by pool, in turn; a short one may start sooner`
         }
       >
         <Loaded live={waiting}>

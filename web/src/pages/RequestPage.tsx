@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { go, useAddress } from "../address";
 import { asApiError, call, jobPath } from "../api/client";
-import { useLive } from "../api/live";
+import { type Live, useLive } from "../api/live";
 import { useRights } from "../api/session";
 import type { Job, List, Pool, Quote, Template, Workspace } from "../api/types";
 import { SECOND } from "../format";
@@ -37,13 +37,17 @@ function RequestForm({ workspaces, first }: { workspaces: Workspace[]; first: Wo
   const isLease = form.type === "lease";
 
   const job = jobOf(form, Boolean(templateName));
-  const quote = useLive<Quote>("quote", SLOWLY, useSettled(job));
+  const settled = useSettled(job);
+  const answer = useLive<Quote>("quote", SLOWLY, settled);
+  // The price of another request must never stand above the button.
+  const quote: Live<Quote> = settled !== job || answer.isOutdated ? {} : answer;
   // A second click, or a retry after a lost reply, then makes no second job.
   const submission = useMemo(() => jobOf(form, Boolean(templateName), randomKey()), [form, templateName]);
   const submit = (event: Event) => {
     event.preventDefault();
+    const element = event.currentTarget as HTMLElement;
     call<Job>("jobs", { method: "POST", body: submission }).then(
-      (made) => go(jobPath(made.metadata.name)),
+      (made) => element.isConnected && go(jobPath(made.metadata.name)),
       (error: unknown) => setRefusal(asApiError(error).message),
     );
   };

@@ -51,13 +51,14 @@ function ChangePriority({ job, priority }: Subject) {
 function RentNow({ job, rent, rentsAt }: Subject) {
   if (!rent || !rentsAt) return null;
   const [whole = job] = job.split(".");
+  const most = rent.cost ? `, and at most ${cost(rent.cost)}` : "";
   return (
     <Action
       label="Rent now"
       subject={`for job ${job}`}
       question={{
         title: `Rent for ${whole === job ? "job" : "all of array"} ${whole} now?`,
-        detail: `It stops waiting for owned nodes. Its workspace pays ${cost(rent.costPerHour)} an hour for each job, and the nodes' boot and idle time.`,
+        detail: `It stops waiting for owned nodes. Its workspace pays ${cost(rent.costPerHour)} an hour${most} for each job. Boot and idle time add up to ${cost(rent.overhead)}.`,
         confirm: "Rent now",
       }}
       done={`Job ${whole} may rent now.`}
