@@ -66,12 +66,14 @@ void add_queue_window_routes(Routes& routes) {
          .path = native(path),
          .gate = Gate::User,
          .summary = std::move(summary),
-         .parameters = {{"pool", "Only this pool's."},
-                        {"workspace", "Only this workspace's."},
-                        {"user", "Only this user's."},
-                        {"search", "Only those with this id, or this text in their displayName, or else their command."},
-                        {"offset", Window::kOffsetDoc},
-                        {"limit", Window::kLimitDoc}},
+         .parameters =
+             {{"pool", "Only this pool's."},
+              {"workspace", "Only this workspace's."},
+              {"user", "Only this user's."},
+              {"search",
+               "Only those with this id, or this text in their displayName, or else their command."},
+              {"offset", Window::kOffsetDoc},
+              {"limit", Window::kLimitDoc}},
          .response = body_type<QueueWindow>("QueueWindow"),
          .handle = handle});
   };

@@ -15,6 +15,7 @@ def serve(host, cluster):
     """Starts the packaged server on a port that it keeps, and logs in as admin."""
     settings, url = host.path("/etc/default/weir-server"), host.path("/var/lib/weir/server.url")
     settings.write_text("WEIR_SERVER_FLAGS=--listen 127.0.0.1:0\n")
+    url.unlink(missing_ok=True)
     host.sh(f"systemctl enable {SERVER} && systemctl start {SERVER}")
     wait_until(url.exists)
     cluster.url = url.read_text().strip()

@@ -23,10 +23,11 @@ constexpr std::string_view kRenew =
     "UPDATE lead SET holder = ?, until = clock_timestamp() + ? * interval '1 millisecond' WHERE holder = ? "
     "RETURNING 1";
 
-/// A session that is cut off or paused in the middle of a commit keeps its locks.
+/// A session that is cut off or paused in the middle of a commit keeps its locks. It waits until each is
+/// gone.
 std::string end_other_sessions(std::string_view condition) {
   return fmt::format(
-      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+      "SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity "
       "WHERE datname = current_database() AND usename = current_user AND pid != pg_backend_pid() AND {}",
       condition);
 }
