@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { resource } from "./support/cluster";
+import { rentedGroup, resource } from "./support/cluster";
 import { expect, region, test } from "./support/fixtures";
 
 test.beforeEach(({ cluster }) => cluster.startAgent("n1"));
@@ -34,15 +34,8 @@ test("a template gives what the form leaves blank, and the quote prices renting"
   cluster,
   signIn,
 }) => {
-  const type = {
-    name: "big",
-    gpus: { model: "l4", count: 4 },
-    cpus: 8,
-    memory: "32Gi",
-    pricePerHour: "4.70",
-  };
   await cluster.admin.apply(
-    resource("NodeGroup", "rented", { provider: "local", instanceTypes: [type] }),
+    rentedGroup({ model: "l4", count: 4 }, "4.70"),
     resource("Pool", "elastic", { nodeGroups: ["rented"] }),
     resource("Template", "four", { gpus: { count: 4 }, timeLimit: "2h" }),
   );

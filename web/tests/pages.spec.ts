@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { CostReport } from "../src/api/types";
 import { addressesIn, makeBusy } from "./support/busy";
-import { resource } from "./support/cluster";
+import { rentedGroup, resource } from "./support/cluster";
 import { expect, region, test } from "./support/fixtures";
 
 test("each empty page says what to type", async ({ page, cluster, signIn }) => {
@@ -61,15 +61,8 @@ test("paying is one click from waiting, and the CSV adds up to the ledger", asyn
   cluster,
   signIn,
 }) => {
-  const type = {
-    name: "big",
-    gpus: { model: "h100", count: 8 },
-    cpus: 8,
-    memory: "32Gi",
-    pricePerHour: "3600",
-  };
   await cluster.admin.apply(
-    resource("NodeGroup", "rented", { provider: "local", instanceTypes: [type], scaleDownAfter: "100ms" }),
+    rentedGroup({ model: "h100", count: 8 }, "3600", { scaleDownAfter: "100ms" }),
     resource("Pool", "default", { nodeGroups: ["default", "rented"], burstAfter: "1d" }),
   );
   await cluster.startAgent("n1");

@@ -40,6 +40,16 @@ function nodesUnder(folder: string): string[] {
   );
 }
 
+/** The local provider's group `rented`, whose one instance type is `big`. */
+export function rentedGroup(
+  gpus: { model: string; count: number },
+  pricePerHour: string,
+  settings: object = {},
+) {
+  const type = { name: "big", gpus, cpus: 8, memory: "32Gi", pricePerHour };
+  return resource("NodeGroup", "rented", { provider: "local", instanceTypes: [type], ...settings });
+}
+
 /** Runs commands and makes requests with one key. */
 export class User {
   constructor(
