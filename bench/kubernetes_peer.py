@@ -1,18 +1,22 @@
 """A real etcd, kube-apiserver and kube-scheduler, with nodes that exist only as objects."""
 
 import http.client
+import itertools
 import json
 import secrets
 import ssl
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from queues import GPUS, Shell, wait_until
 from slurm_queue import leave_the_network
 
 TOOLS = Path(__file__).resolve().parents[1] / "build/tools/kubernetes/bin"
 HOST, PORT = "127.0.0.1", 16443
+MOST_WATCHES = 100
 PODS = "/api/v1/namespaces/default/pods"
 POD = {
     "metadata": {"generateName": "job-"},
@@ -77,16 +81,22 @@ class Kubernetes:
         }
         (self._shell.folder / "kubeconfig.json").write_text(json.dumps(kubeconfig))
         (self._shell.folder / "scheduler.json").write_text(json.dumps(settings))
-        with self._get(f"{PODS}?watch=true&resourceVersion=0") as bound:
-            self._shell.start("kube-scheduler", "--config=scheduler.json", "--secure-port=0")
-            times: list[float] = []
-            while len(times) < count:
-                line = bound.readline()
-                if not line or line.startswith(b'{"type":"ERROR"'):
-                    raise RuntimeError(f"the watch broke after {len(times)} bindings: {line[:300]!r}")
-                if b'"nodeName":' in line:
-                    times.append(time.perf_counter())
+        version = json.load(self._get(f"{PODS}?limit=1"))["metadata"]["resourceVersion"]
+        self._shell.start("kube-scheduler", "--config=scheduler.json", "--secure-port=0")
+        bound = (pod for pod in self._changed_pods(version) if "nodeName" in pod["spec"])
+        times = [time.perf_counter() for _ in itertools.islice(bound, count)]
         return times[-1] - times[0]
+
+    def _changed_pods(self, version: str) -> Iterator[Any]:
+        """The server ends a watch that falls behind, so this takes it up again where it was."""
+        for _ in range(MOST_WATCHES):
+            with self._get(f"{PODS}?watch=true&resourceVersion={version}") as events:
+                for event in map(json.loads, events):
+                    if event["type"] == "ERROR":
+                        raise RuntimeError(f"the watch failed: {event['object']['message']}")
+                    version = event["object"]["metadata"]["resourceVersion"]
+                    yield event["object"]
+        raise RuntimeError(f"the watch was ended {MOST_WATCHES} times")
 
     def _post(self, path: str, body: object, count: int) -> dict[str, float]:
         return self._shell.post(f"https://{HOST}:{PORT}", self._ca, path, body, count)
