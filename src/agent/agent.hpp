@@ -53,7 +53,7 @@ using Dismissal = std::optional<Error>;
 /// running for the next agent on the same state directory.
 Result<Dismissal> run(Options options);
 
-/// The agent starts each attempt by running its own program with this as the first argument. `main` must then
+/// The agent starts a supervisor by running its own program with this as the first argument. `main` must then
 /// return `supervise` of the remaining arguments, before it does anything else.
 inline constexpr std::string_view kSuperviseCommand = "supervise";
 int supervise(std::span<char* const> arguments);

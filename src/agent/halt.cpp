@@ -26,6 +26,8 @@ Result<bool> halt_attempt(const StateDirectory& state, AttemptId id) {
   if (socket) os::send_byte(*socket, std::to_underlying(Request::Halt));
 
   const Record record = WEIR_TRY(read_record(state.path_of(id, AttemptFile::Record))).value_or(Record{});
+  // Its supervisor may have gone on to another attempt.
+  if (!socket && record.conclusion) return true;
   if (record.supervisor && record.boot == state.boot() && record.directory == state.key()) {
     const std::optional<os::Process> supervisor = os::find_process(record.supervisor->pid);
     if (supervisor && record.supervisor->is_of(*supervisor)) {
@@ -33,7 +35,7 @@ Result<bool> halt_attempt(const StateDirectory& state, AttemptId id) {
       return false;
     }
   }
-  return !socket && (record.conclusion || kill_remains(state, id, record));
+  return !socket && kill_remains(state, id, record);
 }
 
 Result<> halt_attempts(const StateDirectory& state) {

@@ -1,16 +1,11 @@
 #include "agent/launch.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/agent.hpp"
 #include "agent/confinement.hpp"
-#include "manifest/codec.hpp"
 #include "model/text.hpp"
 #include "os/environment.hpp"
-#include "os/host.hpp"
 #include "os/local_socket.hpp"
-#include "os/memory_file.hpp"
 
 namespace weir::agent {
 namespace {
@@ -57,40 +52,22 @@ Result<Order> order_for(const StateDirectory& state, message::Start start, const
                .record = {.boot = state.boot(), .directory = state.key()}};
 }
 
-/// Outside the agent's own cgroup, all of which systemd kills with the agent. Empty if it cannot be made.
-os::Fd supervisors_cgroup(const os::Cgroup& node) {
-  const os::Cgroup supervisors = node.child("supervisors");
-  Result<os::Fd> opened = supervisors.open();
-  if (!opened && node.open()) opened = supervisors.open();
-  return std::move(opened).value_or(os::Fd());
-}
-
 }  // namespace
 
-Result<Launched> launch(const StateDirectory& state, message::Start start, const os::Account& account,
-                        Containment containment) {
+Result<Launched> launch(const StateDirectory& state, Supervisors& supervisors, message::Start start,
+                        const os::Account& account, Containment containment) {
   const AttemptId id = start.attempt;
   Order order = WEIR_TRY(order_for(state, std::move(start), account));
   WEIR_TRY(write_record(state.path_of(id, AttemptFile::Record), order.record));
 
   order.cgroups = cgroups_for(state, order.start, containment);
-  os::Fd cgroup = order.cgroups.home.empty() ? os::Fd() : supervisors_cgroup(*state.cgroup());
 
   const std::string socket_name = file_name(id, AttemptFile::Socket);
   const os::Fd listener = WEIR_TRY(os::listen_at(state.attempts_directory(), socket_name));
   std::optional<os::Fd> socket = WEIR_TRY(os::connect_at(state.attempts_directory(), socket_name));
   if (!socket) return fail(ErrorCode::Internal, "another program removed the socket {}", socket_name);
 
-  const os::Fd input = WEIR_TRY(os::memory_file_of(manifest::to_json(order)));
-  const os::Fd null = WEIR_TRY(os::open_file("/dev/null", O_RDWR));
-  os::Child supervisor =
-      WEIR_TRY(os::Child::spawn({.command = {"weir", std::string(kSuperviseCommand), to_text(id)},
-                                 .program = os::kOwnProgram,
-                                 // The operator's, such as DOCKER_HOST, for the container's tool.
-                                 .environment = order.start.container ? os::environment() : Environment(),
-                                 .descriptors = {input.get(), null.get(), null.get(), listener.get()},
-                                 .directory = state.attempts_path(),
-                                 .cgroup = std::move(cgroup)}));
+  Supervisors::Hired supervisor = WEIR_TRY(supervisors.hire(order, listener));
   return Launched{.supervisor = std::move(supervisor), .socket = *std::move(socket)};
 }
 

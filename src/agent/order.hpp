@@ -2,10 +2,14 @@
 
 // What passes between an agent and a supervisor.
 //
-// The supervisor starts in the directory of attempts, with its Order on standard input and a listening socket
-// as `kListenerDescriptor`. The agent connects before the supervisor exists, so a request waits in the kernel
-// until it can be read. The supervisor sends a byte, of any value, when its record or log has grown. It keeps
-// the socket open until it has nothing more to write, so no process id is needed to tell whether it lives.
+// The supervisor starts in the directory of attempts, with a line to the agent that spawned it as
+// `kLineDescriptor`. A message there brings two descriptors: a file with the Order, and the attempt's
+// listening socket. The agent connects to that beforehand, so a request waits in the kernel until it can be
+// read. The supervisor sends a byte, of any value, when its record or log has grown. It keeps the socket open
+// until it has nothing more to write, so no process id is needed to tell whether the attempt is supervised.
+//
+// One that could take another order says so with a byte on its line, before it closes the socket. It then
+// ends only when the line does, so an order that is sent to it is never lost.
 
 #include <string>
 
@@ -16,7 +20,7 @@
 
 namespace weir::agent {
 
-inline constexpr int kListenerDescriptor = 3;
+inline constexpr int kLineDescriptor = 3;
 inline constexpr const char* kInfinibandDevices = "/dev/infiniband";
 
 struct Order {
@@ -32,6 +36,8 @@ struct Order {
 
   /// The one to become, if any.
   std::optional<os::Account> account() const { return is_root ? std::optional(owner) : std::nullopt; }
+  /// Whether it needs nothing of its supervisor's own environment, and changes none of its limits.
+  bool is_ordinary() const { return !start.container && !start.is_gang; }
   Enclosure enclosure() const {
     return {cgroups, {.memory = start.memory, .cpus = start.cpus, .closed_files = start.closed_files}};
   }

@@ -40,10 +40,11 @@ Runner::Runner(net::EventLoop& loop, const StateDirectory& state, Containment co
       containment_(containment),
       observer_(std::move(observer)),
       preparer_(std::move(preparer)),
-      accounts_(loop) {}
+      accounts_(loop),
+      supervisors_(std::in_place, loop, state) {}
 
 Runner::~Runner() {
-  reaper_.reset();
+  supervisors_.reset();
   if (live_.empty() && state_.cgroup()) std::ignore = state_.cgroup()->remove();
 }
 
@@ -129,7 +130,7 @@ void Runner::prepare(message::Start start, const Result<os::Account>& account) {
 void Runner::launch_as(message::Start start, const os::Account& account) {
   const AttemptId id = start.attempt;
   const Bytes log_limit = start.log_limit;
-  Result<Launched> launched = launch(state_, std::move(start), account, containment_);
+  Result<Launched> launched = launch(state_, supervisors_.value(), std::move(start), account, containment_);
   if (!launched) {
     // All else that can fail here is the node's own disk, descriptors and processes.
     const ErrorCode code = launched.error().code;
@@ -176,11 +177,10 @@ void Runner::on_supervisor_gone(AttemptId id) {
   Live& live = live_.at(id);
   live.next.cancel();
   live.socket = os::Fd();
-  if (live.supervisor) {
-    reaper_->post([pid = live.supervisor->pid()] { os::reap(pid); });
-    if (const auto executed = live.supervisor->await_exec(); !executed) {
+  if (auto supervisor = std::exchange(live.supervisor, std::nullopt)) {
+    if (const Result<> ran = supervisors_.value().release(*std::move(supervisor)); !ran) {
       return end_unstarted(id, {.ending = Ending::NodeFault,
-                                .message = "cannot start its supervisor: " + executed.error().error.message});
+                                .message = "cannot start its supervisor: " + ran.error().message});
     }
   }
   settle(id, 1);

@@ -49,8 +49,8 @@ class Runner {
     /// Until its account is found.
     std::optional<message::Start> waiting;
     bool is_being_prepared = false;
-    /// If this agent spawned it.
-    std::optional<os::Child> supervisor;
+    /// If this agent started it.
+    std::optional<Supervisors::Hired> supervisor;
     os::Fd socket;
     net::Subscription next;
     std::optional<Time> started_at;
@@ -79,7 +79,7 @@ class Runner {
   Preparer preparer_;
   std::map<AttemptId, Live> live_;
   Accounts accounts_;
-  std::optional<os::Workers> reaper_{1};
+  std::optional<Supervisors> supervisors_;
 };
 
 }  // namespace weir::agent

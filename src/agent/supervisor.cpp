@@ -1,5 +1,5 @@
-// The process that stands over one attempt. It needs neither agent nor server to run the command, keep its
-// output, enforce its time limit and record how it ended.
+// The process that stands over one attempt at a time. It needs neither agent nor server to run the command,
+// keep its output, enforce its time limit and record how it ended.
 //
 // It blocks every signal, so that one meant for the agent, such as `pkill weir`, costs no job.
 
@@ -26,6 +26,7 @@
 #include "manifest/codec.hpp"
 #include "model/text.hpp"
 #include "os/clock.hpp"
+#include "os/local_socket.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
 
@@ -38,6 +39,7 @@ constexpr Duration kLeftoverGrace = 1500ms;
 /// Output that trickles reaches the server in batches this far apart.
 constexpr Duration kNoticeInterval = 10ms;
 constexpr Duration kLongestPause = 1s;
+constexpr char kFree = 'f';
 constexpr Bytes kLargestOrder = mebibytes(64);
 constexpr std::size_t kReadSize = 64 << 10;
 
@@ -84,9 +86,9 @@ std::unique_ptr<Workload> workload_of(Order& order) {
 
 class Supervisor {
  public:
-  explicit Supervisor(Order order)
+  Supervisor(Order order, os::Fd listener)
       : order_(std::move(order)),
-        port_(os::Fd(kListenerDescriptor)),
+        port_(std::move(listener)),
         log_(file_name(order_.start.attempt, AttemptFile::Log), order_.start.log_limit),
         workload_(workload_of(order_)) {}
 
@@ -100,6 +102,9 @@ class Supervisor {
     workload_->say_goodbye();
     return concluded;
   }
+
+  /// After `run`.
+  bool could_take_another() const { return order_.is_ordinary() && !halted_; }
 
  private:
   News start() {
@@ -297,11 +302,32 @@ class Supervisor {
   Duration pause_ = 2ms;
 };
 
-Result<Order> take_order() {
-  const std::string text = WEIR_TRY(os::read_all(STDIN_FILENO, "standard input", kLargestOrder));
-  // Closing it frees the copy of the job's secrets.
-  ::dup2(STDOUT_FILENO, STDIN_FILENO);
-  return manifest::from_json<Order>(text);
+/// Its descriptors. There are none once the agent has let go.
+std::vector<os::Fd> await_message(const os::Fd& line) {
+  while (true) {
+    os::Received received = os::receive_message(line);
+    if (received.peer_is_gone || !received.bytes.empty()) return std::move(received.descriptors);
+    os::Watchlist list;
+    list.add_reader(line.get());
+    list.wait();
+  }
+}
+
+/// It closes the file, which frees a copy of the job's secrets.
+Result<Order> take_order(os::Fd& file) {
+  const os::Fd taken = std::move(file);
+  return manifest::from_json<Order>(WEIR_TRY(os::read_all(taken.get(), "the order", kLargestOrder)));
+}
+
+Result<> follow_orders(const os::Fd& line) {
+  for (auto given = await_message(line); given.size() == 2; given = await_message(line)) {
+    Order order = WEIR_TRY(take_order(given.front()));
+    Supervisor supervisor(std::move(order), std::move(given.back()));
+    WEIR_TRY(supervisor.run());
+    if (!supervisor.could_take_another()) break;
+    os::send_byte(line, kFree);
+  }
+  return {};
 }
 
 }  // namespace
@@ -311,13 +337,13 @@ int supervise(std::span<char* const> arguments) {
   if (arguments.size() == 1 && arguments[0] == container::kKeepRole) return container::keep();
   if (arguments.size() == 2 && arguments[0] == container::kRemoveRole)
     return container::remove_abandoned(arguments[1]);
-  if (arguments.size() != 1 || ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC) < 0) {
+  const os::Fd line(kLineDescriptor);
+  if (!arguments.empty() || !os::peer_of(line) || ::fcntl(line.get(), F_SETFD, FD_CLOEXEC) < 0) {
     os::log_warning("only an agent can start a supervisor; to run a command, use `weir run`");
     return 2;
   }
   ::prctl(PR_SET_NAME, "weir-supervisor");
-  Result<Order> order = take_order();
-  return order && Supervisor(*std::move(order)).run() ? EXIT_SUCCESS : EXIT_FAILURE;
+  return follow_orders(line) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace weir::agent

@@ -68,7 +68,10 @@ TEST_P(Recovery, AStopCountsEvenIfTheAgentDiesBeforeItIsRead) {
 TEST_P(Recovery, AnAgentThatDiesRightAfterSpawningLeavesAJobThatRunsOnce) {
   runner_.reset();
   const message::Start start = script("echo ran");
-  must(launch(state_, start, must(os::find_account(start.account)), GetParam()));
+  {
+    Supervisors supervisors(loop_, state_);
+    must(launch(state_, supervisors, start, must(os::find_account(start.account)), GetParam()));
+  }
   start_agent();
   EXPECT_EQ(await_end().exit_code, 0);
   EXPECT_EQ(log(), "ran\n");

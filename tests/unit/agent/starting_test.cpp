@@ -104,9 +104,10 @@ TEST_P(Starting, TheDirectoryIsEnteredAfterDroppingRoot) {
 }
 
 TEST_P(Starting, AnAgentThatIsNotRootRefusesAnotherAccount) {
+  Supervisors supervisors(loop_, state_);
   const bool is_root = ::geteuid() == 0;
   if (is_root) must(::seteuid(65534) == 0 ? Result<>() : os::fail_errno("become", "nobody"));
-  const auto launched = launch(state_, job({"true"}), {.name = "root", .uid = 0}, GetParam());
+  const auto launched = launch(state_, supervisors, job({"true"}), {.name = "root", .uid = 0}, GetParam());
   if (is_root) std::ignore = ::seteuid(0);
   EXPECT_THAT(os::complaint(launched), HasSubstr("agent is not root"));
 }
