@@ -8,6 +8,8 @@ import "./styles/charts.css";
 import { render } from "preact";
 import { startSession } from "./api/session";
 import { App } from "./App";
+import { keepFocus } from "./focus";
 
 startSession();
+keepFocus();
 render(<App />, document.body);

@@ -125,6 +125,7 @@ test("the queue is reordered, filtered and cancelled from, by keyboard alone", a
   await tabTo("button", "Cancel job");
   await page.keyboard.press("Enter");
   await expect(region(page, "Waiting")).toContainText("No job that matches waits");
+  await expect(region(page, "Waiting")).toBeFocused();
   expect(await cluster.admin.stateOf(early)).toBe("cancelled");
 });
 

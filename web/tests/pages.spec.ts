@@ -68,8 +68,11 @@ test("paying is one click from waiting, and the CSV adds up to the ledger", asyn
   await cluster.startAgent("n1");
   await cluster.admin.start({ gpus: { count: 8 }, timeLimit: "1h" });
   const job = await cluster.admin.submit({ gpus: { count: 8 }, command: ["sleep", "0.1"] });
-  await signIn(cluster.admin, "/queue");
-  await page.getByRole("button", { name: `Rent now for job ${job}` }).click();
+  const rentNow = page.getByRole("button", { name: `Rent now for job ${job}` });
+  await signIn(cluster.admin, `/jobs/${job}`);
+  await expect(rentNow).toBeVisible();
+  await page.goto(`${cluster.url}/queue`);
+  await rentNow.click();
   await page.getByRole("dialog").getByRole("button", { name: "Rent now" }).click();
   await cluster.admin.weir("wait", job);
   await expect.poll(() => cluster.admin.api("status")).toMatchObject({ nodes: 1 });

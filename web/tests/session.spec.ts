@@ -56,3 +56,11 @@ test("a viewer sees jobs and nodes, and no action", async ({ page, cluster, sign
   await page.goto(`${cluster.url}/queue`);
   await expect(actions).toHaveCount(4);
 });
+
+test("a mistyped address is a page that leads back", async ({ page, cluster, signIn }) => {
+  await signIn(cluster.admin);
+  expect((await page.goto(`${cluster.url}/queues/all`))?.status()).toBe(404);
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("No such page");
+  await page.getByRole("link", { name: "Go to the overview" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Overview");
+});

@@ -2,14 +2,15 @@ import { offsetIn, type Parameters, setQuery, useAddress, withQuery } from "../a
 import { call } from "../api/client";
 import { useLive } from "../api/live";
 import { useRights } from "../api/session";
-import type { GpuMap, List, MappedNode, Pool } from "../api/types";
-import { cost, number, SECOND } from "../format";
+import type { GpuMap, MappedNode } from "../api/types";
+import { cost, number } from "../format";
 import { Action } from "../parts/Action";
 import { StateBadge } from "../parts/Badge";
 import { Card, Empty, Loaded } from "../parts/Card";
-import { Choice, TextField, useSettled } from "../parts/Fields";
+import { TextField, useSettled } from "../parts/Fields";
 import { ALL_GPU_STATES, GPU_STATES } from "../parts/gpuStates";
 import { Icon } from "../parts/Icon";
+import { NameFilter } from "../parts/NameFilter";
 import { Pager } from "../parts/Table";
 import { Ago, Message } from "../parts/Text";
 import { GpuTile } from "./GpuTile";
@@ -143,7 +144,6 @@ export function GpusPage() {
   const gpus = useLive<GpuMap>(
     withQuery("gpus", { pool, state, search: useSettled(search), offset, limit: NODES_A_PAGE }),
   );
-  const pools = useLive<List<Pool>>("pools", 8 * SECOND).data?.items ?? [];
   return (
     <>
       <div class="filters">
@@ -153,12 +153,7 @@ export function GpusPage() {
           value={search}
           onChange={(text) => filter({ search: text })}
         />
-        <Choice
-          label="Pool"
-          value={pool}
-          options={[["", "All"], ...pools.map((each) => each.metadata.name)]}
-          onChange={(name) => filter({ pool: name })}
-        />
+        <NameFilter of="Pool" value={pool} onChange={(name) => filter({ pool: name })} />
         {gpus.data && <StateFilter counts={gpus.data.counts} chosen={state} />}
       </div>
       <Loaded live={gpus}>

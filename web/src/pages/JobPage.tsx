@@ -211,7 +211,7 @@ export function JobPage({ id }: { id: string }) {
             {latest && !latest.endedAt && <SilenceWarning id={id} />}
             <Summary job={job} />
             {array && <Elements id={id} counts={array} />}
-            {state === "queued" && <JobWait job={id} />}
+            {state === "queued" && <JobWait job={id} workspace={job.spec.workspace} />}
             {latest && <Attempts attempts={attempts} />}
             {latest && <Output id={id} attempts={attempts} latest={latest} />}
           </>

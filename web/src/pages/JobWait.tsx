@@ -1,8 +1,10 @@
 import { jobPath } from "../api/client";
 import { useLive } from "../api/live";
+import { useRights } from "../api/session";
 import type { Explanation } from "../api/types";
 import { number, SECOND } from "../format";
 import { Card, Loaded } from "../parts/Card";
+import { RentNow } from "../parts/JobActions";
 import { JobLink } from "../parts/Link";
 import { Table } from "../parts/Table";
 import { In, Message } from "../parts/Text";
@@ -43,10 +45,14 @@ function Holders({ holders }: Explanation) {
   );
 }
 
-export function JobWait({ job }: { job: string }) {
+export function JobWait({ job, workspace }: { job: string; workspace: string }) {
+  const { mayEdit } = useRights();
   const why = useLive<Explanation>(`${jobPath(job)}/why`, 8 * SECOND);
   return (
-    <Card title="When it starts">
+    <Card
+      title="When it starts"
+      aside={why.data && mayEdit(workspace) && <RentNow {...why.data} job={job} />}
+    >
       <Loaded live={why}>
         {(explanation) => (
           <>

@@ -91,7 +91,17 @@ function NextInLine({ items }: Window<QueueEntry>) {
       rows={items}
       keyOf={(entry) => entry.job}
       columns={[
-        { title: "Job", cell: (entry) => <JobLink id={entry.job} title={entry.title} /> },
+        {
+          title: "Job",
+          cell: (entry) => (
+            <>
+              <JobLink id={entry.job} title={entry.title} />
+              <small>
+                {entry.user} · {entry.pool}
+              </small>
+            </>
+          ),
+        },
         { title: "GPUs", kind: "number", cell: (entry) => number(entry.gpus) },
         { title: "Waits for", cell: (entry) => words(entry.reason ?? "") },
         {

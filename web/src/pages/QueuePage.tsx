@@ -1,12 +1,13 @@
 import { offsetIn, type Parameters, setQuery, useAddress, withQuery } from "../address";
 import { useLive } from "../api/live";
 import { useRights } from "../api/session";
-import type { List, Pool, QueueEntry, Window, Workspace } from "../api/types";
-import { counted, number, SECOND } from "../format";
+import type { QueueEntry, Window } from "../api/types";
+import { counted, number } from "../format";
 import { Card, Empty, Loaded } from "../parts/Card";
-import { Choice, TextField, useSettled } from "../parts/Fields";
+import { TextField, useSettled } from "../parts/Fields";
 import { Link } from "../parts/Link";
 import { Legend } from "../parts/Meter";
+import { NameFilter } from "../parts/NameFilter";
 import { Pager } from "../parts/Table";
 import { Timeline } from "./Timeline";
 import { WaitingJobs } from "./WaitingJobs";
@@ -45,9 +46,6 @@ export function QueuePage() {
     items: [],
     total: 0,
   };
-  const names = (list?: List<Pool | Workspace>) => list?.items.map((each) => each.metadata.name) ?? [];
-  const pools = names(useLive<List<Pool>>("pools", 8 * SECOND).data);
-  const workspaces = names(useLive<List<Workspace>>("workspaces", 8 * SECOND).data);
   // The scheduler picks nodes for the first in line only once another job could take them.
   const next = (waiting.data?.items ?? []).filter(
     (entry) =>
@@ -71,19 +69,15 @@ export function QueuePage() {
           value={search}
           onChange={(text) => filter({ search: text })}
         />
-        <Choice
-          label="Pool"
-          value={pool}
-          options={[["", "All"], ...pools]}
-          onChange={(name) => filter({ pool: name })}
+        <NameFilter of="Pool" value={pool} onChange={(name) => filter({ pool: name })} />
+        <NameFilter of="Workspace" value={workspace} onChange={(name) => filter({ workspace: name })} />
+        <TextField
+          label="User"
+          placeholder="Whole name"
+          type="search"
+          value={user}
+          onChange={(name) => filter({ user: name })}
         />
-        <Choice
-          label="Workspace"
-          value={workspace}
-          options={[["", "All"], ...workspaces]}
-          onChange={(name) => filter({ workspace: name })}
-        />
-        <TextField label="User" type="search" value={user} onChange={(name) => filter({ user: name })} />
         {/^\d+(\.\d+)?$/.test(search) && (
           <Link class="button" to={`jobs/${search}`}>
             Open job {search}

@@ -28,6 +28,7 @@ function RequestForm({ workspaces, first }: { workspaces: Workspace[]; first: Wo
     ...Object.fromEntries([...query].filter(([name]) => LINKABLE.includes(name))),
   });
   const [refusal, setRefusal] = useState("");
+  const [isBusy, setBusy] = useState(false);
   const pools = useLive<List<Pool>>("pools", SLOWLY).data?.items ?? [];
   const templates = useLive<List<Template>>("templates", SLOWLY).data?.items ?? [];
   const { spec: workspace } = workspaces.find((each) => each.metadata.name === form.workspace) ?? first;
@@ -46,9 +47,13 @@ function RequestForm({ workspaces, first }: { workspaces: Workspace[]; first: Wo
   const submit = (event: Event) => {
     event.preventDefault();
     const element = event.currentTarget as HTMLElement;
+    setBusy(true);
     call<Job>("jobs", { method: "POST", body: submission }).then(
       (made) => element.isConnected && go(jobPath(made.metadata.name)),
-      (error: unknown) => setRefusal(asApiError(error).message),
+      (error: unknown) => {
+        setRefusal(asApiError(error).message);
+        setBusy(false);
+      },
     );
   };
   const bind = (name: keyof Form) => ({
@@ -157,7 +162,9 @@ function RequestForm({ workspaces, first }: { workspaces: Workspace[]; first: Wo
       <Card title="Quote">
         <Loaded live={quote}>{(data) => <WaitOrPay quote={data} />}</Loaded>
         <div role="alert">{refusal && refusal !== quote.error?.message && <Problem text={refusal} />}</div>
-        <button class="primary large">{isLease ? "Request lease" : "Submit job"}</button>
+        <button class="primary large" aria-disabled={isBusy}>
+          {isLease ? "Request lease" : "Submit job"}
+        </button>
       </Card>
     </form>
   );

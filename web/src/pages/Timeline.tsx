@@ -81,14 +81,17 @@ export function Timeline({ entries }: { entries: QueueEntry[] }) {
     const { from, to } = spanOf(entry);
     const fill = isReservation(entry) ? "reserved" : entry.unreachable ? "unreachable" : "inUse";
     return (
-      <span class="track">
-        {from !== null && (
-          <span
-            class={`span fill ${fill} ${to === null ? "open" : ""}`}
-            style={{ left: `${percent(from)}%`, right: `${100 - percent(to ?? Infinity)}%` }}
-          />
-        )}
-      </span>
+      <>
+        <span class="on-phone">{scale}</span>
+        <span class="track">
+          {from !== null && (
+            <span
+              class={`span fill ${fill} ${to === null ? "open" : ""}`}
+              style={{ left: `${percent(from)}%`, right: `${100 - percent(to ?? Infinity)}%` }}
+            />
+          )}
+        </span>
+      </>
     );
   };
   return (

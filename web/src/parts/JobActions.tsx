@@ -48,7 +48,7 @@ function ChangePriority({ job, priority }: Subject) {
 }
 
 /** Only where its own burstAfter is all that keeps it from renting. */
-function RentNow({ job, rent, rentsAt }: Subject) {
+export function RentNow({ job, rent, rentsAt }: Pick<Subject, "job" | "rent" | "rentsAt">) {
   if (!rent || !rentsAt) return null;
   const [whole = job] = job.split(".");
   const most = rent.cost ? `, and at most ${cost(rent.cost)}` : "";
