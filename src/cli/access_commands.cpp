@@ -21,7 +21,10 @@ Result<std::string> key_for_login(const Arguments& arguments) {
   const std::string file = arguments.text("--token-file");
   if (!file.empty() && file != "-") return os::read_file(file);
   if (const auto token = os::environment_variable("WEIR_TOKEN"); token && file.empty()) return *token;
-  return read_secret("Key: ");
+  std::string key = WEIR_TRY(read_secret("Key: "));
+  if (key.empty())
+    return fail(ErrorCode::Invalid, "standard input gave no key; type one, or use --token-file");
+  return key;
 }
 
 Exit login(const Arguments& arguments) {

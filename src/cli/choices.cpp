@@ -21,9 +21,11 @@ std::string rent_in_prose(const std::optional<RentChoice>& rent, std::optional<T
   const Time now = os::now();
   if (!rent) return "Rent: not possible now\n" + wrapped(printable(note), 2);
   const std::string hourly = in_cents(rent->cost_per_hour) + " an hour";
+  const std::string price = rent->cost ? fmt::format("up to {} ({})", in_cents(*rent->cost), hourly) : hourly;
+  // If Weir is not going to rent, money may be why, and no start is promised.
   std::string text =
-      fmt::format("Rent: could start {}, for {}\n", from_now(now + rent->starts_in, now),
-                  rent->cost ? fmt::format("up to {} ({})", in_cents(*rent->cost), hourly) : hourly);
+      rents_at ? fmt::format("Rent: could start {}, for {}\n", from_now(now + rent->starts_in, now), price)
+               : fmt::format("Rent: {}\n", price);
   std::string nodes = summary(*rent);
   if (rent->overhead.amount > Money())
     nodes += fmt::format("; boot, idle time and unused GPUs add up to {}", in_cents(rent->overhead));

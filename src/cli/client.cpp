@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "model/api_types.hpp"
 #include "os/clock.hpp"
+#include "os/environment.hpp"
 
 namespace weir::cli {
 namespace {
@@ -48,7 +49,9 @@ Checked<Client> Client::create(const Login& login) {
   // Without a usable key the request goes all the same, so that a server that is down is reported as that.
   const Result<auth::Token> token = auth::Token::parse(login.token);
   net::Trust trust{.pin = token ? token->pin : "", .ca_file = login.ca_file};
-  return Client(*urls, std::move(trust), token ? token->print() : login.token);
+  Client client(*urls, std::move(trust), token ? token->print() : login.token);
+  client.is_local_ = login.is_from_up;
+  return client;
 }
 
 Checked<net::Response> Client::send_once(const ApiRequest& request) {
@@ -76,15 +79,19 @@ Checked<net::Response> Client::exchange(const ApiRequest& request, Duration time
 
   net::ClientResult<net::Response> response = http_.download(outgoing, sink);
   if (!response) {
-    const bool in_doubt = response.error().kind == net::ClientError::Kind::NoReply && request.method != "GET";
-    return std::unexpected(
-        Problem(kServerNotReached,
-                response.error().message + (in_doubt ? "; the request may have been carried out" : "")));
+    using Kind = net::ClientError::Kind;
+    std::string message = response.error().message;
+    if (response.error().kind == Kind::NoReply && request.method != "GET")
+      message += "; the request may have been carried out";
+    if (response.error().kind == Kind::Unreachable && is_local_) message += ": `weir up` starts it";
+    return std::unexpected(Problem(kServerNotReached, std::move(message)));
   }
   if (response->status / 100 == 2) return *std::move(response);
   Problem problem = problem_of(*response);
   if (problem.error.code == ErrorCode::Unauthenticated && token_.empty()) {
     problem.error.message = "the server needs a key; use `weir login`, or set WEIR_TOKEN";
+  } else if (problem.error.code == ErrorCode::Unauthenticated && os::environment_variable("WEIR_TOKEN")) {
+    problem.error.message += " (the key is from WEIR_TOKEN)";
   }
   return std::unexpected(std::move(problem));
 }

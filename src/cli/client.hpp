@@ -66,6 +66,8 @@ class Client {
   net::Trust trust_;
   net::FailoverClient http_;
   std::string token_;
+  /// Whether its server is one that `weir up` started.
+  bool is_local_ = false;
   bool has_answered_ = false;
   std::optional<Duration> outlast_until_;
 };

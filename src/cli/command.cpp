@@ -46,7 +46,9 @@ Failure unexpected_word(const Command& command, const std::string& word) {
     if (is_flag(parameter)) flags.push_back(split(parameter.names, ',').back());
   }
   const std::string_view flag = split(word, '=').front();
-  return fail(ErrorCode::Invalid, "unknown flag {}{}", in_quotes(flag), suggestion(flag, flags));
+  std::string hint = suggestion(flag, flags);
+  if (hint.empty() && command.takes_command) hint = "; the flags of a command or script go after --";
+  return fail(ErrorCode::Invalid, "unknown flag {}{}", in_quotes(flag), hint);
 }
 
 /// CLI11 would take the next flag for a missing value, so that `--name=$UNSET --gpus=2` asked for no GPU.

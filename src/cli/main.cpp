@@ -6,6 +6,7 @@
 #include "batch/batch.hpp"
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
+#include "cli/kinds.hpp"
 #include "cli/programs.hpp"
 #include "cli/terminal.hpp"
 #include "model/messages.hpp"
@@ -79,9 +80,11 @@ int dispatch(std::vector<std::string> words) {
     const bool asked = words.back() == "--help" || words.back() == "-h";
     return print_and_exit(family) == kDone && asked ? kDone : kWrongUsage;
   }
-  return report(wrong_usage("unknown command {}{}; `weir --help` lists them", in_quotes(words.front()),
-                            suggestion(words.front(), names))
-                    .error());
+  const std::string hint = find_kind(words.front())
+                               ? fmt::format(" (did you mean `weir get {}`?)", words.front())
+                               : suggestion(words.front(), names);
+  return report(
+      wrong_usage("unknown command {}{}; `weir --help` lists them", in_quotes(words.front()), hint).error());
 }
 
 }  // namespace

@@ -29,11 +29,11 @@ Exit up(const Arguments& arguments) {
   WEIR_TRY(cluster.start(
       {.server = pass_on(arguments, server_setting_flags()), .agent = pass_on(arguments, node_flags())}));
 
-  const Login login = WEIR_TRY(cluster.login());
-  const Login before = stored_login().value_or(Login{});
+  Login login = WEIR_TRY(cluster.login());
+  login.is_from_up = true;
+  if (const auto url = WEIR_TRY(set_login_aside()))
+    notify(fmt::format("your login to {} is set aside until `weir down`", *url));
   WEIR_TRY(store_login(login));
-  if (!before.url.empty() && before.url != login.url)
-    notify(fmt::format("this replaces your login to {}", before.url));
   if (os::environment_variable("WEIR_URL").value_or(login.url) != login.url)
     notify("WEIR_URL is set, so commands still go to another server");
   WEIR_TRY(print_line(fmt::format("Weir is up at {}, with its state in {}", login.url, state_dir)));
@@ -59,6 +59,8 @@ Exit down(const Arguments& arguments) {
   const bool was_up = WEIR_TRY(cluster.server_runs()) || WEIR_TRY(cluster.has_nodes());
   if (was_up && !arguments.has("--force")) WEIR_TRY(check_nothing_runs(cluster));
   if (was_up || arguments.has("--force")) WEIR_TRY(cluster.stop());
+  if (const auto url = WEIR_TRY(bring_login_back(state_dir)))
+    notify(fmt::format("commands go to {} again", *url));
   WEIR_TRY(print_line(was_up ? fmt::format("Weir is down; its state stays in {}", state_dir)
                              : fmt::format("Weir is not running in {}", state_dir)));
   return kDone;

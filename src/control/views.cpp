@@ -387,7 +387,8 @@ Overview overview(const State& state) {
   }
   for (const auto& [name, webhook] : state.configuration.webhooks) {
     if (const std::optional<Time> since = webhook.status.failing_since)
-      overview.attention.push_back(fmt::format("webhook {} has been failing since {}", name, *since));
+      overview.attention.push_back(
+          fmt::format("webhook {} has been failing since {}; `weir get webhooks` says why", name, *since));
   }
   // Pools can share an engine's nodes.
   std::set<std::string_view> counted_nodes;

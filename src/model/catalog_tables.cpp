@@ -1,6 +1,6 @@
 #include "model/catalog_tables.hpp"
 
-// List prices for Linux, without storage, transfer, tax or discounts. docs/cost.md credits their sources.
+// List prices for Linux, without storage, transfer, tax or discounts. docs/renting.md credits their sources.
 
 namespace weir {
 namespace {

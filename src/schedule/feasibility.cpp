@@ -97,8 +97,9 @@ Result<> check_feasible(const Request& request, const PoolPolicy& pool, const st
     for (const Shape& shape : group.declared) note(shape, group.most_nodes);
   }
   const std::string_view subject = request.nodes > 1 || request.total_gpus > 0 ? "group" : "node";
-  return fail(ErrorCode::Invalid, "no {} that pool {} has or can rent could give {}; the nearest have {}",
-              subject, pool.name, summary(request), nearest_shapes(known, request));
+  return fail(ErrorCode::Invalid,
+              "no {} that pool {} has or can rent fits a job with {}; the nearest have {}", subject,
+              pool.name, summary(request), nearest_shapes(known, request));
 }
 
 Result<> check_limits(const Request& request, const std::string& pool, const std::string& workspace,

@@ -55,6 +55,28 @@ def test_login_checks_a_key_and_keeps_it_privately(bare):
     assert bare.json("status")["user"] == "admin"
 
 
+def test_up_sets_a_login_aside_until_down(bare):
+    bare.weir("login")
+    installation = bare.json("status")["installation"]
+    del bare.env["WEIR_URL"], bare.env["WEIR_TOKEN"]
+    assert "set aside" in bare.weir(*UP).stderr
+    bare.weir("up")
+    assert bare.json("status")["installation"] != installation
+    assert bare.url in bare.weir("down").stderr
+    assert bare.json("status")["installation"] == installation
+
+
+def test_mistakes_of_a_first_day_name_the_way_out(machine):
+    machine.weir(*UP)
+    assert "weir get jobs" in machine.weir("jobs", code=2).stderr
+    assert "after --" in machine.weir("submit", "train.sh", "--lr", "3", code=2).stderr
+    assert "weir get workspaces" in machine.refusal("submit", "--workspace", "physics", "--", "true")
+    assert "from WEIR_TOKEN" in machine.refusal("status", env={"WEIR_TOKEN": "bad"})
+    assert "--token-file" in machine.refusal("login", stdin="")
+    machine.weir("down")
+    assert "`weir up` starts it" in machine.weir("queue", code=3).stderr
+
+
 def test_a_stored_key_is_not_sent_to_another_url(bare):
     bare.weir("login")
     elsewhere = {"WEIR_URL": bare.url.replace("http:", "https:"), "WEIR_CA_FILE": str(bare.state / "ca.crt")}

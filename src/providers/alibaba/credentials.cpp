@@ -13,7 +13,7 @@ using enum Refusal;
 
 constexpr int kLongestChainOfRoles = 8;
 constexpr std::string_view kNoCredentials =
-    "no credentials in the environment, a profile or the instance's metadata";
+    "no credentials in the server's environment, a profile or the instance's metadata";
 
 Outcome<AccessKey> from_environment() {
   return whole_key({.id = variable("ALIBABA_CLOUD_ACCESS_KEY_ID"),

@@ -13,7 +13,7 @@ using enum Refusal;
 
 constexpr int kLongestChainOfRoles = 8;
 constexpr std::string_view kNoCredentials =
-    "no credentials in the environment, a profile, the container or the instance's metadata";
+    "no credentials in the server's environment, a profile, the container or the instance's metadata";
 /// Where ECS and EKS serve credentials without TLS.
 constexpr auto kContainerHosts = words("169.254.170.2", "169.254.170.23", "fd00:ec2::23");
 

@@ -221,7 +221,7 @@ TEST_F(Scheduling, RefusesAnInfeasibleRequestWithTheNearestShapes) {
   pool().groups.front().declared = {shape_of(16, "a100"), shape_of(8)};
   add_nodes({8, 4});
   EXPECT_EQ(check({.gpus = 16, .model = "h100"}).error().message,
-            "no node that pool main has or can rent could give 16 h100 GPUs; the nearest have "
+            "no node that pool main has or can rent fits a job with 16 h100 GPUs; the nearest have "
             "8 h100 GPUs, 64 CPUs, 512Gi memory; or 4 h100 GPUs, 32 CPUs, 256Gi memory; or "
             "1 h100 GPU, 8 CPUs, 64Gi memory");
   EXPECT_TRUE(check({.gpus = 16}));
