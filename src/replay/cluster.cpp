@@ -8,6 +8,9 @@ namespace weir::replay {
 namespace {
 
 constexpr auto kKinds = words(NodeGroupSpec::kKind, PoolSpec::kKind, WorkspaceSpec::kKind, UserSpec::kKind);
+/// A real cluster's files have these too, and no job of a trace depends on them.
+constexpr auto kSkippedKinds =
+    words(TemplateSpec::kKind, ServiceSpec::kKind, WebhookSpec::kKind, NodeClassSpec::kKind, NodeSpec::kKind);
 
 template <class Spec>
 void add_if_missing(ByName<Declared<Spec>>& table, std::string_view name, const Spec& spec = {}) {
@@ -29,16 +32,20 @@ Error unusable_kind(const manifest::Value& document) {
 
 /// A simulated group needs no account, and its nodes run no scripts.
 void simplify(NodeGroupSpec& spec) {
-  if (spec.provider == ProviderKind::Aws && !spec.aws)
-    spec.aws = {.region = "us-east-1", .image_id = "ami-00000000"};
+  const bool had_class = !std::exchange(spec.node_class, {}).empty();
+  if (spec.provider == ProviderKind::Aws && (!spec.aws || had_class)) {
+    if (!spec.aws) spec.aws = {.region = "us-east-1"};
+    spec.aws->image_id = "ami-00000000";
+  }
   if (spec.provider == ProviderKind::Gcp && !spec.gcp)
     spec.gcp = {
         .project = "simulated", .zones = {"us-central1-a"}, .image = "projects/simulated/global/images/none"};
-  if (spec.provider == ProviderKind::Alibaba && !spec.alibaba)
-    spec.alibaba = {.region = "cn-hangzhou",
-                    .image_id = "m-none",
-                    .vswitch_ids = {"vsw-none"},
-                    .security_group_ids = {"sg-none"}};
+  if (spec.provider == ProviderKind::Alibaba && (!spec.alibaba || had_class)) {
+    if (!spec.alibaba) spec.alibaba = {.region = "cn-hangzhou"};
+    spec.alibaba->image_id = "m-none";
+    spec.alibaba->vswitch_ids = {"vsw-none"};
+    spec.alibaba->security_group_ids = {"sg-none"};
+  }
   if (spec.is_rented()) spec.lifecycle.reset();
 }
 
@@ -47,6 +54,10 @@ Result<> check(Declared<Spec>& resource) {
   WEIR_TRY(check_name(resource.metadata.name, "metadata.name"));
   WEIR_TRY(check_annotations(resource.metadata));
   if constexpr (std::same_as<Spec, NodeGroupSpec>) simplify(resource.spec);
+  if constexpr (std::same_as<Spec, WorkspaceSpec>) {
+    resource.spec.templates.clear();
+    resource.spec.default_template.clear();
+  }
   WEIR_TRY(complete(resource.spec));
   if constexpr (std::same_as<Spec, NodeGroupSpec>) {
     if (resource.spec.min_nodes > 0 && resource.spec.instance_types.empty())
@@ -79,6 +90,7 @@ Result<> Cluster::add(const manifest::Value& document) {
   if (kind == PoolSpec::kKind) return add<PoolResource>(document, pools_);
   if (kind == WorkspaceSpec::kKind) return add<WorkspaceResource>(document, workspaces_);
   if (kind == UserSpec::kKind) return add<UserResource>(document, users_);
+  if (std::ranges::count(kSkippedKinds, kind) > 0) return {};
   return Failure(unusable_kind(document));
 }
 

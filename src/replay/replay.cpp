@@ -195,8 +195,17 @@ class Replay {
 
   void explain_stuck_jobs() {
     const control::State& state = controller_.state();
-    for (const auto& [id, job] : state.jobs)
-      jobs_[live_.at(id.submission.value)].message = control::snapshot(state, job).wait->message;
+    for (const auto& [id, job] : state.jobs) {
+      Wait wait = *control::snapshot(state, job).wait;
+      // Nothing ever joins here.
+      if (wait.reason == WaitReason::NoNodes) {
+        wait.message = fmt::format(
+            "pool {} has no nodes; give its static group minNodes and an instance type, or the workspace a "
+            "defaultPool",
+            job.spec().pool);
+      }
+      jobs_[live_.at(id.submission.value)].message = std::move(wait.message);
+    }
   }
 
   const Cluster& cluster_;

@@ -134,7 +134,17 @@ TEST(Replay, NamesTheJobsThatAreRefusedOrCanNeverStart) {
   ASSERT_EQ(summary.unfinished.size(), 2);
   EXPECT_THAT(summary.unfinished[0].jobs, ElementsAre("huge"));
   EXPECT_THAT(summary.unfinished[1].jobs, ElementsAre("waits"));
-  EXPECT_NE(summary.unfinished[1].message, "");
+  EXPECT_THAT(summary.unfinished[1].message, HasSubstr("give its static group minNodes"));
+}
+
+TEST(Replay, PassesOverWhatNoJobOfATraceDependsOn) {
+  const std::string cluster = owned(1) + resource("Template", "debug", "timeLimit: 5s") +
+                              resource("NodeClass", "fast", "") +
+                              resource("NodeGroup", "cloud",
+                                       "provider: aws, nodeClass: fast, maxNodes: 1, instanceTypes: "
+                                       "[p5.48xlarge], aws: {region: us-east-1}") +
+                              resource("Workspace", "default", "templates: [debug], defaultTemplate: debug");
+  EXPECT_THAT(run(cluster, "a,0,9,1").attempts(), ElementsAre("a 0-9 completed 1"));
 }
 
 TEST(Replay, MakesUpWorkspacesUnderAnyNameWithTheDefaultOnesPool) {
