@@ -57,9 +57,8 @@ Result<> Call::log_in(std::string_view credential, Result<Caller> proved) {
                 *retry_after_);
   }
   caller = WEIR_TRY(std::move(proved));
-  // Its key may have been revoked since the backup. But metrics are how anyone learns of the hold.
-  if (!caller.rights.admin && services.owner.directory()->is_held &&
-      request.path != std::vector<std::string>{"metrics"})
+  // Its key may have been revoked since the backup.
+  if (!caller.rights.admin && !passes_hold && services.owner.directory()->is_held)
     return fail(ErrorCode::Unavailable, "{}", control::kWhyHeld);
   return {};
 }

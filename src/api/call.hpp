@@ -73,6 +73,8 @@ class Call : public std::enable_shared_from_this<Call> {
   std::string name;
   /// Whether it may write although the disk is nearly full.
   bool is_relief = false;
+  /// Whether any user may log in although a restore is held.
+  bool passes_hold = false;
 
   const std::string& actor() const { return caller.name; }
 

@@ -25,10 +25,10 @@ Result<const DashboardFile*> find_file(std::string_view name) {
   return &*file;
 }
 
-Result<> send(Call& call, const DashboardFile& file, std::string body) {
+Result<> send(Call& call, const DashboardFile& file, std::string body, int status = 200) {
   const std::string tag = fmt::format("\"{}\"", file.digest);
-  net::Response response;
-  if (call.request.headers.lists("If-None-Match", tag)) {
+  net::Response response{.status = status};
+  if (status == 200 && call.request.headers.lists("If-None-Match", tag)) {
     response.status = 304;
   } else {
     response.body = std::move(body);
@@ -44,13 +44,14 @@ Result<> send(Call& call, const DashboardFile& file, std::string body) {
 }
 
 /// The page names its files by a relative path, so that it works under a proxy's prefix.
+template <int Status>
 Result<> page(Call& call) {
   const DashboardFile* file = WEIR_TRY(find_file("index.html"));
   const std::string_view target = call.request.target;
   std::string root = "./";
   for (auto depth = std::ranges::count(target.substr(0, target.find('?')), '/'); depth > 1; --depth)
     root += "../";
-  return send(call, *file, replaced(file->content, "{root}", root));
+  return send(call, *file, replaced(file->content, "{root}", root), Status);
 }
 
 Result<> asset(Call& call) {
@@ -59,6 +60,15 @@ Result<> asset(Call& call) {
 }
 
 }  // namespace
+
+bool seeks_page(const net::Request& request) {
+  return request.method == "GET" && !request.target.starts_with(kPrefix) &&
+         request.headers.lists("Accept", "text/html");
+}
+
+Result<> show_missing_page(Call& call) {
+  return page<404>(call);
+}
 
 void add_dashboard_routes(Routes& routes) {
   const auto add = [&](std::string path, Result<> (*handle)(Call&)) {
@@ -71,7 +81,7 @@ void add_dashboard_routes(Routes& routes) {
   };
   for (const char* path :
        {"/", "/login", "/gpus", "/queue", "/jobs/{name}", "/request", "/workspaces", "/cost"})
-    add(path, page);
+    add(path, page<200>);
   add("/assets/{name}", asset);
 }
 

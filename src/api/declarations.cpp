@@ -104,8 +104,8 @@ Result<control::JobRequest> read_job(const Call& call, std::string_view source,
   JobResource job = WEIR_TRY(read_resource<JobResource>(source, document));
   Result<Bytes> upload_size = prepare(call, job.spec);
   if (!upload_size) return manifest::locate(source, document, std::move(upload_size).error());
-  std::string sealed =
-      gateway::seal_environment(call.services.sealer, std::exchange(job.spec.inherited_env, {}));
+  std::string sealed = gateway::seal_environment(call.services.sealer, call.actor(),
+                                                 std::exchange(job.spec.inherited_env, {}));
   return control::JobRequest{.metadata = std::move(job.metadata),
                              .spec = std::move(job.spec),
                              .sealed_environment = std::move(sealed),

@@ -163,6 +163,8 @@ void add_metrics_routes(Routes& routes) {
                     .path = "/metrics",
                     .gate = Gate::User,
                     .summary = "Gives metrics for Prometheus. Budgets are those of the caller's workspaces.",
+                    // They are how anyone learns of a hold.
+                    .passes_hold = true,
                     .handle = metrics});
 }
 

@@ -1,13 +1,28 @@
+#include <ranges>
+
 #include "api/job_lookup.hpp"
 #include "api/route.hpp"
 #include "control/estimates.hpp"
 #include "control/views.hpp"
+#include "model/job_brief.hpp"
+#include "os/clock.hpp"
 
 namespace weir::api {
 namespace {
 
 constexpr std::size_t kMostHolders = 20;
 
+Result<> reply_with_briefs(Call& call, std::span<const JobSnapshot> jobs, std::int64_t limit) {
+  const Time now = os::now();
+  ListOf<JobBrief> list;
+  list.items.reserve(jobs.size());
+  for (const JobSnapshot& job : jobs | std::views::take(limit))
+    list.items.push_back(brief_of(present(job), now));
+  if (std::ssize(jobs) > limit) list.next = list.items.back().id;
+  return call.reply(list);
+}
+
+template <auto Reply>
 Result<> list_queue(Call& call) {
   const std::int64_t limit = WEIR_TRY(page_limit_of(call));
   const auto after = WEIR_TRY(call.parameter<JobId>("after"));
@@ -22,6 +37,7 @@ Result<> list_queue(Call& call) {
       return fail(ErrorCode::Conflict, "job {} has left the queue while it was being listed; ask again",
                   *after);
     std::vector<JobSnapshot> jobs;
+    jobs.reserve(std::min(std::ssize(queue), limit + 1));
     for (next = after ? std::next(next) : queue.begin(); next != queue.end() && std::ssize(jobs) <= limit;
          ++next) {
       const Job& job = *next->first;
@@ -30,8 +46,7 @@ Result<> list_queue(Call& call) {
         continue;
       jobs.emplace_back(control::snapshot(state, job)).position = next->second;
     }
-    return call.offload(
-        [limit, jobs = std::move(jobs)](Call& call) { return reply_with_jobs(call, jobs, limit); });
+    return call.offload([limit, jobs = std::move(jobs)](Call& call) { return Reply(call, jobs, limit); });
   });
 }
 
@@ -79,19 +94,27 @@ Result<> explain(Call& call) {
 }  // namespace
 
 void add_queue_routes(Routes& routes) {
+  const std::vector<QueryParameter> parameters{{"pool", "Only this pool's."},
+                                               {"workspace", "Only this workspace's."},
+                                               {"user", "Only this user's."},
+                                               {"after", "Start after this id."},
+                                               {"limit", "At most this many, up to 10000."}};
   routes.push_back(
       {.method = "GET",
        .path = native("/queue"),
        .gate = Gate::User,
        .summary = "Lists the unfinished jobs of the caller's workspaces: those that have nodes, then each "
                   "pool's waiting ones in order, then those that are held or wait for other jobs.",
-       .parameters = {{"pool", "Only this pool's."},
-                      {"workspace", "Only this workspace's."},
-                      {"user", "Only this user's."},
-                      {"after", "Start after this id."},
-                      {"limit", "At most this many, up to 10000."}},
+       .parameters = parameters,
        .response = body_type<ListOf<JobResource>>("JobList"),
-       .handle = list_queue});
+       .handle = list_queue<reply_with_jobs>});
+  routes.push_back({.method = "GET",
+                    .path = native("/queue/brief"),
+                    .gate = Gate::User,
+                    .summary = "Lists the same jobs as queue, each with only what a line of a table needs.",
+                    .parameters = parameters,
+                    .response = body_type<ListOf<JobBrief>>("JobBriefList"),
+                    .handle = list_queue<reply_with_briefs>});
   routes.push_back(
       {.method = "GET",
        .path = native("/jobs/{name}/why"),

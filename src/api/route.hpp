@@ -58,6 +58,8 @@ struct Route {
   bool creates = false;
   /// Whether it stops work or spending, and so is served while the disk is nearly full. Every DELETE is.
   bool is_relief = false;
+  /// Whether all users are served while a restore is held, and not only admins.
+  bool passes_hold = false;
   Result<> (*handle)(Call&) = nullptr;
   /// The document has only the native routes.
   const Dialect* dialect = &kNative;
@@ -108,5 +110,10 @@ void add_smarter_routes(Routes& routes);
 void add_determined_routes(Routes& routes);
 
 const Routes& all_routes();
+
+/// Whether a request that has no route is a browser's, for an address that someone has mistyped.
+bool seeks_page(const net::Request& request);
+/// The dashboard, which says that it has no such page.
+Result<> show_missing_page(Call& call);
 
 }  // namespace weir::api

@@ -59,9 +59,14 @@ Result<> route_call(Call& call) {
     return (each.method == method || each.method == kAnyMethod) && match(each.path, call.request.path);
   });
 
+  if (route == routes.end() && seeks_page(call.request)) return show_missing_page(call);
+
   // Even whether a route exists is told only to a user.
   const Gate gate = route == routes.end() ? Gate::User : route->gate;
-  if (route != routes.end()) call.dialect = route->dialect;
+  if (route != routes.end()) {
+    call.dialect = route->dialect;
+    call.passes_hold = route->passes_hold;
+  }
   if (gate == Gate::User || gate == Gate::Admin)
     WEIR_TRY(call.log_in(call.request.headers.find("Authorization").value_or(""),
                          call.dialect->authenticate(call)));

@@ -78,11 +78,18 @@ Result<Sealer> Sealer::from_hex(std::string_view master_key) {
 }
 
 std::string Sealer::seal(std::string_view plain) const {
-  std::string sealed = random_bytes(kNonceBytes);
-  Gcm cipher(Gcm::Direction::Encrypt, sealing_key_, sealed);
-  sealed += cipher.transform(plain);
-  sealed += cipher.make_tag();
-  return std::string(kPrefix) + to_hex(sealed);
+  return seal_with(random_bytes(kNonceBytes), plain);
+}
+
+std::string Sealer::seal_alike(std::string_view owner, std::string_view plain) const {
+  const std::string mac = sign("nonce", fmt::format("{}:{}{}", owner.size(), owner, plain));
+  return seal_with(auth::from_hex(mac).value().substr(0, kNonceBytes), plain);
+}
+
+std::string Sealer::seal_with(const std::string& nonce, std::string_view plain) const {
+  Gcm cipher(Gcm::Direction::Encrypt, sealing_key_, nonce);
+  const std::string ciphertext = cipher.transform(plain);
+  return fmt::format("{}{}", kPrefix, to_hex(nonce + ciphertext + cipher.make_tag()));
 }
 
 Result<std::string> Sealer::open(std::string_view sealed) const {

@@ -18,6 +18,9 @@ class Sealer {
 
   /// "v1." and, in hex, a random nonce, the AES-256-GCM ciphertext and its tag. Different every time.
   std::string seal(std::string_view plain) const;
+  /// The same, but with a MAC of both arguments for its nonce. So one owner's equal texts are sealed alike
+  /// and can share their memory, which tells only that they are equal.
+  std::string seal_alike(std::string_view owner, std::string_view plain) const;
   /// Fails if the text was changed, or sealed under another master key.
   Result<std::string> open(std::string_view sealed) const;
 
@@ -26,6 +29,8 @@ class Sealer {
 
  private:
   explicit Sealer(std::string_view master_key);
+
+  std::string seal_with(const std::string& nonce, std::string_view plain) const;
 
   std::string sealing_key_;
   std::string signing_key_;

@@ -33,9 +33,8 @@ Checked<Bytes> download_to(int file, const std::string& name) {
 /// A file of that name stays as it is until the new one is whole.
 Checked<Bytes> download_in_place_of(const std::string& path) {
   const std::string draft = fmt::format("{}.{}.part", path, auth::random_hex(4));
-  const std::string folder = path.substr(0, path.rfind('/') + 1) + '.';
   // Where it can, the draft has no name until it is whole, so that an interrupt leaves no master key behind.
-  Result<os::Fd> unnamed = os::open_file(folder, O_WRONLY | O_TMPFILE);
+  Result<os::Fd> unnamed = os::open_file(os::parent_of(path), O_WRONLY | O_TMPFILE);
   const bool is_unnamed = unnamed.has_value();
   const os::Fd file =
       WEIR_TRY(is_unnamed ? std::move(unnamed) : os::open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
@@ -45,8 +44,7 @@ Checked<Bytes> download_in_place_of(const std::string& path) {
     const std::string self = fmt::format("/proc/self/fd/{}", file.get());
     if (is_unnamed && ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) < 0)
       return os::fail_errno("write", path);
-    if (::rename(draft.c_str(), path.c_str()) < 0) return os::fail_errno("write", path);
-    WEIR_TRY(os::sync(folder));
+    WEIR_TRY(os::move_file(draft, path));
     return downloaded;
   }();
   WEIR_TRY(os::remove_file(draft));

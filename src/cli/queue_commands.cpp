@@ -16,14 +16,14 @@ Exit queue(const Arguments& arguments) {
   if (arguments.has("--pool")) WEIR_TRY(client.send({.path = path_of("pools", arguments.text("--pool"))}));
   if (arguments.has("--workspace"))
     WEIR_TRY(client.send({.path = path_of("workspaces", arguments.text("--workspace"))}));
-  ApiRequest request{.path = "/queue"};
+  ApiRequest request{.path = format == Format::Table ? "/queue/brief" : "/queue"};
   for (const std::string filter : {"pool", "workspace", "user"}) {
     if (arguments.has("--" + filter)) request.query.add(filter, arguments.text("--" + filter));
   }
   const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
   return show(format, list, [&]() -> Result<Table> {
-    const auto jobs = WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items;
-    return format == Format::Csv ? job_records(jobs) : tabulate_queue(jobs);
+    if (format == Format::Csv) return job_records(WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items);
+    return tabulate_queue(WEIR_TRY(Client::decode<ListOf<JobBrief>>(list)).items);
   });
 }
 

@@ -29,33 +29,27 @@ std::string to_the_second(Duration duration) {
   return to_text(Duration(std::chrono::round<std::chrono::seconds>(duration)));
 }
 
-/// Over all attempts. Nothing if none has started.
-std::optional<Duration> run_time(const JobStatus& status, Time now) {
-  std::optional<Duration> total;
-  for (const AttemptStatus& attempt : status.attempts) {
-    if (attempt.started_at)
-      total = total.value_or(0ms) + std::max(attempt.ended_at.value_or(now) - *attempt.started_at, 0ms);
-  }
-  return total;
-}
-
-std::span<const std::string> last_nodes(const JobStatus& status) {
-  if (status.attempts.empty() || status.state == JobState::Queued) return {};
-  return status.attempts.back().nodes;
-}
-
 /// "gpu-1", or "gpu-1+3" for a gang of four.
 std::string in_brief(std::span<const std::string> nodes) {
   if (nodes.size() <= 1) return join(nodes, "");
   return fmt::format("{}+{}", nodes.front(), nodes.size() - 1);
 }
 
-/// "h100:8", "0.25", "4 x 8" for a gang, or "20 total".
-std::string gpus_wanted(const JobSpec& spec) {
-  GpuRequest gpus = spec.gpus;
-  if (spec.total_gpus) gpus.count = whole_gpus(*spec.total_gpus);
-  if (spec.total_gpus) return print_gpus(gpus) + " total";
-  return spec.nodes > 1 ? fmt::format("{} x {}", *spec.nodes, print_gpus(gpus)) : print_gpus(gpus);
+/// The cells that the tables of jobs start with.
+std::vector<std::string> first_cells(const JobBrief& job) {
+  return {job.id,
+          job.title,
+          job.user,
+          job.pool,
+          or_empty(job.priority),
+          job.gpus,
+          to_text(job.state),
+          job.run_time ? to_the_second(*job.run_time) : "",
+          in_brief(job.nodes)};
+}
+
+std::string reason_of(const JobBrief& job) {
+  return job.reason ? fmt::format("{}: {}", *job.reason, job.message) : job.message;
 }
 
 /// On all its nodes. What a share comes to is known only once the job has had one.
@@ -64,10 +58,6 @@ GpuAmount total_gpus(const JobSpec& spec, const JobStatus& status) {
   GpuAmount total;
   for (const RankStatus& rank : status.attempts.back().ranks) total += rank.gpus;
   return total;
-}
-
-std::string reason_of(const JobStatus& status) {
-  return status.reason ? fmt::format("{}: {}", *status.reason, status.message) : status.message;
 }
 
 /// "training 12/8": in use and guaranteed, for each pool that has a guarantee.
@@ -89,16 +79,6 @@ std::string print_budget(const std::optional<Budget>& budget, const std::optiona
   return fmt::format(
       "{} of {} a {}{}", text_of(status->spent), budget->amount, budget->period,
       status->reserved > Money() ? fmt::format(", and {} reserved", text_of(status->reserved)) : "");
-}
-
-/// A job without a name goes by the start of its command.
-std::string label_of(const JobSpec& spec) {
-  constexpr std::size_t kLongest = 32;
-  if (!spec.display_name.empty()) return spec.display_name;
-  std::string command = join(spec.command, " ");
-  if (command.size() <= kLongest) return command;
-  command.resize(valid_utf8_prefix(std::string_view(command).substr(0, kLongest - 3)));
-  return command + "...";
 }
 
 template <class R>
@@ -144,27 +124,24 @@ Table tabulate(std::span<const JobResource> jobs) {
   const Time now = os::now();
   Table table{.columns = {"id", "name", "user", "pool", "priority", "gpus", "state", "time", "node", "cost",
                           "reason"}};
-  for (const auto& [version, kind, metadata, spec, status] : jobs) {
-    const auto ran = run_time(status, now);
-    table.rows.push_back({metadata.name, label_of(spec), status.user, spec.pool, or_empty(spec.priority),
-                          gpus_wanted(spec), to_text(status.state), ran ? to_the_second(*ran) : "",
-                          in_brief(last_nodes(status)),
-                          status.cost.amount == Money() ? "" : print_cost(status.cost), reason_of(status)});
+  for (const JobResource& job : jobs) {
+    const JobBrief brief = brief_of(job, now);
+    std::vector<std::string>& row = table.rows.emplace_back(first_cells(brief));
+    row.push_back(job.status.cost.amount == Money() ? "" : print_cost(job.status.cost));
+    row.push_back(reason_of(brief));
   }
   return table;
 }
 
-Table tabulate_queue(std::span<const JobResource> jobs) {
+Table tabulate_queue(std::span<const JobBrief> jobs) {
   const Time now = os::now();
   Table table{.columns = {"id", "name", "user", "pool", "priority", "gpus", "state", "time", "node", "place",
                           "start", "reason"}};
-  for (const auto& [version, kind, metadata, spec, status] : jobs) {
-    const auto ran = run_time(status, now);
-    table.rows.push_back({metadata.name, label_of(spec), status.user, spec.pool, or_empty(spec.priority),
-                          gpus_wanted(spec), to_text(status.state), ran ? to_the_second(*ran) : "",
-                          in_brief(last_nodes(status)), or_empty(status.position),
-                          status.estimated_start ? from_now(*status.estimated_start, now) : "",
-                          reason_of(status)});
+  for (const JobBrief& job : jobs) {
+    std::vector<std::string>& row = table.rows.emplace_back(first_cells(job));
+    row.push_back(or_empty(job.position));
+    row.push_back(job.estimated_start ? from_now(*job.estimated_start, now) : "");
+    row.push_back(reason_of(job));
   }
   return table;
 }
@@ -175,7 +152,9 @@ Table job_records(std::span<const JobResource> jobs) {
                           "total_gpus", "nodes",      "gpu_model", "cpus",           "memory",    "submit",
                           "duration",   "time_limit", "state",     "reason",         "exit_code", "node",
                           "cost",       "currency",   "position",  "estimated_start"}};
-  for (const auto& [version, kind, metadata, spec, status] : jobs) {
+  for (const JobResource& job : jobs) {
+    const auto& [version, kind, metadata, spec, status] = job;
+    const JobBrief brief = brief_of(job, now);
     table.rows.push_back(
         {metadata.name,
          spec.display_name,
@@ -189,12 +168,12 @@ Table job_records(std::span<const JobResource> jobs) {
          or_empty(spec.cpus),
          or_empty(spec.memory),
          in_seconds(status.submitted_at.time_since_epoch()),
-         in_seconds(run_time(status, now).value_or(0ms)),
+         in_seconds(brief.run_time.value_or(0ms)),
          spec.limit().transform(in_seconds).value_or(""),
          to_text(status.state),
          status.reason.value_or(""),
          or_empty(status.exit_code),
-         join(last_nodes(status), ","),
+         join(brief.nodes, ","),
          to_text(status.cost.amount),
          status.cost.currency,
          or_empty(status.position),

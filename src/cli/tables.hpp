@@ -6,7 +6,7 @@
 #include "model/api_types.hpp"
 #include "model/credential.hpp"
 #include "model/event.hpp"
-#include "model/job_status.hpp"
+#include "model/job_brief.hpp"
 #include "model/node_status.hpp"
 #include "model/offer_status.hpp"
 #include "model/people.hpp"
@@ -28,7 +28,7 @@ Table tabulate(const CostReport& report);
 Table tabulate(const Overview& overview);
 
 /// As `weir queue` shows them: with each waiting job's place and estimated start.
-Table tabulate_queue(std::span<const JobResource> jobs);
+Table tabulate_queue(std::span<const JobBrief> jobs);
 
 /// For programs: every time in seconds, and nothing rounded. It is a trace that `weir sim replay` reads.
 Table job_records(std::span<const JobResource> jobs);

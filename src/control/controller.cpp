@@ -222,6 +222,10 @@ void Controller::observe(const Observation& observation) {
   std::visit([this](const auto& each) { control::observe(state_, each); }, observation);
 }
 
+void Controller::note_proof(const AgentProof& proof) {
+  if (state_.is_held() && !check_proof(state_, proof)) sight_stranger(state_, proof);
+}
+
 void Controller::run_pass() {
   pick_surplus(state_);
   renew_slices(state_);

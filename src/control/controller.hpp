@@ -58,6 +58,8 @@ class Controller {
   void set_pause(std::optional<Pause> pause);
 
   void observe(const Observation& observation);
+  /// An agent asks to connect. If it is refused it never greets, and a restore's review must still list it.
+  void note_proof(const AgentProof& proof);
 
   /// Schedules, rents and gives back until nothing more follows, and hands over all that the round came to.
   Output settle();

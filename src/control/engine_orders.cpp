@@ -72,7 +72,7 @@ engine::Order order_for(const State& state, const Job& job) {
 
 effect::Sealed sealed_for(const State& state, const Job& job) {
   const bool inherits = !engine_of(state, job.spec().pool)->kubernetes;
-  return {.environment = inherits ? job.submission->sealed_environment : "",
+  return {.environment = inherits ? job.submission->environment() : "",
           .secrets = sealed_secrets(state, *job.submission)};
 }
 

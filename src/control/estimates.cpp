@@ -198,7 +198,7 @@ Result<Tender> tender(const State& state, std::string_view user, JobRequest requ
   }
   tender.situation = state.scheduler.situation(schedule::kMostForecastSteps);
   tender.situation->waiting.push_back(
-      {.job = tender.job, .terms = with_reach(*terms_of(submission), Reach{})});
+      {.job = tender.job, .terms = with_reach(terms_of(submission), Reach{})});
   return tender;
 }
 

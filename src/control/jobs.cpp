@@ -14,8 +14,8 @@
 namespace weir::control {
 namespace {
 
-void set_terms(LiveSubmission& live, const Submission& submission) {
-  live.terms = terms_of(submission);
+void set_terms(State& state, LiveSubmission& live, const Submission& submission) {
+  live.terms = state.terms.share(terms_of(submission));
   live.owned_terms.reset();
 }
 
@@ -24,7 +24,7 @@ const Job& admit(State& state, Job job) {
   const JobId id = job.id;
   LiveSubmission& submission = state.submissions[id.submission];
   if (submission.unfinished++ == 0) {
-    set_terms(submission, *job.submission);
+    set_terms(state, submission, *job.submission);
     if (const auto& replica = job.submission->replica) {
       state.services[replica->service].replicas[id];
     } else {
@@ -99,17 +99,19 @@ JobState final_state(Cause cause) {
 
 SubmissionId accept(State& state, std::string_view user, JobRequest request) {
   if (request.earlier) return request.earlier->id;
-  const auto submission = std::make_shared<const Submission>(
-      Submission{.id = {++state.counters.submission},
-                 .user = std::string(user),
-                 .submitted_at = state.now,
-                 .spec = std::move(request.spec),
-                 .description = std::move(request.metadata.description),
-                 .labels = std::move(request.metadata.labels),
-                 .annotations = std::move(request.metadata.annotations),
-                 .origins = std::move(request.origins),
-                 .sealed_environment = std::move(request.sealed_environment),
-                 .replica = std::move(request.replica)});
+  const auto submission = std::make_shared<const Submission>(Submission{
+      .id = {++state.counters.submission},
+      .user = std::string(user),
+      .submitted_at = state.now,
+      .spec = std::move(request.spec),
+      .description = std::move(request.metadata.description),
+      .labels = std::move(request.metadata.labels),
+      .annotations = std::move(request.metadata.annotations),
+      .origins = std::move(request.origins),
+      .sealed_environment = request.sealed_environment.empty()
+                                ? nullptr
+                                : state.sealed_environments.share(std::move(request.sealed_environment)),
+      .replica = std::move(request.replica)});
   state.journal.changes.submissions.push_back(submission);
   state.forecasts.note_news(submission->id);
 
@@ -172,7 +174,7 @@ Result<> update(State& state, std::string_view actor, JobId id, const JobUpdate&
 void replace_submission(State& state, const std::shared_ptr<const Submission>& submission) {
   const auto jobs = jobs_under(state, {.submission = submission->id});
   LiveSubmission& live = state.submissions.at(submission->id);
-  set_terms(live, *submission);
+  set_terms(state, live, *submission);
   for (auto& [each, job] : jobs) withdraw_application(state, job);
   for (auto& [each, job] : jobs) {
     job.submission = submission;

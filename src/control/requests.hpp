@@ -22,7 +22,7 @@ struct JobRequest {
   Stated stated;
   /// That of `spec.upload`.
   Bytes upload_size;
-  std::optional<Replica> replica;
+  Rare<Replica> replica;
 };
 
 /// Checks `request` against a configuration, and fills in its defaults. Afterwards `request.earlier` is set

@@ -32,13 +32,6 @@ std::string may_have_run(const Restoration& restoration) {
   return fmt::format("it may have run since the backup of {}", restoration.backup_at);
 }
 
-/// It has proved nothing, so it is known only by its credential, and only so many are kept.
-void sight_stranger(State& state, const AgentProof& proof) {
-  constexpr std::size_t kMostStrangers = 100;
-  if (state.sightings.attempts.size() < state.nodes.size() + kMostStrangers)
-    state.sightings.attempts.try_emplace(fmt::format("({:.8})", proof.credential_hash));
-}
-
 void sight(State& state, const observation::AgentHello& greeting) {
   state.tell(effect::Refuse{.connection = greeting.connection,
                             .message = {.reason = std::string(kWhyHeld), .retry = true}});
@@ -91,15 +84,15 @@ void add_instances(const State& state, std::vector<ReviewItem>& items) {
 }
 
 void add_attempts(const State& state, std::vector<ReviewItem>& items) {
+  for (const std::string& stranger : state.sightings.strangers) {
+    items.push_back(
+        {.subject = Subject::Node,
+         .name = fmt::format("({})", stranger),
+         .message = "an agent that the backup lacks. If it is rented by a newer group, apply that group to "
+                    "have its instances listed. If it joins again, its jobs are killed",
+         .blocks = true});
+  }
   for (const auto& [node, attempts] : state.sightings.attempts) {
-    if (node.starts_with('(')) {
-      items.push_back(
-          {.subject = Subject::Node,
-           .name = node,
-           .message = "an agent that the backup lacks. If it is rented by a newer group, apply that group to "
-                      "have its instances listed. If it joins again, its jobs are killed",
-           .blocks = true});
-    }
     for (const AttemptId attempt : attempts) {
       items.push_back(
           {.subject = Subject::Attempt,
@@ -201,6 +194,13 @@ Restore plan_restore(const Snapshot& backup, Time backup_at, Time now) {
                                     .kind = std::string(kKind),
                                     .message = fmt::format("from the backup of {}", backup_at)});
   return restore;
+}
+
+void sight_stranger(State& state, const AgentProof& proof) {
+  constexpr std::size_t kMostStrangers = 100;
+  constexpr std::size_t kNameLength = 8;
+  if (state.sightings.strangers.size() < kMostStrangers)
+    state.sightings.strangers.insert(proof.credential_hash.substr(0, kNameLength));
 }
 
 void sight(State& state, const Observation& observation) {

@@ -26,6 +26,9 @@ Restore plan_restore(const Snapshot& backup, Time backup_at, Time now);
 /// In the place of `observe`, while the server is held.
 void sight(State& state, const Observation& observation);
 
+/// For an agent whose proof has failed. It is known only by its credential, and only so many are kept.
+void sight_stranger(State& state, const AgentProof& proof);
+
 /// A server that is held fetches offers and lists instances, and does nothing else.
 void look_around(State& state, Alarm& alarm);
 

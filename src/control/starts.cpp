@@ -107,7 +107,7 @@ void send_start(State& state, const Job& job, const Rank& rank) {
       effect::Start{.connection = node.connection.value(),
                     .job = job.id,
                     .message = std::move(start),
-                    .sealed_environment = inherits ? job.submission->sealed_environment : "",
+                    .sealed_environment = inherits ? job.submission->environment() : "",
                     .sealed_secrets = sealed_secrets(state, *job.submission),
                     .batch_leader = spec.batch ? std::optional(attempt.ranks.front().id) : std::nullopt});
 }
@@ -132,7 +132,7 @@ int port_of(const Job& job) {
   // Below the ports that Linux and Kubernetes hand out.
   constexpr int kFirstPort = 20'000;
   constexpr int kPorts = 10'000;
-  const std::optional<Replica>& replica = job.submission->replica;
+  const Rare<Replica>& replica = job.submission->replica;
   if (replica && replica->port) return *replica->port;
   // Each pod has an address of its own.
   constexpr int kPortOfPods = 8000;

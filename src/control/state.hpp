@@ -8,6 +8,7 @@
 #include "control/readings.hpp"
 #include "model/effects.hpp"
 #include "model/estimate.hpp"
+#include "model/interner.hpp"
 #include "model/rows.hpp"
 #include "schedule/scheduler.hpp"
 
@@ -176,6 +177,8 @@ struct Sightings {
   std::map<Site, std::vector<Instance>> instances;
   /// Those that no job has, for each agent that has dialled, by its node's name.
   ByName<std::vector<AttemptId>> attempts;
+  /// Agents whose credentials the store lacks, by the start of their hashes.
+  std::set<std::string> strangers;
 };
 
 /// Why nothing starts for now.
@@ -235,6 +238,9 @@ struct State {
 
   std::map<JobId, Job> jobs;
   std::map<SubmissionId, LiveSubmission> submissions;
+  /// Jobs that are submitted in a loop differ in little but their commands.
+  Interner<schedule::Terms> terms;
+  Interner<std::string> sealed_environments;
   /// Pairs of a submission and an unfinished one that is to run after it.
   std::set<std::pair<SubmissionId, SubmissionId>> dependents;
   /// Submissions that are about to be cancelled, each with the job that did not succeed.

@@ -52,7 +52,7 @@ Result<std::vector<Job*>> require_waiting(State& state, JobId id) {
 
 }  // namespace
 
-std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
+schedule::Terms terms_of(const Submission& submission) {
   const JobSpec& spec = submission.spec;
   schedule::Terms terms{.pool = spec.pool,
                         .workspace = spec.workspace,
@@ -65,7 +65,7 @@ std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission) {
                         .may_preempt = spec.may_preempt};
   if (const auto limit = spec.array ? spec.array->limit() : std::nullopt)
     terms.array = {.array = submission.id, .limit = *limit};
-  return std::make_shared<const schedule::Terms>(std::move(terms));
+  return terms;
 }
 
 schedule::Ticket ticket_of(const State& state, const Job& job) {

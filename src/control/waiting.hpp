@@ -8,7 +8,7 @@
 namespace weir::control {
 
 /// What the scheduler needs to know of the submission's jobs.
-std::shared_ptr<const schedule::Terms> terms_of(const Submission& submission);
+schedule::Terms terms_of(const Submission& submission);
 schedule::Ticket ticket_of(const State& state, const Job& job);
 
 /// Hands a waiting job that the scheduler does not have to it, unless something keeps the job back.

@@ -5,8 +5,9 @@
 
 namespace weir::gateway {
 
-std::string seal_environment(const auth::Sealer& sealer, const Environment& environment) {
-  return environment.empty() ? "" : sealer.seal(manifest::to_json(environment));
+std::string seal_environment(const auth::Sealer& sealer, std::string_view user,
+                             const Environment& environment) {
+  return environment.empty() ? "" : sealer.seal_alike(user, manifest::to_json(environment));
 }
 
 Result<Environment> open_environment(const auth::Sealer& sealer, const std::string& sealed) {

@@ -9,7 +9,8 @@
 namespace weir::gateway {
 
 /// Empty for an empty environment.
-std::string seal_environment(const auth::Sealer& sealer, const Environment& environment);
+std::string seal_environment(const auth::Sealer& sealer, std::string_view user,
+                             const Environment& environment);
 Result<Environment> open_environment(const auth::Sealer& sealer, const std::string& sealed);
 
 /// Adds to the environment of the start's message all that came sealed with it.

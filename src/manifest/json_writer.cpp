@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "manifest/json.hpp"
 #include "model/text.hpp"
 
@@ -26,7 +28,13 @@ void append_escaped(std::string& json, std::string_view valid_utf8) {
 }
 
 void append_quoted(std::string& json, std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  const std::string_view plain(text.begin(), std::ranges::find_if_not(text, is_plain));
   json += '"';
+  json += plain;
+  text.remove_prefix(plain.size());
   for (std::size_t valid = valid_utf8_prefix(text); valid < text.size(); valid = valid_utf8_prefix(text)) {
     append_escaped(json, text.substr(0, valid));
     json += "\\ufffd";

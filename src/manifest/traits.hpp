@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "model/describe.hpp"
+#include "model/rare.hpp"
 
 namespace weir::manifest {
 
 template <class T>
-concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+concept Optional =
+    std::same_as<T, std::optional<typename T::value_type>> || std::same_as<T, Rare<typename T::value_type>>;
 
 template <class T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;

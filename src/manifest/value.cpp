@@ -1,7 +1,9 @@
 #include "manifest/value.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <memory_resource>
 
 #include "model/text.hpp"
 
@@ -51,7 +53,10 @@ Failure fail_in(std::string_view source, Position position, std::string_view mes
 }
 
 Result<> check_unique_keys(std::string_view source, const Value& map) {
-  std::map<std::string_view, int> lines;
+  // Every map that is read comes here, and most fit this.
+  std::array<std::byte, 2048> room;  // NOLINT(*-member-init): it is only memory.
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::map<std::string_view, int> lines(&memory);
   for (const Value& member : map.children) {
     const auto [first, is_new] = lines.emplace(member.key, member.position.line);
     if (is_new) continue;

@@ -32,7 +32,7 @@ struct Order {
 
   /// With a batch script, its arguments alone.
   std::vector<std::string> command;
-  std::optional<BatchScript> batch;
+  Rare<BatchScript> batch;
   std::string image;
   /// Empty for the account's home, or the image's own.
   std::string directory;

@@ -110,9 +110,12 @@ struct Submission {
   /// For each field of `spec` that Weir filled in, or someone changed, where its value came from.
   std::map<std::string, std::string> origins;
   /// The inherited environment, encrypted. The store keeps it apart, and erases it when the last job ends.
-  std::string sealed_environment;
-  std::optional<Replica> replica;
+  /// Null if there is none.
+  std::shared_ptr<const std::string> sealed_environment;
+  Rare<Replica> replica;
 
+  /// Still sealed. Empty if there is none.
+  std::string environment() const { return sealed_environment ? *sealed_environment : ""; }
   static void describe(auto& field) {
     field("id", &Submission::id);
     field("user", &Submission::user);

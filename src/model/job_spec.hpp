@@ -5,6 +5,7 @@
 #include "model/ids.hpp"
 #include "model/pool.hpp"
 #include "model/process.hpp"
+#include "model/rare.hpp"
 
 namespace weir {
 
@@ -84,7 +85,7 @@ struct JobSpec {
   std::string checkpoint;
   std::optional<Duration> checkpoint_every;
   SecretNames secrets;
-  std::optional<BatchScript> batch;
+  Rare<BatchScript> batch;
 
   Request request() const;
   std::optional<Duration> limit() const { return time_limit.value_or(Timeout{}).length; }

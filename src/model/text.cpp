@@ -148,7 +148,9 @@ std::size_t valid_utf8_prefix(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown;
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  std::string shown(text.begin(), std::ranges::find_if_not(text, is_plain));
+  text.remove_prefix(shown.size());
   while (!text.empty()) {
     const std::size_t length = sequence_length(text);
     if (length > 0 && !is_control(text.substr(0, length))) {

@@ -13,11 +13,6 @@
 namespace weir::os {
 namespace {
 
-std::string parent_of(const std::string& path) {
-  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
-  return parent.empty() ? "." : parent.string();
-}
-
 Result<> fill(const Fd& file, const std::string& path, std::string_view content, ReplaceOptions options) {
   if (::fchmod(file.get(), options.mode) < 0) return fail_errno("set the mode of", path);
   WEIR_TRY(write_all(file.get(), content, path));
@@ -90,6 +85,11 @@ Result<> replace_file(const std::string& path, std::string_view content, Replace
   return options.durable ? sync(parent_of(path)) : Result<>();
 }
 
+Result<> move_file(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) < 0) return fail_errno("write", to);
+  return sync(parent_of(to));
+}
+
 Result<> sync(const std::string& path) {
   const Fd file = WEIR_TRY(open_file(path, O_RDONLY));
   return sync(file.get(), path);
@@ -143,6 +143,11 @@ Result<> remove_tree(const std::string& path) {
   std::filesystem::remove_all(path, error);
   if (error) return fail_errno("remove", path, error.value());
   return {};
+}
+
+std::string parent_of(const std::string& path) {
+  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent.string();
 }
 
 Result<std::string> absolute_path(const std::string& path) {

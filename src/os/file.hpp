@@ -39,6 +39,9 @@ struct ReplaceOptions {
 /// Creates or replaces a file. Readers see all of the old content or all of the new.
 Result<> replace_file(const std::string& path, std::string_view content, ReplaceOptions options = {});
 
+/// Renames within a file system, in place of whatever is at `to`. The new name survives a power cut.
+Result<> move_file(const std::string& from, const std::string& to);
+
 /// Makes a file's content, or a directory's entries, survive a power cut.
 Result<> sync(const std::string& path);
 Result<> sync(int descriptor, std::string_view name);
@@ -55,6 +58,9 @@ Result<std::vector<std::string>> list_directory(const std::string& path);
 /// Both succeed if there is nothing to remove.
 Result<> remove_file(const std::string& path);
 Result<> remove_tree(const std::string& path);
+
+/// The directory that `path` is in, which for a bare name is ".".
+std::string parent_of(const std::string& path);
 
 /// `path` as seen from the working directory, with no final slash. It need not exist.
 Result<std::string> absolute_path(const std::string& path);

@@ -28,6 +28,8 @@ struct Terms {
   std::optional<ArrayLimit> array;
   /// Whether its priority, or a time slice, is a ground against others.
   bool may_preempt = true;
+
+  auto operator<=>(const Terms&) const = default;
 };
 
 struct Ticket {

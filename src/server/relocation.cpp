@@ -18,11 +18,6 @@ store::sqlite::Options sqlite_in(const ServerFiles& files) {
   return {.path = files.database(), .directory = files.directory};
 }
 
-Result<> move_file(const std::string& from, const std::string& to) {
-  if (::rename(from.c_str(), to.c_str()) < 0) return os::fail_errno("write", to);
-  return os::sync(to.substr(0, to.rfind('/')));
-}
-
 Result<> mark_as_restored(const ServerFiles& files, Time backup_at) {
   const auto database = store::sqlite::open(sqlite_in(files));
   if (WEIR_TRY(database->is_new())) return fail(ErrorCode::Invalid, "the backup has no store in it");
@@ -42,10 +37,10 @@ Result<> move_into(const ServerFiles& files, const ServerFiles& unpacked) {
   for (const std::string_view folder : store::kBlobFolders) {
     const std::string from = fmt::format("{}/{}", unpacked.directory, folder);
     const std::string to = fmt::format("{}/{}", files.directory, folder);
-    if (os::exists(from)) WEIR_TRY(move_file(from, to));
+    if (os::exists(from)) WEIR_TRY(os::move_file(from, to));
   }
-  WEIR_TRY(move_file(unpacked.master_key(), files.master_key()));
-  return move_file(unpacked.database(), files.database());
+  WEIR_TRY(os::move_file(unpacked.master_key(), files.master_key()));
+  return os::move_file(unpacked.database(), files.database());
 }
 
 Result<> check_empty(const ServerFiles& files) {
@@ -69,7 +64,7 @@ Result<Time> restore_through(const ServerFiles& unpacked, const std::string& bac
     WEIR_TRY(move_into(directory.files, unpacked));
   } else {
     WEIR_TRY(copy_to_postgres(unpacked, database));
-    WEIR_TRY(move_file(unpacked.master_key(), directory.files.master_key()));
+    WEIR_TRY(os::move_file(unpacked.master_key(), directory.files.master_key()));
     WEIR_TRY(directory.mark_as_in_postgres());
   }
   return backup_at;

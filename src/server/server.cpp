@@ -181,13 +181,11 @@ class Server {
 
   /// This counts as a write, so that agents are kept away while the store takes none.
   void check_proof(AgentProof proof, gateway::Gateway::Verdict verdict) {
-    const auto note_stranger = [proof](control::Controller& controller, store::Store&) {
-      // It will get no connection to greet on, but a restore's review must list it.
-      if (controller.state().is_held() && !control::check_proof(controller.state(), proof))
-        controller.observe(observation::AgentHello{.proof = proof});
+    const auto note = [proof](control::Controller& controller, store::Store&) {
+      controller.note_proof(proof);
     };
-    owner_.write(note_stranger, [proof = std::move(proof), verdict = std::move(verdict)](
-                                    const Result<const control::State*>& state, store::Store&) mutable {
+    owner_.write(note, [proof = std::move(proof), verdict = std::move(verdict)](
+                           const Result<const control::State*>& state, store::Store&) mutable {
       verdict(state ? control::check_proof(**state, proof) : Failure(state.error()));
     });
   }

@@ -99,7 +99,7 @@ def rules(editors_key, join_token):
         "GET /jobs/{name}": Rule(MEMBERS, "1"),
         "GET /jobs/{name}/logs": Rule(MEMBERS, "1"),
         "GET /queue": Rule(EVERYONE),
-        **{f"GET /queue/{part}": Rule(EVERYONE) for part in ("waiting", "running", "reservations")},
+        **{f"GET /queue/{part}": Rule(EVERYONE) for part in ("brief", "waiting", "running", "reservations")},
         **{f"GET {path}": Rule(EVERYONE) for path in ("/gpus", "/waits", "/cost/days", "/cost/budgets")},
         "GET /jobs/{name}/gpus": Rule(MEMBERS, "1"),
         **{route: Rule(EVERYONE) for route in ("POST /login/link", "GET /login", "DELETE /login")},

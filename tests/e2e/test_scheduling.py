@@ -42,6 +42,16 @@ def test_jobs_go_by_priority_then_age_as_the_queue_shows(cluster):
     assert (cluster.work / "order").read_text().split() == expected
 
 
+def test_the_brief_queue_has_the_same_jobs_page_by_page(bare):
+    array = bare.submit("true", "--array", "1-3", "--gpus", "h100:2", "--name", "sweep")
+    first = bare.http("GET", "queue/brief?limit=2").json()
+    rest = bare.http("GET", f"queue/brief?limit=2&after={first['next']}").json()
+    assert "next" not in rest
+    assert [(each["id"], each["title"], each["gpus"], each["position"]) for each in first["items"] + rest["items"]] == [
+        (f"{array}.{index}", "sweep", "h100:2", index) for index in (1, 2, 3)
+    ]
+
+
 def test_the_queue_can_be_filtered(bare):
     bare.apply(resource("Pool", "other", nodeGroups=["default"]), resource("Workspace", "vision"))
     wanted = {

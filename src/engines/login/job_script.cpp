@@ -141,7 +141,7 @@ std::string command_of(const engine::Order& order, const Surroundings& surroundi
 }
 
 std::string lead_of(const engine::Entry& entry, const Surroundings& surroundings) {
-  const std::optional<BatchScript>& batch = entry.order.value().batch;
+  const Rare<BatchScript>& batch = entry.order.value().batch;
   if (!batch && entry.ranks > 1)
     return fmt::format("{{ {}\n}} >>\"$weir_files.0.log\" 2>&1", surroundings.run_ranks);
   return std::string(batch && !batch->error.empty() ? kLeadWithErrorsApart : kLeadAlone);

@@ -12,10 +12,6 @@
 namespace weir::store {
 namespace {
 
-std::string parent_of(const std::string& path) {
-  return path.substr(0, path.rfind('/'));
-}
-
 template <class T>
 Result<T> empty_if_missing(Result<T> result) {
   return !result && result.error().code == ErrorCode::NotFound ? T{} : std::move(result);
@@ -41,7 +37,7 @@ class FileBlobs final : public Blobs {
     if (offset < 0 || overlap < 0)
       return fail(ErrorCode::Invalid, "writing at {} would leave a gap in {}", offset, key);
     if (overlap >= std::ssize(data)) return {};
-    if (offset == 0) WEIR_TRY(os::make_private_directories(parent_of(path)));
+    if (offset == 0) WEIR_TRY(os::make_private_directories(os::parent_of(path)));
     if (const os::Disk disk = WEIR_TRY(os::disk_of(directory_)); disk.free < room_for_commits(disk))
       return fail(ErrorCode::Unavailable, "the server's disk is full");
     const os::Fd file = WEIR_TRY(os::open_file(path, O_WRONLY | O_CREAT | O_APPEND));
@@ -53,7 +49,7 @@ class FileBlobs final : public Blobs {
     for (const std::string& key : keys) {
       if (WEIR_TRY(size(key)) == 0) continue;
       WEIR_TRY(os::sync(path_of(key)));
-      directories.insert(parent_of(path_of(key)));
+      directories.insert(os::parent_of(path_of(key)));
     }
     for (const std::string& directory : directories) WEIR_TRY(os::sync(directory));
     return {};
@@ -62,9 +58,8 @@ class FileBlobs final : public Blobs {
   Result<> rename(const std::string& from, const std::string& to) override {
     const std::string path = path_of(to);
     WEIR_TRY(os::sync(path_of(from)));
-    WEIR_TRY(os::make_private_directories(parent_of(path)));
-    if (::rename(path_of(from).c_str(), path.c_str()) < 0) return os::fail_errno("write", path);
-    return os::sync(parent_of(path));
+    WEIR_TRY(os::make_private_directories(os::parent_of(path)));
+    return os::move_file(path_of(from), path);
   }
 
   Result<> remove(const std::string& key) override { return os::remove_file(path_of(key)); }

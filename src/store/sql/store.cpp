@@ -184,9 +184,9 @@ class SqlStore final : public Store {
         R"(INSERT INTO submissions (id, "user", workspace, idempotency_key, is_lease, body) VALUES (?, ?, ?, ?, ?, ?))",
         {submission.id.value, submission.user, spec.workspace, key, spec.type == JobType::Lease ? 1 : 0,
          to_json(submission)}));
-    if (submission.sealed_environment.empty()) return {};
+    if (!submission.sealed_environment) return {};
     return connection_->run("INSERT INTO environments (submission, sealed) VALUES (?, ?)",
-                            {submission.id.value, submission.sealed_environment});
+                            {submission.id.value, *submission.sealed_environment});
   }
 
   Result<> finish(SubmissionId id, Time at) {

@@ -1,7 +1,6 @@
 #include "store/sqlite/schema.hpp"
 
 #include <array>
-#include <cstdio>
 
 #include "os/file.hpp"
 #include "store/sql/tables.hpp"
@@ -132,8 +131,7 @@ Result<> keep_copy(sql::Connection& connection, const std::string& path) {
     return within("cannot copy the database before migrating it", copied.error());
   }
   WEIR_TRY(os::sync(draft));
-  if (::rename(draft.c_str(), path.c_str()) < 0) return os::fail_errno("write", path);
-  return os::sync(path.substr(0, path.rfind('/') + 1) + '.');
+  return os::move_file(draft, path);
 }
 
 }  // namespace

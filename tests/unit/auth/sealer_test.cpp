@@ -26,6 +26,19 @@ TEST(Sealer, SealsToPrintableTextThatDiffersEveryTime) {
   EXPECT_NE(sealer.seal("password"), sealer.seal("password"));
 }
 
+TEST(Sealer, SealsAlikeOnlyTheSameTextOfTheSameOwner) {
+  const Sealer sealer = new_sealer();
+  const std::string sealed = sealer.seal_alike("ada", "password");
+  EXPECT_EQ(sealer.open(sealed), "password");
+  EXPECT_EQ(sealer.seal_alike("ada", "password"), sealed);
+  const auto nonce_of = [](const std::string& text) { return text.substr(3, 24); };
+  for (const std::string& other :
+       {sealer.seal_alike("bob", "password"), sealer.seal_alike("ada", "passworD"),
+        sealer.seal_alike("adap", "assword"), new_sealer().seal_alike("ada", "password")}) {
+    EXPECT_NE(nonce_of(other), nonce_of(sealed));
+  }
+}
+
 TEST(Sealer, RefusesTextThatWasChangedOrCutAnywhere) {
   const Sealer sealer = new_sealer();
   const std::string sealed = sealer.seal("password");

@@ -23,6 +23,10 @@ class AStore : public StoreTest {
 };
 INSTANTIATE_TEST_SUITE_P(Both, AStore, kBothBackends, testing::PrintToStringParamName());
 
+std::shared_ptr<const std::string> shared(std::string_view text) {
+  return std::make_shared<const std::string>(text);
+}
+
 TEST_P(AStore, StartsEmpty) {
   const Snapshot snapshot = must(store_->load());
   EXPECT_EQ(snapshot.installation, "first");
@@ -103,7 +107,7 @@ TEST_P(AStore, KeepsASubmissionInThePinnedFormat) {
                                               .description = "d",
                                               .labels = {{"k", "v"}},
                                               .origins = {{"pool", "o"}},
-                                              .sealed_environment = "sealed"});
+                                              .sealed_environment = shared("sealed")});
   must(store_->commit({.submissions = {full}}));
   EXPECT_EQ(
       last_body_in("submissions"),
@@ -116,7 +120,7 @@ TEST_P(AStore, KeepsASubmissionInThePinnedFormat) {
       R"("origins":{"pool":"o"}})");
   EXPECT_THAT(*must(store_->find_submission({7})),
               FieldsAre(full->id, "ada", Time(1s), 1, full->spec, "d", full->labels, full->annotations,
-                        full->origins, "sealed", testing::Eq(std::nullopt)));
+                        full->origins, testing::Pointee(std::string("sealed")), testing::IsFalse()));
 }
 
 TEST_P(AStore, KeepsAJobInThePinnedFormat) {
@@ -255,13 +259,13 @@ TEST_P(AStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
   const std::string text("'; DROP TABLE jobs; -- \"é\0end"sv);
   const auto keyed = submission(2);
   keyed->spec.idempotency_key = keyed->description = text;
-  keyed->sealed_environment = "\xff\0\xfe"sv;
+  keyed->sealed_environment = shared("\xff\0\xfe"sv);
   must(store_->commit({.submissions = {submission(1), keyed, submission(3)}}));
 
   const auto found = must(store_->find_by_idempotency_key("ada", text));
   ASSERT_NE(found, nullptr);
   EXPECT_EQ(found->description, text);
-  EXPECT_EQ(found->sealed_environment, keyed->sealed_environment);
+  EXPECT_EQ(found->environment(), keyed->environment());
   EXPECT_EQ(must(store_->find_by_idempotency_key("bob", text)), nullptr);
   EXPECT_EQ(must(store_->find_by_idempotency_key("ada", text.substr(0, text.find('\0')))), nullptr);
   EXPECT_EQ(must(store_->find_by_idempotency_key("ada", "")), nullptr);
@@ -270,10 +274,10 @@ TEST_P(AStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
 
 TEST_P(AStore, ErasesTheEnvironmentOfAFinishedSubmission) {
   const auto sealed = submission(1);
-  sealed->sealed_environment.assign(20'000, '@');
+  sealed->sealed_environment = shared(std::string(20'000, '@'));
   must(store_->commit({.submissions = {sealed}}));
   must(store_->commit({.finished_submissions = {{1}}}));
-  EXPECT_EQ(must(store_->find_submission({1}))->sealed_environment, "");
+  EXPECT_EQ(must(store_->find_submission({1}))->sealed_environment, nullptr);
   close();
   if (GetParam() != Backend::Sqlite) return;
   EXPECT_FALSE(must(os::read_file(berth_.path())).contains("@@@@@@@@"));
@@ -303,7 +307,7 @@ TEST_P(AStore, RefusesCommitsForGoodOnceAnotherServerHasTakenOver) {
 
 TEST_P(AStore, ExportsAllOfItselfToSqlite) {
   const auto sealed = submission(1);
-  sealed->sealed_environment = "\xff\0"sv;
+  sealed->sealed_environment = shared("\xff\0"sv);
   must(store_->commit({.counters = {.submission = 2},
                        .pools = {{"p", Pool{}}},
                        .nodes = {{.id = {1}}},
@@ -320,7 +324,7 @@ TEST_P(AStore, ExportsAllOfItselfToSqlite) {
   EXPECT_EQ(snapshot.installation, "first");
   EXPECT_EQ(snapshot.counters.submission, 2);
   EXPECT_EQ(snapshot.pools.size() + snapshot.nodes.size(), 2);
-  EXPECT_EQ(snapshot.jobs.at(0).submission->sealed_environment, sealed->sealed_environment);
+  EXPECT_EQ(snapshot.jobs.at(0).submission->environment(), sealed->environment());
   EXPECT_EQ(must(store->find_record({{2}})).unsuccessful, JobId{{2}});
   EXPECT_EQ(must(database->history().events({.limit = 9})).at(0).event.name, "e");
   EXPECT_EQ(store->ledger_mark(), 1);
