@@ -14,10 +14,6 @@ namespace {
 
 using manifest::to_json;
 
-Money cost_until(const Books& books, Time time) {
-  return books.price_per_hour.amount.part((time - books.opened_at).count(), Duration(1h).count());
-}
-
 /// Whether enough nodes of one group and shape have room, beside all that runs on them or is promised.
 bool has_room_for(const control::State& state, const Job& job) {
   const JobSpec& spec = job.spec();
@@ -89,6 +85,10 @@ void Auditor::stored(const Changes& changes) {
     records_.doubted_up_to = restoration->last_attempt;
   keep(records_.services, changes.services);
   keep(records_.templates, changes.templates);
+  for (const auto& [key, secret] : changes.secrets) {
+    records_.secrets.erase(key);
+    if (secret) records_.secrets[key] = secret->sealed;
+  }
   for (const LedgerRow& row : changes.ledger) {
     stage_.expect(row.cost.amount >= Money(), 10, "node {} has a negative {} row", row.node, row.expense);
     records_.ledger.push_back(row);
@@ -106,28 +106,43 @@ void Auditor::stored(const Changes& changes) {
     if (is_finished(job.state)) check_result(job);
     records_.jobs[job.id] = job;
   }
-  for (const Node& node : changes.nodes) {
-    const auto [entry, is_new] = records_.nodes.insert_or_assign(node.id, node);
-    if (!node.launch) continue;
-    records_.intents[node.launch->token] = node.id;
-    if (node.books) {
-      std::vector<Books>& prices = records_.prices[node.id];
-      if (prices.empty() || prices.back().opened_at != node.books->opened_at) prices.emplace_back();
-      prices.back() = *node.books;
-    }
-    if (is_new) check_launch(node);
-  }
-  for (const Node& node : changes.nodes) {
-    if (node.gone_at) check_final_bill(node);
-  }
+  keep_nodes(changes);
+  luggage_.stored(changes);
   // At once, since the server may die now, and its clock may jump before another starts. A restore has none.
   if (const control::State* state = host_.state()) check_commit(*state);
   newest_attempt_ = {changes.counters.attempt};
   newest_node_ = {changes.counters.node};
 }
 
+void Auditor::keep_nodes(const Changes& changes) {
+  std::vector<const Node*> launched;
+  for (const Node& node : changes.nodes) {
+    const auto [entry, is_new] = records_.nodes.insert_or_assign(node.id, node);
+    if (!node.launch) continue;
+    records_.intents[node.launch->token] = node.id;
+    if (is_new) launched.push_back(&node);
+    if (!node.books) continue;
+    std::vector<Books>& prices = records_.prices[node.id];
+    if (prices.empty() || prices.back().opened_at != node.books->opened_at) prices.emplace_back();
+    prices.back() = *node.books;
+  }
+  for (const Node* node : launched)
+    rentals_.check_launch(*node, host_.state()->configuration.groups.at(node->group).spec);
+  for (const Node& node : changes.nodes) {
+    if (node.is_managed()) rentals_.check_member(node, changes);
+    if (node.gone_at) rentals_.check_final_bill(node);
+  }
+}
+
+void Auditor::acts(const Effects& effects) {
+  restores_.acts(effects);
+  rentals_.acts(effects);
+  luggage_.acts(effects);
+}
+
 void Auditor::loaded(const Snapshot& snapshot) {
   restores_.loaded(snapshot);
+  luggage_.loaded(snapshot);
   stage_.expect(as_records(snapshot.services) == records_.services &&
                     as_records(snapshot.templates) == records_.templates,
                 1, "services or templates changed in a restart");
@@ -217,48 +232,8 @@ void Auditor::check_result(const Job& job) {
                 "job {} shows another cost than the ledger has for it", job.id);
 }
 
-void Auditor::check_launch(const Node& node) {
-  const auto count = std::ranges::count_if(records_.nodes, [&](const auto& each) {
-    return each.second.group == node.group && !each.second.gone_at;
-  });
-  const auto max_nodes = host_.state()->configuration.groups.at(node.group).spec.max_nodes;
-  stage_.expect(count <= max_nodes, 2, "launching {} takes its group past maxNodes", node.name);
-}
-
-/// A former leader can send a launch at any later time, so no settling period covers it. The design leaves
-/// such an instance to the sweep, and `check_at_rest` sees that it goes.
-bool Auditor::is_given_up(const Node& node) const {
-  return node.gone_at && !node.instance && stage_.late_launches.contains(node.launch.value().token);
-}
-
-void Auditor::check_final_bill(const Node& node) {
-  stage_.expect(records_.ledger_by_node[node.id] == node.cost.amount, 10,
-                "the rows of {} do not add up to its cost", node.name);
-  if (!node.launch || is_given_up(node)) return;
-  for (const Cloud::Server& server : cloud_.servers()) {
-    const Instance& instance = server.instance;
-    if (instance.token != node.launch->token) continue;
-    // An agent can join before its instance is known, and then the books open with the intent.
-    std::vector<Books>& prices = records_.prices[node.id];
-    if (prices.empty())
-      prices.push_back({.price_per_hour = node.launch->type().price().value(),
-                        .opened_at = std::clamp(instance.launched_at, node.created_at, *node.gone_at)});
-    // The provider's times are true, and Weir's only as good as its clock.
-    const Duration error = stage_.worst_clock_error;
-    stage_.expect(prices.front().opened_at <= instance.launched_at + error &&
-                      instance.terminated_at <= *node.gone_at + error,
-                  6, "{} was not billed for all of its life", node.name);
-    // One that came and went unseen, while the server was away, can leave no trace.
-    if (!node.instance && !node.ready_at) continue;
-    Money due;
-    for (auto each = prices.begin(); each != prices.end(); ++each)
-      due += cost_until(*each, each + 1 == prices.end() ? *node.gone_at : each[1].opened_at);
-    stage_.expect(node.cost.amount == due, 10, "{} does not cost its price times its life", node.name);
-  }
-}
-
 void Auditor::check() {
-  check_instances();
+  rentals_.check_instances();
   const control::State* state = host_.state();
   if (state == nullptr) return;
   restores_.check(*state);
@@ -415,27 +390,6 @@ void Auditor::check_open_books(const control::State& state) {
   }
 }
 
-void Auditor::check_instances() {
-  std::set<std::string_view> tokens;
-  for (const Cloud::Server* server : cloud_.billed()) {
-    const Instance& instance = server->instance;
-    const auto intent = records_.intents.find(instance.token);
-    stage_.expect(tokens.insert(instance.token).second, 5, "{} is a second instance for one intent",
-                  instance.id);
-    // A restore loses the intents since its backup. Their instances are the sweep's, once it is accepted.
-    if (intent == records_.intents.end() ? restores_.was_ever_stored(instance.token)
-                                         : is_given_up(records_.nodes.at(intent->second)))
-      continue;
-    // Once the instance is known, the price in its intent follows the market.
-    stage_.expect(
-        intent != records_.intents.end() && (records_.nodes.at(intent->second).instance ||
-                                             records_.nodes.at(intent->second).launch == server->request),
-        5, "{} has no stored intent", instance.id);
-    stage_.expect(intent == records_.intents.end() || !records_.nodes.at(intent->second).gone_at, 6,
-                  "{} still costs money, and its node is gone", instance.id);
-  }
-}
-
 void Auditor::check_at_rest() {
   const control::State& state = *host_.state();
   for (const auto& [id, job] : state.jobs) {
@@ -443,16 +397,7 @@ void Auditor::check_at_rest() {
     stage_.expect(false, 8, "job {} is still {}{}", id, job.state, wait ? ": " + wait->message : "");
   }
   stage_.expect(stage_.running.empty(), 8, "processes still run");
-  int minimum = 0;
-  for (const auto& [name, group] : state.configuration.groups) {
-    if (!group.spec.is_rented()) continue;
-    minimum += group.spec.min_nodes;
-    const auto nodes = std::ssize(state.groups.at(name).nodes);
-    stage_.expect(nodes == group.spec.min_nodes, 8, "the group {} has {} nodes, and its minimum is {}", name,
-                  nodes, group.spec.min_nodes);
-  }
-  stage_.expect(std::ssize(cloud_.billed()) == minimum, 8, "{} instances cost money, and {} should",
-                cloud_.billed().size(), minimum);
+  rentals_.check_at_rest(state);
 }
 
 }  // namespace weir::sim

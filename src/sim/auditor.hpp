@@ -1,7 +1,8 @@
 #pragma once
 
-#include "sim/cloud.hpp"
 #include "sim/host.hpp"
+#include "sim/luggage_auditor.hpp"
+#include "sim/rental_auditor.hpp"
 #include "sim/restore_auditor.hpp"
 
 namespace weir::sim {
@@ -10,11 +11,12 @@ namespace weir::sim {
 /// that, the controller's state and what really happened, by the plainest means there are.
 class Auditor {
  public:
-  Auditor(Stage& stage, Cloud& cloud, const Host& host) : stage_(stage), cloud_(cloud), host_(host) {}
+  Auditor(Stage& stage, Cloud& cloud, const Host& host)
+      : stage_(stage), host_(host), rentals_(stage, cloud, records_, restores_) {}
 
   void stored(const Changes& changes);
   void loaded(const Snapshot& snapshot);
-  void acts(const Effects& effects) { restores_.acts(effects); }
+  void acts(const Effects& effects);
   /// The store is about to be replaced by a backup, which had these.
   void rewind(const Records& backup);
   void acknowledged_submission(SubmissionId id);
@@ -32,12 +34,10 @@ class Auditor {
   const Records& records() const { return records_; }
 
  private:
+  void keep_nodes(const Changes& changes);
   void check_history(const Job& job);
   void check_attempt(const Job& job, const Attempt& attempt);
   void check_result(const Job& job);
-  void check_launch(const Node& node);
-  bool is_given_up(const Node& node) const;
-  void check_final_bill(const Node& node);
 
   void check_commit(const control::State& state);
   void check_stored(const control::State& state);
@@ -47,14 +47,14 @@ class Auditor {
   void check_services(const control::State& state);
   void check_waiting(const control::State& state);
   void check_open_books(const control::State& state);
-  void check_instances();
 
   Stage& stage_;
-  Cloud& cloud_;
   const Host& host_;
 
   Records records_;
   RestoreAuditor restores_{stage_};
+  RentalAuditor rentals_;
+  LuggageAuditor luggage_{stage_, records_};
   AttemptId newest_attempt_;
   NodeId newest_node_;
   /// The pass, and the server that made it, whose reasons were last checked.

@@ -23,7 +23,14 @@ Cast::Cast(World& world)
                 .gpu_faults = dice_.percent(30),
                 .clock_jumps = dice_.percent(30),
                 .failovers = dice_.percent(35),
-                .restores = dice_.percent(35)} {}
+                .restores = dice_.percent(35),
+                .warm_reserve = dice_.percent(20),
+                .secrets = dice_.percent(30),
+                .files = dice_.percent(30)} {
+  features_.kubernetes = features_.engine && dice_.percent(70);
+  features_.managed_groups = features_.kubernetes && dice_.percent(80);
+  features_.services |= features_.kubernetes && dice_.percent(35);
+}
 
 control::Declaration Cast::owned_group() {
   NodeGroupSpec spec{.lost_after = {dice_.between(30s, 5min)}};
@@ -45,20 +52,53 @@ control::Declaration Cast::rented_group() {
   spec.consolidate_after = {dice_.between(0ms, 5min)};
   spec.purchase = {Purchase::OnDemand, Purchase::Spot};
   for (InstanceType& type : spec.instance_types) type.spot_price_per_hour = type.price_per_hour->part(4, 5);
+  if (features_.warm_reserve && dice_.percent(85)) spec.warm = warm_reserve(*spec.max_nodes);
   return declare("rented", spec);
 }
 
+/// It is no more than `kMostNodes` of the smallest type with a GPU can give.
+WarmReserve Cast::warm_reserve(int max_nodes) {
+  WarmReserve warm{.nodes = dice_.between(0, std::min(max_nodes, 2))};
+  if (dice_.percent(40)) warm.tflops = dice_.between(1, 3500);
+  if (dice_.percent(30)) warm.gpu_memory = gibibytes(dice_.between(1, 300));
+  return warm;
+}
+
+/// What its nodes are never changes, since EKS could not follow.
+control::Declaration Cast::managed_group(const std::string& name) {
+  const bool is_large = name == managed_groups_.front();
+  NodeGroupSpec spec{.provider = ProviderKind::Eks,
+                     .instance_types = {is_large ? type_of("eight", 8, "7.77") : type_of("two", 2, "2.10")},
+                     .min_nodes = dice_.percent(20) ? 1 : 0};
+  spec.max_nodes = dice_.between(1, 4);
+  spec.scale_down_after = {dice_.percent(20) ? 0ms : dice_.between(1s, 10min)};
+  spec.boot_timeout = {dice_.between(3min, 8min)};
+  spec.purchase = {is_large ? Purchase::OnDemand : Purchase::Spot};
+  if (!is_large) spec.instance_types.front().spot_price_per_hour = Money(1'500'000);
+  spec.eks = {
+      .region = "us-east-1", .cluster = "campus", .node_role = "arn:aws:iam::123456789012:role/nodes"};
+  return declare(name, spec);
+}
+
+control::Declaration Cast::engine_pool() {
+  EngineSpec engine{.max_waiting = dice_.between(1, 8),
+                    .poll_interval = dice_.between(10s, 1min),
+                    .price_per_gpu_hour = Money(1'250'000),
+                    .basis = dice_.percent(50) ? Basis::Cash : Basis::Internal};
+  if (features_.kubernetes) {
+    engine.kubernetes = {.image = "scripts"};
+  } else {
+    engine.slurm.emplace();
+  }
+  PoolSpec spec{.node_groups = managed_groups_, .engine = engine};
+  if (features_.managed_groups && dice_.percent(30)) spec.burst_after = {dice_.between(1s, 5min)};
+  return declare(std::string(kEnginePool), spec);
+}
+
 control::Declaration Cast::pool(std::string_view name) {
+  if (name == kEnginePool) return engine_pool();
   PoolSpec spec{.node_groups = {"rented"}};
   if (name == "mixed") spec = {.node_groups = {"owned", "rented"}, .auxiliary_places_per_node = 3};
-  if (name == kEnginePool) {
-    const EngineSpec engine{.slurm = SlurmSettings{},
-                            .max_waiting = dice_.between(1, 8),
-                            .poll_interval = dice_.between(10s, 1min),
-                            .price_per_gpu_hour = Money(1'250'000),
-                            .basis = dice_.percent(50) ? Basis::Cash : Basis::Internal};
-    return declare(std::string(name), PoolSpec{.engine = engine});
-  }
   if (dice_.percent(40)) spec.burst_after = {dice_.between(1s, 5min)};
   SchedulerSpec& scheduler = spec.scheduler;
   scheduler.type =
@@ -82,9 +122,21 @@ control::Declaration Cast::team(std::string_view name) {
   return declare(std::string(name), spec);
 }
 
+void Cast::set_up_engine() {
+  if (features_.managed_groups) {
+    managed_groups_ = {"large"};
+    if (dice_.percent(30)) managed_groups_.emplace_back("small");
+    world_.engine.cluster.set_own_nodes(dice_.between(0, 1));
+    world_.cloud.managed.boots_in = dice_.between(1s, 1min);
+    world_.cloud.managed.hides_for = dice_.between(1s, 2min);
+  }
+  for (const std::string& name : managed_groups_) world_.apply({managed_group(name)}).value();
+  world_.apply({engine_pool()}).value();
+}
+
 void Cast::set_up() {
   if (features_.templates) world_.apply({job_template()}).value();
-  if (features_.engine) world_.apply({pool(kEnginePool)}).value();
+  if (features_.engine) set_up_engine();
   if (features_.leases) world_.stage.sample_interval = dice_.between(20s, 1min);
   world_
       .apply({owned_group(), rented_group(), pool("mixed"), pool("elastic"), team("vision"), team("speech")})
@@ -110,6 +162,7 @@ control::Declaration Cast::job_template() {
 
 control::Declaration Cast::any_change() {
   if (features_.templates && dice_.percent(20)) return job_template();
+  if (features_.managed_groups && dice_.percent(25)) return managed_group(dice_.one_of(managed_groups_));
   const int roll = dice_.between(1, 5);
   if (roll <= 2) return rented_group();
   if (roll == 3) return owned_group();
@@ -121,7 +174,12 @@ std::string Cast::pool_with_agents() {
 }
 
 std::string Cast::any_pool() {
-  return features_.engine && dice_.percent(40) ? std::string(kEnginePool) : pool_with_agents();
+  const int chance = features_.managed_groups ? 70 : 40;
+  return features_.engine && dice_.percent(chance) ? std::string(kEnginePool) : pool_with_agents();
+}
+
+std::string Cast::pool_for_replicas() {
+  return features_.kubernetes && dice_.percent(75) ? std::string(kEnginePool) : pool_with_agents();
 }
 
 }  // namespace weir::sim

@@ -47,9 +47,11 @@ class Chaos {
     for (const auto& [name, id] : ByName<NodeId>(state().nodes_by_name))
       std::ignore = world_.set_drained(name, false);
     // A gang may need more nodes than the group has since been cut down to.
-    NodeGroupSpec rented = state().configuration.groups.at("rented").spec;
-    rented.max_nodes = Cast::kMostNodes;
-    world_.apply({declare("rented", rented)}).value();
+    for (auto [name, group] : ByName<NodeGroup>(state().configuration.groups)) {
+      if (!group.spec.is_rented()) continue;
+      group.spec.max_nodes = Cast::kMostNodes;
+      world_.apply({declare(name, group.spec)}).value();
+    }
     // Nor may a job be left to wait for money.
     for (auto [name, workspace] : ByName<Workspace>(state().configuration.workspaces)) {
       if (workspace.spec.budget) workspace.spec.budget->amount = Money(1'000'000'000'000);
@@ -104,8 +106,8 @@ class Chaos {
   }
 
   void rest() {
-    world_.run_until([&] { return !control::is_paused(state(), state().configuration.groups.at("rented")); },
-                     7h);
+    const auto is_paused = [&](const auto& group) { return control::is_paused(state(), group.second); };
+    world_.run_until([&] { return std::ranges::none_of(state().configuration.groups, is_paused); }, 7h);
     // A node that the group keeps may be swapped for a cheaper one, hours after a refusal or an interruption.
     bool has_launched = true;
     for (int tries = 0; tries < 4 && has_launched; ++tries) {

@@ -39,6 +39,7 @@ std::vector<Finding> Cloud::diagnose(const NodeGroupSpec& /*group*/) {
 
 Answer<std::vector<Offer>> Cloud::offers(const NodeGroupSpec& group) {
   WEIR_TRY(reach());
+  if (group.is_managed()) return declared_offers(group);
   std::vector<Offer> offers;
   for (Offer& offer : declared_offers(group)) {
     if (is_reserved(offer.purchase)) offer.closes_at = habits.reservations_close_at;
@@ -157,6 +158,11 @@ Answer<std::optional<Instance>> Cloud::status(const std::string& instance_id) {
   WEIR_TRY(reach());
   const Server* server = find_visible(instance_id);
   return server == nullptr ? std::nullopt : std::optional(server->instance);
+}
+
+Answer<ManagedGroup> Cloud::resize(const effect::ResizeGroup& wanted) {
+  WEIR_TRY(reach());
+  return answer(managed.resize(wanted));
 }
 
 Answer<std::vector<Instance>> Cloud::list() {

@@ -4,6 +4,7 @@
 
 #include "providers/provider.hpp"
 #include "sim/machine.hpp"
+#include "sim/managed_groups.hpp"
 
 namespace weir::sim {
 
@@ -38,9 +39,11 @@ class Cloud final : public providers::Provider {
     std::optional<Time> releases_at;
   };
 
-  Cloud(Stage& stage, Dial dial) : stage_(stage), dial_(std::move(dial)) {}
+  Cloud(Stage& stage, Dial dial, Engine& engine)
+      : managed(stage, engine), stage_(stage), dial_(std::move(dial)) {}
 
   Habits habits;
+  ManagedGroups managed;
 
   std::vector<Finding> diagnose(const NodeGroupSpec& group) override;
   Answer<std::vector<Offer>> offers(const NodeGroupSpec& group) override;
@@ -48,6 +51,7 @@ class Cloud final : public providers::Provider {
   Answer<std::optional<Instance>> terminate(const std::string& instance_id) override;
   Answer<std::optional<Instance>> status(const std::string& instance_id) override;
   Answer<> renew(const std::string& instance_id, Time until) override;
+  Answer<ManagedGroup> resize(const effect::ResizeGroup& wanted) override;
   Answer<std::vector<Instance>> list() override;
 
   /// Takes an instance away without notice, as with spot capacity.
@@ -58,7 +62,7 @@ class Cloud final : public providers::Provider {
   /// Ends the hiding of every instance that there is.
   void reveal();
 
-  /// Every instance that there ever was, and those that still cost money.
+  /// Every single instance that there ever was, and those that still cost money.
   const std::deque<Server>& servers() const { return servers_; }
   std::vector<Server*> billed();
   int create_calls() const { return create_calls_; }

@@ -1,20 +1,22 @@
 #pragma once
 
-#include "model/engine.hpp"
+#include "sim/cluster.hpp"
 #include "sim/script.hpp"
 #include "sim/stage.hpp"
 
 namespace weir::sim {
 
-/// A cluster of two nodes with eight GPUs each, behind an adapter that keeps the contract of
-/// `engines::Engine`. It goes away, fails to submit or only seems to, loses its replies, evicts jobs, and
-/// forgets how they ended.
+/// A cluster behind an adapter that keeps the contract of `engines::Engine`. It goes away, fails to submit or
+/// only seems to, loses its replies, evicts jobs, and forgets how they ended. It places a gang whole or not
+/// at all. As on Kubernetes, a replica outlives its pod, and gets another wherever there is room.
 class Engine {
  public:
   /// The Unix account that it is reached as.
   static constexpr std::string_view kAccount = "admin";
 
   explicit Engine(Stage& stage) : stage_(stage) {}
+
+  Cluster cluster;
 
   /// A round of a server that is dead may still arrive, but does nothing once a later epoch's has.
   engine::Reply run(const engine::Round& round, std::int64_t epoch);
@@ -24,17 +26,21 @@ class Engine {
   /// Preempts one of the jobs that run, if any does.
   void evict();
 
+  /// An instance of a managed group has booted, or has gone with all that ran on it.
+  void add_node(const std::string& instance_id, Shape shape);
+  void lose_node(const std::string& instance_id);
+
   /// How many attempts it has, finished ones too.
   std::size_t size() const { return entries_.size(); }
 
  private:
-  static constexpr int kGpusPerNode = 8;
-
   struct Entry {
     engine::Report report;
     engine::Order order;
     int ranks = 1;
-    std::vector<std::size_t> nodes;
+    /// Empty while it holds none.
+    std::vector<std::string> nodes;
+    Time placed_at;
     Life life = new_life();
   };
 
@@ -44,13 +50,13 @@ class Engine {
   void start(Entry& entry);
   void end_after(Duration delay, Entry& entry, Cause cause, int exit_code);
   void end(Entry& entry, Cause cause, int exit_code);
-  engine::Survey survey() const;
+  void vacate(Entry& entry, int exit_code);
+  bool is_ready(const Entry& entry) const;
 
   Stage& stage_;
   bool is_reachable_ = true;
   std::int64_t epoch_ = 0;
   int submissions_ = 0;
-  std::array<Claim, 2> used_;
   std::map<AttemptId, Entry> entries_;
 };
 

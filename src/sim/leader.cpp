@@ -67,8 +67,9 @@ void Leader::run_round() {
   next_round_ = new_life();
   if (const auto deadline = controller_.next_deadline())
     stage_.timeline.after(*deadline - clock(), next_round_, [this] { run_round(); });
-  const auto is_launch = [](const effect::ToProvider& each) {
-    return std::holds_alternative<effect::CreateInstance>(each.call);
+  const auto is_launch = [&](const effect::ToProvider& each) {
+    return std::holds_alternative<effect::CreateInstance>(each.call) ||
+           (std::holds_alternative<effect::ResizeGroup>(each.call) && !output.changes.nodes.empty());
   };
   if (!is_former() && std::ranges::any_of(output.effects.providers, is_launch) &&
       stage_.dice.percent(stage_.faults.stalled_launch))
@@ -215,6 +216,8 @@ void Leader::call_on_waking(const effect::ToProvider& effect) {
       stage_.late_launches.insert(create->request.token);
       stage_.note("lateLaunch", create->request.node_name);
     }
+    if (const auto* resize = std::get_if<effect::ResizeGroup>(&effect.call))
+      stage_.note("lateResize", resize->group);
     hear(at_.call(effect));
   });
 }

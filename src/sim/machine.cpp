@@ -224,10 +224,12 @@ void Machine::launch(const message::Start& start) {
   stage_.processes.at(id).healthy = {
       .from = stage_.now() + script.healthy_from,
       .to = Timeout{script.healthy_until}.from(stage_.now()).value_or(Time::max())};
-  attempts_[id] = {.progress = {.started_at = clock(), .log_size = script.output / 2},
-                   .began = stage_.now(),
-                   .script = script,
-                   .grace = start.grace};
+  attempts_[id] = {
+      .progress = {.started_at = clock(), .log_size = script.output / 2},
+      .began = stage_.now(),
+      .script = script,
+      .grace = start.grace,
+      .stores_files = start.files && (!start.files->outputs.empty() || !start.files->checkpoint.empty())};
   if (script.fails_to_start) return finish(id, {.ending = Ending::StartFailed, .exit_code = kNoSuchCommand});
   tell_agent(id);
   sample_soon();
@@ -266,6 +268,7 @@ void Machine::finish(AttemptId id, const Outcome& outcome) {
   stage_.running.erase(id);
   Outcome seen = outcome;
   if (seen.ending == Ending::Exited) seen.ending = attempt.warned_for.value_or(Ending::Exited);
+  if (power_ && attempt.stores_files && attempt.script.loses_files) seen.files_error = "the disk is full";
   attempt.progress.log_size = attempt.script.output;
   attempt.progress.end = {.outcome = seen, .at = clock()};
   Process& process = stage_.processes.at(id);

@@ -56,6 +56,7 @@ class Machine {
     Time began;
     Script script;
     Duration grace{};
+    bool stores_files = false;
     /// Set once it has been warned.
     std::optional<Ending> warned_for;
     std::optional<Time> limit_at;

@@ -25,6 +25,7 @@ void Mishaps::strike() {
   if (features_.failovers && dice_.percent(15)) return world_.host.fail_over(outage() + 1s);
   if (features_.clock_jumps && dice_.percent(20)) return jump_clock();
   if (features_.engine && dice_.percent(20)) return harm_engine();
+  if (features_.managed_groups && dice_.percent(35)) return harm_managed_group();
   if (features_.gpu_faults && dice_.percent(25)) return harm_gpu();
   const int roll = dice_.between(1, 100);
   if (roll <= 18) return crash_server();
@@ -87,6 +88,15 @@ void Mishaps::harm_instance() {
   Cloud::Server& server = *dice_.one_of(billed);
   world_.stage.note("reclaim", server.machine->name());
   dice_.percent(50) ? world_.cloud.reclaim(server) : world_.cloud.interrupt(server, dice_.between(5s, 2min));
+}
+
+void Mishaps::harm_managed_group() {
+  ManagedGroups& managed = world_.cloud.managed;
+  if (const auto billed = managed.billed(); !billed.empty() && dice_.percent(75))
+    return managed.reclaim(*dice_.one_of(billed));
+  world_.stage.note("soldOut");
+  managed.set_sold_out(true);
+  world_.stage.timeline.after(outage(), [&managed] { managed.set_sold_out(false); });
 }
 
 std::vector<Machine*> Mishaps::machines() {

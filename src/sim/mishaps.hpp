@@ -28,6 +28,7 @@ class Mishaps {
   void jump_clock();
   void harm_engine();
   void harm_instance();
+  void harm_managed_group();
   /// Static ones come first.
   std::vector<Machine*> machines();
   void harm_machine();

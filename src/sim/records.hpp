@@ -14,6 +14,8 @@ struct Records {
   /// As JSON.
   ByName<std::string> services;
   ByName<std::string> templates;
+  /// Sealed, by their keys.
+  ByName<std::string> secrets;
   std::vector<LedgerRow> ledger;
   std::map<NodeId, Money> ledger_by_node;
   ByName<Money> ledger_by_job;

@@ -26,6 +26,8 @@ struct Script {
   bool survives_kill = false;
   /// Half is written at its start, and half at its end.
   std::int64_t output = 0;
+  /// Its outputs or its last checkpoint, if it has any, cannot be stored.
+  bool loses_files = false;
   /// If set, only this rank of a gang does as the rest says. The others run for a day, and succeed.
   std::optional<int> only_rank;
   /// When, from its start, a replica passes its health check.
@@ -39,6 +41,7 @@ struct Script {
     field("ignoresSignal", &Script::ignores_signal);
     field("survivesKill", &Script::survives_kill);
     field("output", &Script::output);
+    field("losesFiles", &Script::loses_files);
     field("onlyRank", &Script::only_rank);
     field("healthyFrom", &Script::healthy_from);
     field("healthyUntil", &Script::healthy_until);

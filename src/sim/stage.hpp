@@ -51,7 +51,8 @@ enum class Sabotage : std::uint8_t {
   RestoreKeepsIds,
   RestoreIsNotHeld,
   AgentHidesAttempts,
-  FalseTermination
+  FalseTermination,
+  MemberUnlistedEarly
 };
 
 /// What really became of an attempt, whatever anyone was told.

@@ -5,6 +5,7 @@ namespace weir::sim {
 void Users::act() {
   if (cast_.features().leases && dice_.percent(10)) return change_lease();
   if (cast_.features().services && dice_.percent(12)) return change_service();
+  if (cast_.features().secrets && (secrets_ == 0 || dice_.percent(12))) change_secret();
   const int roll = dice_.between(1, 100);
   if (roll <= 71) return submit();
   if (roll <= 78) return change_job();
@@ -17,7 +18,8 @@ JobSpec Users::random_job() {
                       .exit_code = dice_.percent(20) ? dice_.between(1, 9) : 0,
                       .ignores_signal = dice_.percent(30),
                       .survives_kill = dice_.percent(5),
-                      .output = dice_.percent(50) ? dice_.between(1, 2000) : 0};
+                      .output = dice_.percent(50) ? dice_.between(1, 2000) : 0,
+                      .loses_files = dice_.percent(20)};
   JobSpec spec{.command = script.as_command(),
                .pool = cast_.any_pool(),
                .workspace = std::string(dice_.one_of(Cast::kTeams)),
@@ -42,15 +44,48 @@ JobSpec Users::random_job() {
   if (dice_.percent(10)) spec.array = parse<ArrayRange>(dice_.one_of(words("0-4", "0-5%2", "1,7%1"))).value();
   if (cast_.features().templates && dice_.percent(30)) spec.template_name = Cast::kTemplate;
   if (cast_.features().leases && dice_.percent(25)) make_lease(spec);
+  if (cast_.features().files && spec.pool != Cast::kEnginePool && dice_.percent(50)) add_files(spec);
+  spec.secrets = some_secrets();
   return spec;
+}
+
+void Users::add_files(JobSpec& spec) {
+  if (dice_.percent(50)) spec.upload = fmt::format("{:064x}", submissions_);
+  if (spec.type == JobType::Lease) return;
+  if (dice_.percent(60)) spec.outputs = {"results"};
+  if (dice_.percent(40)) spec.checkpoint = "checkpoints";
+}
+
+SecretNames Users::some_secrets() {
+  const control::State* state = world_.host.state();
+  if (state == nullptr || state->secrets.empty() || dice_.percent(60)) return {};
+  return {{"KEY", dice_.one_of(state->secrets).second.name}};
+}
+
+/// Sets or deletes one, of the user's or of a workspace's.
+void Users::change_secret() {
+  Secret secret{.name = std::string(dice_.one_of(Cast::kSecrets)),
+                .sealed = fmt::format("{}{}", kSealed, ++secrets_)};
+  if (dice_.percent(60)) {
+    secret.user = World::kUser;
+  } else {
+    secret.workspace = dice_.one_of(Cast::kTeams);
+  }
+  const bool deletes = secrets_ > 1 && dice_.percent(40);
+  std::ignore = world_.administer([&](control::Controller& controller) -> Result<> {
+    if (deletes) return controller.delete_secret(World::kUser, secret);
+    WEIR_TRY(controller.put_secret(World::kUser, secret));
+    return {};
+  });
 }
 
 void Users::submit() {
   const JobSpec spec = random_job();
-  const Result<JobId> first = world_.submit(spec);
+  const std::string environment = cast_.features().secrets ? fmt::format("{}environment", kSealed) : "";
+  const Result<JobId> first = world_.submit(spec, environment);
   if (first && dice_.percent(90)) return;
   world_.run_for(dice_.between(0ms, 1min));
-  const Result<JobId> second = world_.submit(spec);
+  const Result<JobId> second = world_.submit(spec, environment);
   world_.stage.expect(!first || !second || *first == *second, 1, "the key {} made two jobs",
                       spec.idempotency_key);
 }
@@ -133,7 +168,8 @@ void Users::change_service() {
                   .healthy_from = dice_.percent(15) ? kForEver : dice_.between(0ms, 10s)};
     if (dice_.percent(25)) script.healthy_until = dice_.between(10s, 5min);
     spec.command = script.as_command();
-    spec.pool = dice_.percent(20) ? "" : cast_.pool_with_agents();
+    spec.pool = dice_.percent(20) ? "" : cast_.pool_for_replicas();
+    spec.secrets = some_secrets();
     spec.gpus.count = whole_gpus(dice_.between(0, 2));
     spec.preemptible = dice_.percent(30);
   }

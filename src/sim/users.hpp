@@ -16,6 +16,9 @@ class Users {
  private:
   JobSpec random_job();
   void make_lease(JobSpec& spec);
+  void add_files(JobSpec& spec);
+  /// Often none.
+  SecretNames some_secrets();
   /// An unfinished job, or its whole array.
   std::optional<JobId> any_job();
 
@@ -24,12 +27,14 @@ class Users {
   void change_job();
   void change_lease();
   void change_service();
+  void change_secret();
   void administer();
 
   World& world_;
   Dice& dice_;
   Cast& cast_;
   int submissions_ = 0;
+  int secrets_ = 0;
 };
 
 }  // namespace weir::sim

@@ -11,8 +11,8 @@ constexpr Time kStart = std::chrono::sys_days(std::chrono::year(2026) / 11 / 30)
 
 World::World(std::string database, std::uint64_t seed)
     : stage{.timeline = Timeline(kStart), .dice = Dice(seed)},
-      cloud(stage, dialler()),
       engine(stage),
+      cloud(stage, dialler(), engine),
       host(stage, std::move(database), cloud, engine,
            {.stored = [this](const Changes& changes) { auditor.stored(changes); },
             .loaded = [this](const Snapshot& snapshot) { auditor.loaded(snapshot); },
@@ -50,12 +50,12 @@ Result<> World::apply(std::vector<control::Declaration> declarations) {
   });
 }
 
-Result<JobId> World::submit(JobSpec spec) {
+Result<JobId> World::submit(JobSpec spec, const std::string& sealed_environment) {
   if (spec.workspace.empty()) spec.workspace = kUser;
   WEIR_TRY(complete(spec));
   return command<JobId>(
       [&](control::Controller& controller, store::Store& store) -> Result<JobId> {
-        control::JobRequest request{.spec = spec};
+        control::JobRequest request{.spec = spec, .sealed_environment = sealed_environment};
         if (!spec.idempotency_key.empty())
           request.earlier = WEIR_TRY(store.find_by_idempotency_key(kUser, spec.idempotency_key));
         for (const JobId id : spec.after_ok) {

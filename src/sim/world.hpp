@@ -17,14 +17,14 @@ class World {
   World(std::string database, std::uint64_t seed);
 
   Stage stage;
-  Cloud cloud;
   Engine engine;
+  Cloud cloud;
   Host host;
   Auditor auditor;
 
   /// What users do. Each runs a round at once, and fails with Unavailable if no answer came.
   Result<> apply(std::vector<control::Declaration> declarations);
-  Result<JobId> submit(JobSpec spec);
+  Result<JobId> submit(JobSpec spec, const std::string& sealed_environment = {});
   Result<> cancel(JobId id);
   Result<> update(JobId id, const JobUpdate& update);
   Result<> set_held(JobId id, bool held);

@@ -15,13 +15,28 @@ std::vector<int> seeds() {
   return parse<ArrayRange>(os::environment_variable("WEIR_SEEDS").value_or("1-300")).value().indexes();
 }
 
+void tally(const JobSpec& spec, const Attempt& attempt, ByName<int>& counts) {
+  ++counts[(attempt.handover ? "Engine " : "Cause ") + to_text(attempt.cause.value())];
+  const bool is_on_managed = attempt.handover && attempt.ranks.front().node != NodeId();
+  if (is_on_managed)
+    ++counts[attempt.ranks.size() > 1 ? "Managed gang" : "Managed " + to_text(*attempt.cause)];
+  if (attempt.handover && attempt.ready_at) ++counts[is_on_managed ? "Managed replica" : "Engine replica"];
+  if (!spec.upload.empty()) ++counts["Upload used"];
+  if (!spec.checkpoint.empty() && attempt.cause == Cause::Preempted) ++counts["Checkpoint preempted"];
+}
+
 /// How often each thing has happened, such as "Job preempted", "Fault failover" or "Cause idle".
 void tally(const World& world, ByName<int>& counts) {
-  for (const Event& event : world.stage.history) ++counts[event.kind + ' ' + event.action];
+  for (const Event& event : world.stage.history) {
+    ++counts[event.kind + ' ' + event.action];
+    for (const char* words : {"to keep the warm reserve", "a cheaper node will do", "for waiting pods",
+                              "since its provider has added it", "its instance has left its group"})
+      counts[words] += event.message.contains(words) ? 1 : 0;
+  }
+  for (const auto& [id, node] : world.auditor.nodes())
+    counts["Managed intent called off"] += node.is_managed() && node.gone_at && !node.instance ? 1 : 0;
   for (const auto& [id, job] : world.auditor.jobs()) {
-    for (const Attempt& attempt : job.attempts) {
-      ++counts[(attempt.handover ? "Engine " : "Cause ") + to_text(attempt.cause.value())];
-    }
+    for (const Attempt& attempt : job.attempts) tally(job.spec(), attempt, counts);
     if (!job.spec().template_name.empty()) ++counts["Template used"];
   }
 }
@@ -64,6 +79,32 @@ TEST(Chaos, KeepsEveryInvariant) {
         "Fault lateLaunch",   "Store accepted",    "Instance terminating", "Workspace budgetExhausted"}) {
     EXPECT_GE(counts[what], 5) << what;
   }
+  for (const char* what : {"for waiting pods",
+                           "since its provider has added it",
+                           "its instance has left its group",
+                           "Managed intent called off",
+                           "Managed completed",
+                           "Managed interrupted",
+                           "Managed gang",
+                           "Managed replica",
+                           "Fault memberHidden",
+                           "Fault memberReclaimed",
+                           "Fault memberTerminated",
+                           "Fault lateResize",
+                           "Fault soldOut",
+                           "Engine replica",
+                           "Fault podReplaced",
+                           "to keep the warm reserve",
+                           "a cheaper node will do",
+                           "Secret updated",
+                           "Secret deleted",
+                           "Fault secretsToAgent",
+                           "Fault secretsToEngine",
+                           "Upload used",
+                           "Checkpoint preempted",
+                           "Cause outputsLost"}) {
+    EXPECT_GE(counts[what], 3) << what;
+  }
 }
 
 TEST(Chaos, GivesOneHistoryForOneSeed) {
@@ -100,6 +141,7 @@ TEST(Chaos, NoticesPlantedBugs) {
   EXPECT_THAT(first_violation(Sabotage::RestoreIsNotHeld), HasSubstr("should be held"));
   EXPECT_THAT(first_violation(Sabotage::NewTokenOnRetry), HasSubstr("invariant 5:"));
   EXPECT_THAT(first_violation(Sabotage::FalseTermination), HasSubstr("invariant 6:"));
+  EXPECT_THAT(first_violation(Sabotage::MemberUnlistedEarly), HasSubstr("invariant 6: m-"));
 }
 
 }  // namespace
