@@ -66,12 +66,25 @@ bool is_fresh(const LiveNode& node) {
   return !stored.released_because && stored.idle_since == stored.ready_at;
 }
 
+/// For the boot and the idle time of so many nodes of a managed group, which has only one market.
+Money overhead_of(const State& state, const NodeGroup& group, std::int64_t nodes) {
+  const std::vector<Market>& markets = state.groups.at(group.metadata.name).markets;
+  const Money price = markets.empty() ? Money() : markets.front().highest_price.value_or(Money());
+  return cost_of(price.part(nodes, 1), boot_time(group) + wind_down_time(group));
+}
+
 /// For what the nodes' books do not show: a job that waits in an engine, or runs on its own nodes.
 void add_handover(const State& state, const Job& job, Period period, Account& account) {
   const Attempt& attempt = job.attempts.back();
   const Handover& handover = attempt.handover.value();
   const auto is_unplaced = [](const Rank& rank) { return rank.node_name.empty(); };
-  if (std::ranges::any_of(attempt.ranks, is_unplaced)) account.reserved += handover.reserved;
+  if (std::ranges::any_of(attempt.ranks, is_unplaced)) {
+    account.reserved += handover.reserved;
+    if (const auto group = state.configuration.groups.find(handover.group);
+        group != state.configuration.groups.end())
+      account.for_managed_nodes +=
+          std::min(overhead_of(state, group->second, std::ssize(attempt.ranks)), handover.reserved);
+  }
   for (const Rank& rank : attempt.ranks) {
     const std::optional<Cost> price = price_by_gpu(attempt, rank);
     if (rank.ended_at || node_of(state, rank) != nullptr || handover.own_basis != Basis::Cash || !price ||
@@ -98,14 +111,19 @@ Account account_of_workspace(const State& state, const std::string& workspace) {
   Account account{.budget = &budget};
   if (const auto past = state.spendings.find(workspace); past != state.spendings.end())
     account.spent = past->second.against(budget, state.now);
+  Money fresh_in_engines;
   for (const auto& [token, id] : state.nodes_by_launch_token) {
     const LiveNode& node = state.nodes.at(id);
     const Offer& offer = node.stored.launch.value().offer;
     const auto until = reserved_until(state, node, workspace);
     if (!until || offer.type.currency != budget.currency) continue;
-    (is_fresh(node) ? account.fresh_spent : account.spent) += accrued(state, node, workspace, period);
-    (is_fresh(node) ? account.fresh_reserved : account.reserved) +=
-        cost_of(offer.price_per_hour(), *until - state.now);
+    const Money spent = accrued(state, node, workspace, period);
+    const Money reserved = cost_of(offer.price_per_hour(), *until - state.now);
+    const bool is_for_agents_jobs = is_fresh(node) && !node.stored.is_managed();
+    (is_for_agents_jobs ? account.fresh_spent : account.spent) += spent;
+    (is_for_agents_jobs ? account.fresh_reserved : account.reserved) += reserved;
+    if (node.stored.is_managed() && is_fresh(node) && node.attempts.empty())
+      fresh_in_engines += spent + reserved;
     if (node.stored.rental.sponsor == workspace) account.sponsored.emplace_back(&node, *until);
   }
   for (const auto& [pool, engine] : state.engines) {
@@ -114,7 +132,19 @@ Account account_of_workspace(const State& state, const std::string& workspace) {
       if (job.spec().workspace == workspace) add_handover(state, job, period, account);
     }
   }
+  // The overhead that jobs in engines reserve is for those same nodes.
+  const Money counted_twice = std::min(account.for_managed_nodes, fresh_in_engines);
+  account.reserved -= counted_twice;
+  account.for_managed_nodes -= counted_twice;
   return account;
+}
+
+bool can_pay_for(const State& state, const std::string& workspace, const NodeGroup& group,
+                 std::int64_t nodes) {
+  if (budget_of(state, workspace) == nullptr) return true;
+  const Account account = account_of_workspace(state, workspace);
+  return std::max(overhead_of(state, group, nodes) - account.for_managed_nodes, Money()) <=
+         account.left_after({});
 }
 
 Duration wind_down_time(const NodeGroup& group) {

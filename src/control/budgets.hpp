@@ -22,10 +22,12 @@ struct Account {
   Money spent;
   /// For the nodes that run its jobs, or have.
   Money reserved;
-  /// Spent and reserved for the nodes that were rented for it and have yet to run a job. The overhead that
-  /// waiting jobs reserve is for these same nodes.
+  /// Spent and reserved for the agents' nodes that were rented for it and have yet to run a job. The overhead
+  /// that waiting jobs reserve is for these same nodes.
   Money fresh_spent;
   Money fresh_reserved;
+  /// Of `reserved`: what jobs that wait in engines hold for the overhead of nodes that are not launched yet.
+  Money for_managed_nodes;
   /// The nodes that it sponsors, and until when it has reserved each.
   std::vector<std::pair<const LiveNode*, Time>> sponsored;
 
@@ -42,6 +44,10 @@ const Budget* budget_of(const State& state, const std::string& workspace);
 
 /// The workspace must have a budget. This looks at every rented node.
 Account account_of_workspace(const State& state, const std::string& workspace);
+
+/// Whether the workspace can pay for the boot and the idle time of so many more nodes of a managed group.
+bool can_pay_for(const State& state, const std::string& workspace, const NodeGroup& group,
+                 std::int64_t nodes);
 
 /// What a node costs beyond its jobs, from the end of the last until it is gone.
 Duration wind_down_time(const NodeGroup& group);

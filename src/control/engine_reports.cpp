@@ -55,10 +55,12 @@ LiveNode* rented_node(State& state, const Job& job, const std::string& name) {
   return instance == instances.end() ? nullptr : find_node(state, state.nodes_by_instance, instance->second);
 }
 
-/// A replica's pod can move, and a rented node can show in the engine before its provider has shown it.
+/// A replica's pod can move, and a rented node can show in the engine before its provider has shown it. A
+/// survey can lack a node that a report names, and that moves no rank.
 void seat(State& state, Job& job, Rank& rank, const std::string& name, Time since) {
   LiveNode* node = rented_node(state, job, name);
-  if (rank.ended_at || (rank.node_name == name && node == node_of(state, rank))) return;
+  if (rank.ended_at || (rank.node_name == name && (node == nullptr || node_of(state, rank) != nullptr)))
+    return;
   if (!rank.node_name.empty() && rank.node_name != name) {
     leave_node(state, job, rank, state.now);
     since = state.now;

@@ -1,6 +1,7 @@
 #include "control/managed_groups.hpp"
 
 #include "control/admission.hpp"
+#include "control/budgets.hpp"
 #include "control/dependents.hpp"
 #include "control/groups.hpp"
 #include "control/handovers.hpp"
@@ -16,6 +17,9 @@ namespace {
 
 constexpr Duration kLookWhileChanging = 2s;
 constexpr Duration kLookAtRest = 30s;
+/// For one that Weir does not know to exist. A restore may have lost that, or a former leader may create it
+/// late.
+constexpr Duration kLookWhileAbsent = 5min;
 /// A node that is ready for this long, and is not given the pods that it was rented for, never will be.
 constexpr Duration kTimeToBind = 5min;
 /// What the smallest of EKS's nodes leave to jobs.
@@ -70,7 +74,6 @@ class Sizer {
     return jobs;
   }
 
-  /// All of a gang's missing nodes, or none.
   void provide(Job& job) {
     LiveHandover& live = handover_of(state_, job);
     const Attempt& attempt = job.attempts.back();
@@ -87,18 +90,45 @@ class Sizer {
           (load + claim).auxiliary_places <= kMostPods)
         nodes.push_back(id);
     }
-    // An engine that cannot list or cordon nodes could not give them back.
-    const bool can_grow = engine_.warning.empty() && !open_.empty() && is_within(open_.front()->shape, claim);
-    if (nodes.size() < needed &&
-        (!can_grow || std::cmp_greater(needed - nodes.size(), headroom(state_, group_))))
-      return;
-    while (nodes.size() < needed) {
-      nodes.push_back(launch(state_, group_, open_.front()->offer,
-                             {.why = "for waiting pods", .rental = {.sponsor = job.spec().workspace}}));
-    }
+    if (nodes.size() < needed && !grow(job, static_cast<std::int64_t>(needed - nodes.size()), nodes)) return;
     for (const NodeId id : nodes) loads_[id] += claim;
     awaited_.insert(nodes.begin(), nodes.end());
     live.awaited = std::move(nodes);
+  }
+
+  /// Launches all of a job's missing nodes, or none. After a pause they come one at a time.
+  bool grow(Job& job, std::int64_t missing, std::vector<NodeId>& nodes) {
+    // An engine that cannot list or cordon nodes could not give them back.
+    const bool can_grow = engine_.warning.empty() && !open_.empty() &&
+                          is_within(open_.front()->shape, job.attempts.back().ranks.front().claim);
+    const std::int64_t at_once = std::min<std::int64_t>(missing, headroom(state_, group_));
+    const std::int64_t in_group = std::ssize(state_.groups.at(group_.metadata.name).nodes);
+    if (!can_grow || in_group + missing > group_.spec.max_nodes || (at_once == 0 && nodes.empty()))
+      return false;
+    // What it reserved may have gone on nodes that failed. Back in Weir's queue, it has to be paid for
+    // afresh.
+    if (at_once > 0 && !can_pay_for(state_, job.spec().workspace, group_, missing)) {
+      withdraw_from_engine(state_, job);
+      return false;
+    }
+    for (std::int64_t count = 0; count < at_once; ++count) {
+      nodes.push_back(launch(state_, group_, open_.front()->offer,
+                             {.why = "for waiting pods", .rental = {.sponsor = job.spec().workspace}}));
+      // Until it is reviewed, so that the next job does not take its place after a pause.
+      state_.groups.at(group_.metadata.name).coming.insert(nodes.back());
+    }
+    return true;
+  }
+
+  /// Whether all the nodes that a job waits for have been ready for long enough to be given its pods.
+  bool is_overdue(const LiveHandover& live, Alarm& alarm) const {
+    Time since = state_.jobs.at(live.job).attempts.back().assigned_at;
+    for (const NodeId id : live.awaited) {
+      const std::optional<Time> ready_at = state_.nodes.at(id).stored.ready_at;
+      if (!ready_at) return false;
+      since = std::max(since, *ready_at);
+    }
+    return alarm.due(since + kTimeToBind);
   }
 
   /// As when a taint or a selector keeps the pods away. Without this, the node would be kept for ever.
@@ -108,8 +138,7 @@ class Sizer {
       const std::optional<Time> idle_since = node.stored.idle_since;
       if (!idle_since || !alarm.due(std::max(*idle_since, state_.started_at) + kTimeToBind)) continue;
       const auto is_old = [&](const auto& each) {
-        return std::ranges::count(each.second.awaited, id) > 0 &&
-               alarm.due(state_.jobs.at(each.second.job).attempts.back().assigned_at + kTimeToBind);
+        return std::ranges::count(each.second.awaited, id) > 0 && is_overdue(each.second, alarm);
       };
       if (std::ranges::none_of(engine_.handovers, is_old)) continue;
       const std::string reason = "Kubernetes does not give it the pods that wait for it";
@@ -178,11 +207,10 @@ void size_groups(State& state, const Pool& pool, Alarm& alarm) {
 void tend_managed_group(State& state, NodeGroup& group, Alarm& alarm) {
   LiveGroup& live = state.groups.at(group.metadata.name);
   effect::ResizeGroup wanted = wanted_of(state, group);
-  if (!group.may_exist && live.nodes.empty()) return;
   std::tuple gist(wanted.size, wanted.to_terminate, group.metadata.resource_version, wanted.is_wanted);
   const bool is_news = gist != live.last_resize && !live.resize_asked_at && live.resize_calls.failures == 0;
   if (!is_news && !alarm.due(live.resize_calls.next_at)) return;
-  if (!std::exchange(group.may_exist, true)) state.save(group);
+  if (!live.nodes.empty() && !std::exchange(group.may_exist, true)) state.save(group);
   wanted.spec = group.spec;
   live.last_resize = std::move(gist);
   live.resize_asked_at = state.now;
@@ -239,7 +267,9 @@ bool has_node_coming(const State& state, const Job& job) {
 std::optional<Wait> why_no_new_node(const State& state, const Job& job) {
   const LiveHandover& live = handover_of(state, job);
   const auto group = state.configuration.groups.find(job.attempts.back().handover->group);
-  if (group == state.configuration.groups.end() || !live.report.lacks_room) return std::nullopt;
+  if (group == state.configuration.groups.end() || !live.report.lacks_room ||
+      job.attempts.back().handover->is_withdrawn)
+    return std::nullopt;
   const std::string& trouble = state.groups.at(group->first).resize_calls.error;
   if (has_node_coming(state, job)) {
     std::vector<std::string> names;
@@ -297,10 +327,12 @@ void observe(State& state, const observation::GroupResized& resized) {
   }
   if (const Pool* pool = pool_over(state, resized.group); pool != nullptr && !live.coming.empty())
     state.engines.at(pool->metadata.name).has_news = true;
-  if (!managed.exists && live.nodes.empty() && std::exchange(group.may_exist, false)) state.save(group);
+  const bool may_exist = managed.exists || !live.nodes.empty();
+  if (std::exchange(group.may_exist, may_exist) != may_exist) state.save(group);
   const bool is_at_rest =
       managed.is_sized && live.coming.empty() && live.released.empty() && group.phase != Phase::Deleting;
-  live.resize_calls = {.next_at = state.now + (is_at_rest ? kLookAtRest : kLookWhileChanging),
+  const Duration pause_at_rest = may_exist ? kLookAtRest : kLookWhileAbsent;
+  live.resize_calls = {.next_at = state.now + (is_at_rest ? pause_at_rest : kLookWhileChanging),
                        .error = managed.issues};
 }
 

@@ -7,7 +7,7 @@
 // does.
 //
 // Growing: the pods that the engine finds no room for are packed, largest first, onto the room that the group
-// has or has coming, and nodes are added for the rest.
+// has or has coming, and nodes are added for the rest, if their workspaces can still pay.
 //
 // Shrinking: a node that is released is cordoned in the engine. Only once it has been seen to be empty after
 // that is its instance terminated, by name.
