@@ -39,7 +39,7 @@ class Bookkeeper {
   Money charge(const Job& job, const Rank& rank, Time until) {
     Money total;
     for (const Period period : by_day(uncharged(books_, rank, until))) {
-      const Money amount = attempt_cost(books_, rank.claim, period);
+      const Money amount = std::min(attempt_cost(books_, rank.claim, period), left_on(period, until));
       if (amount == Money() && rank.claim.gpus == GpuAmount()) continue;
       LedgerRow& row = add_row(period, Expense::Work, amount);
       row.job = to_text(job.id);
@@ -71,6 +71,15 @@ class Bookkeeper {
     const Time start = start_of_day(period.from);
     const auto day = std::ranges::find(books_.open_days, start, &OpenDay::start);
     return day != books_.open_days.end() ? day->charged : books_.open_days.emplace_back(start).charged;
+  }
+
+  /// What the node has cost on that day and no job has been charged. An engine may tell late of one job's
+  /// end, and then two seem to have had the same GPUs.
+  Money left_on(Period period, Time until) {
+    const Time start = start_of_day(period.from);
+    const Period open{.from = std::max(start, books_.closed_until),
+                      .to = std::min(start + 24h, std::max(until, books_.charged_until))};
+    return std::max(node_cost(books_, open) - charged_on(period), Money());
   }
 
   LedgerRow& add_row(Period period, Expense expense, Money amount) {

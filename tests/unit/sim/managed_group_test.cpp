@@ -80,6 +80,23 @@ TEST_F(OnAManagedGroup, NodesThatFailAreNotReplacedPastTheBudget) {
   EXPECT_EQ(wait_of(id).reason, WaitReason::Budget);
 }
 
+TEST_F(OnAManagedGroup, JobsThatSeemToOverlapAreNotChargedMoreThanTheirNodeCosts) {
+  NodeGroupSpec group = state().configuration.groups.at("large").spec;
+  group.max_nodes = 1;
+  world.apply({declare("large", group)}).value();
+  const JobId first = submit(4, {.runs_for = 5min});
+  const JobId second = submit(4, {.runs_for = 1h});
+  ASSERT_TRUE(reaches(first, JobState::Running));
+  world.run_for(1min);
+  // So the first is taken to have run until the server is back.
+  world.stage.faults.forgotten_job = 100;
+  restart_server(50min);
+  world.stage.faults = {};
+  ASSERT_TRUE(world.run_until([&] { return first_node().gone_at.has_value(); }, 1h));
+  EXPECT_LE(job(first).attempts.back().cost().amount + job(second).attempts.back().cost().amount,
+            first_node().cost.amount);
+}
+
 TEST_F(OnAManagedGroup, AGangGetsItsNodesOneByOneAfterAPause) {
   world.stage.faults.broken_image = 100;
   const JobId id = submit(4, {}, {.nodes = 3});
