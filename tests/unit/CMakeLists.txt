@@ -19,4 +19,8 @@ foreach(layer IN LISTS folders)
   add_test(NAME ${layer} COMMAND ${launcher_of_${layer}} $<TARGET_FILE:${layer}_test> --gtest_brief=1)
 endforeach()
 
+# The linker keeps the first copy of each template. With the tests' unoptimised ones, a seed takes far longer.
+target_link_options(sim_test PRIVATE
+  "LINKER:--whole-archive,$<TARGET_FILE:weir_control>,$<TARGET_FILE:weir_sim>,$<TARGET_FILE:weir_model>,--no-whole-archive")
+
 set_source_files_properties(engines/pbs_test.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_SOURCE="${PROJECT_SOURCE_DIR}")
