@@ -1,4 +1,5 @@
 # Owned nodes first, and AWS for jobs that would wait for more than two hours. Put in your own ids and address.
+# It replaces the pool `training` if there is one, as from team.yaml: `weir diff -f` shows that first.
 apiVersion: weir/v1
 kind: NodeGroup
 metadata:
