@@ -5,7 +5,6 @@
 namespace weir::api {
 namespace {
 
-constexpr std::int64_t kLargestPage = 10'000;
 /// Each element of an array repeats its command, so a page can be huge long before it is full.
 constexpr std::size_t kLargestPageText = 16 << 20;
 
@@ -62,10 +61,10 @@ JobResource for_caller(const Call& call, JobResource job) {
   return job;
 }
 
-Result<std::int64_t> page_limit_of(const Call& call) {
-  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(kLargestPage);
-  if (limit < 1 || limit > kLargestPage)
-    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", kLargestPage);
+Result<std::int64_t> page_limit_of(const Call& call, std::int64_t largest) {
+  const std::int64_t limit = WEIR_TRY(call.parameter<std::int64_t>("limit")).value_or(largest);
+  if (limit < 1 || limit > largest)
+    return fail(ErrorCode::Invalid, "the parameter limit must be from 1 to {}", largest);
   return limit;
 }
 

@@ -23,8 +23,10 @@ Result<Duration> patience_of(const Call& call);
 /// Without its variables, unless the caller may see them.
 JobResource for_caller(const Call& call, JobResource job);
 
+inline constexpr std::int64_t kLargestPage = 10'000;
+
 /// The parameter `limit` of a list of jobs.
-Result<std::int64_t> page_limit_of(const Call& call);
+Result<std::int64_t> page_limit_of(const Call& call, std::int64_t largest = kLargestPage);
 
 /// Replies with one page. `jobs` has more than `limit` if the list goes on.
 Result<> reply_with_jobs(Call& call, std::span<const JobSnapshot> jobs, std::int64_t limit);

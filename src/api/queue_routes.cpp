@@ -11,6 +11,8 @@ namespace weir::api {
 namespace {
 
 constexpr std::size_t kMostHolders = 20;
+/// Each page puts the whole queue in order, which takes about as long as this many lines.
+constexpr std::int64_t kLargestBriefPage = 100'000;
 
 Result<> reply_with_briefs(Call& call, std::span<const JobSnapshot> jobs, std::int64_t limit) {
   const Time now = os::now();
@@ -22,9 +24,9 @@ Result<> reply_with_briefs(Call& call, std::span<const JobSnapshot> jobs, std::i
   return call.reply(list);
 }
 
-template <auto Reply>
+template <auto Reply, std::int64_t LargestPage>
 Result<> list_queue(Call& call) {
-  const std::int64_t limit = WEIR_TRY(page_limit_of(call));
+  const std::int64_t limit = WEIR_TRY(page_limit_of(call, LargestPage));
   const auto after = WEIR_TRY(call.parameter<JobId>("after"));
   return call.read([limit, after](Call& call, const control::State& state) -> Result<> {
     const auto is_wanted = [&](std::string_view parameter, const std::string& value) {
@@ -94,11 +96,12 @@ Result<> explain(Call& call) {
 }  // namespace
 
 void add_queue_routes(Routes& routes) {
-  const std::vector<QueryParameter> parameters{{"pool", "Only this pool's."},
-                                               {"workspace", "Only this workspace's."},
-                                               {"user", "Only this user's."},
-                                               {"after", "Start after this id."},
-                                               {"limit", "At most this many, up to 10000."}};
+  const std::vector<QueryParameter> parameters{
+      {"pool", "Only this pool's."},
+      {"workspace", "Only this workspace's."},
+      {"user", "Only this user's."},
+      {"after", "Start after this id."},
+      {"limit", "At most this many, up to 10000, or in brief 100000."}};
   routes.push_back(
       {.method = "GET",
        .path = native("/queue"),
@@ -107,14 +110,14 @@ void add_queue_routes(Routes& routes) {
                   "pool's waiting ones in order, then those that are held or wait for other jobs.",
        .parameters = parameters,
        .response = body_type<ListOf<JobResource>>("JobList"),
-       .handle = list_queue<reply_with_jobs>});
+       .handle = list_queue<reply_with_jobs, kLargestPage>});
   routes.push_back({.method = "GET",
                     .path = native("/queue/brief"),
                     .gate = Gate::User,
                     .summary = "Lists the same jobs as queue, each with only what a line of a table needs.",
                     .parameters = parameters,
                     .response = body_type<ListOf<JobBrief>>("JobBriefList"),
-                    .handle = list_queue<reply_with_briefs>});
+                    .handle = list_queue<reply_with_briefs, kLargestBriefPage>});
   routes.push_back(
       {.method = "GET",
        .path = native("/jobs/{name}/why"),

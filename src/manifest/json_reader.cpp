@@ -20,12 +20,12 @@ class TreeBuilder {
   // NOLINTEND(readability-identifier-naming)
 
   TreeBuilder(std::string_view source, std::size_t most_values)
-      : source_(source), most_values_(most_values), open_(1) {}
+      : source_(source), most_values_(most_values) {}
 
   void next_line() { ++line_; }
   int line() const { return line_; }
   const Result<>& verdict() const { return verdict_; }
-  Value take() { return std::move(open_.front().children.front()); }
+  Value take() { return std::move(stack_.front()); }
 
   static bool on_document_begin(json::error_code& /*error*/) { return true; }
   static bool on_document_end(json::error_code& /*error*/) { return true; }
@@ -36,8 +36,9 @@ class TreeBuilder {
   bool on_array_end(std::size_t /*size*/, json::error_code& /*error*/) { return close(); }
   bool on_object_begin(json::error_code& /*error*/) { return open(Kind::Map); }
   bool on_object_end(std::size_t /*size*/, json::error_code& /*error*/) {
-    verdict_ = check_unique_keys(source_, open_.back());
-    return verdict_ && close();
+    close();
+    verdict_ = check_unique_keys(source_, stack_.back());
+    return verdict_.has_value();
   }
 
   bool on_key_part(json::string_view part, std::size_t /*size*/, json::error_code& /*error*/) {
@@ -82,35 +83,40 @@ class TreeBuilder {
   }
 
   Value next(Kind kind) {
+    const bool is_member = !open_.empty() && stack_[open_.back()].kind == Kind::Map;
     return {.kind = kind,
             .text = std::exchange(text_, {}),
             .key = std::exchange(key_, {}),
-            .position = {.line = open_.back().kind == Kind::Map ? key_line_ : line_}};
+            .position = {.line = is_member ? key_line_ : line_}};
   }
 
   bool scalar(Kind kind, json::string_view last_part) {
     add(text_, last_part);
-    open_.back().children.push_back(next(kind));
+    stack_.push_back(next(kind));
     return count_value();
   }
 
   bool open(Kind kind) {
-    open_.push_back(next(kind));
+    stack_.push_back(next(kind));
+    open_.push_back(stack_.size() - 1);
     return count_value();
   }
 
   bool close() {
-    Value done = std::move(open_.back());
+    const auto container = stack_.begin() + static_cast<std::ptrdiff_t>(open_.back());
     open_.pop_back();
-    open_.back().children.push_back(std::move(done));
+    container->children.assign(std::move_iterator(container + 1), std::move_iterator(stack_.end()));
+    stack_.erase(container + 1, stack_.end());
     return true;
   }
 
   std::string_view source_;
   std::size_t most_values_;
   std::size_t values_ = 0;
-  /// The containers being read, outermost first, inside one that receives the document.
-  std::vector<Value> open_;
+  /// Each container that is being read, followed by its children so far. So it gets them in one allocation.
+  std::vector<Value> stack_;
+  /// Where those containers are in `stack_`, outermost first.
+  std::vector<std::size_t> open_;
   std::string key_;
   std::string text_;
   int line_ = 0;

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <climits>
@@ -27,7 +28,15 @@ Error start_afresh() {
   return os::fail_errno("run", arguments.front()).error();
 }
 
+/// By default the C library raises its threshold after the first long listing, and then keeps such buffers.
+void give_back_large_buffers() {
+  constexpr int kLarge = 1 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, kLarge);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * kLarge);
+}
+
 cli::Exit serve(const cli::Arguments& arguments) {
+  give_back_large_buffers();
   const cli::ServerSettings settings = WEIR_TRY(cli::server_settings(arguments));
   WEIR_TRY(cli::set_log_format(arguments));
   Options options{.state_dir = arguments.text("--state-dir"),
