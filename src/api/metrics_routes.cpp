@@ -1,6 +1,7 @@
 #include "api/exposition.hpp"
 #include "api/route.hpp"
 #include "control/admission.hpp"
+#include "control/overview.hpp"
 #include "control/views.hpp"
 #include "model/version.hpp"
 #include "os/disk.hpp"

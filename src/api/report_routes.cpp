@@ -1,5 +1,6 @@
 #include "api/openapi.hpp"
 #include "api/route.hpp"
+#include "control/overview.hpp"
 #include "control/views.hpp"
 #include "model/version.hpp"
 #include "os/clock.hpp"

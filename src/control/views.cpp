@@ -1,182 +1,22 @@
 #include "control/views.hpp"
 
-#include "control/admission.hpp"
 #include "control/attempts.hpp"
 #include "control/books.hpp"
-#include "control/budget_alerts.hpp"
 #include "control/choices.hpp"
+#include "control/conditions.hpp"
 #include "control/dependents.hpp"
 #include "control/engine_funding.hpp"
 #include "control/engine_views.hpp"
 #include "control/estimates.hpp"
-#include "control/groups.hpp"
 #include "control/health.hpp"
 #include "control/idleness.hpp"
 #include "control/lifecycle.hpp"
-#include "control/markets.hpp"
 #include "control/nodes.hpp"
-#include "control/retirement.hpp"
 #include "control/waiting.hpp"
 #include "control/workspace_views.hpp"
-#include "model/text.hpp"
 #include "schedule/order.hpp"
 
 namespace weir::control {
-namespace {
-
-/// One failed call is weather. This many in a row need a person.
-constexpr int kFailuresWorthTelling = 3;
-
-std::string why_kept(const State& state, const LiveNode& node) {
-  if (!node.stored.is_rented() || !node.stored.idle_since) return "";
-  const auto deadline = idle_deadline(state, node);
-  if (!deadline) return "idle, and kept because scaleDownAfter is never";
-  if (*deadline > state.now) return fmt::format("idle, and due to be given back at {}", *deadline);
-  const NodeGroupSpec& group = state.group_spec(node);
-  if (state.groups.at(node.stored.group).kept_nodes() > group.min_nodes)
-    return group.warm ? "idle, and kept for the group's warm reserve" : "idle, and kept for a waiting gang";
-  return fmt::format("idle, and kept for the group's minNodes of {}", state.group_spec(node).min_nodes);
-}
-
-std::string why_drained(const Node& node) {
-  const std::string& reason = node.spec.drain_reason;
-  if (!is_quarantined(node)) return reason.empty() ? "drained" : "drained: " + reason;
-  if (node.is_rented()) return reason + "; it goes when its jobs end";
-  return fmt::format("{}; `weir resume {}` puts it back to work as it is", reason, node.name);
-}
-
-std::pair<NodeState, std::string> condition_of(const State& state, const LiveNode& node) {
-  const Node& stored = node.stored;
-  const std::string trouble = node.calls.error.empty() ? "" : "; the provider says: " + node.calls.error;
-  if (stored.released_because) return {NodeState::Terminating, *stored.released_because + trouble};
-  if (!stored.ready_at && !stored.instance && !stored.registration) {
-    return {NodeState::Launching, "waiting for the provider to show its instance" + trouble};
-  }
-  if (stored.is_managed()) {
-    if (!stored.ready_at) return {NodeState::Booting, "waiting for it to join, with all of its GPUs"};
-    if (node.retiring) return {NodeState::Draining, *node.retiring + "; it goes when its jobs end"};
-    return {NodeState::Ready, why_kept(state, node)};
-  }
-  if (!stored.registration) return {NodeState::Booting, "waiting for its agent"};
-  if (const auto stage = pending_stage(stored))
-    return {NodeState::Booting, fmt::format("running its {} scripts", *stage)};
-  if (!is_whole(stored)) {
-    return {stored.ready_at ? NodeState::Draining : NodeState::Booting,
-            fmt::format("it reports {} of its {} GPUs", device_indexes(stored).size(),
-                        stored.shape().gpus.count)};
-  }
-  if (stored.lost)
-    return {NodeState::Unreachable, "silent for longer than lostAfter, so it has lost its jobs"};
-  if (!node.connection)
-    return {NodeState::Unreachable,
-            fmt::format("its agent has not been heard since {}", node.link_changed_at)};
-  if (stored.spec.drained) return {NodeState::Draining, why_drained(stored)};
-  if (!node.strays.empty()) return {NodeState::Draining, "it is ending jobs that it should no longer run"};
-  if (node.retiring) return {NodeState::Draining, *node.retiring + "; it goes when its jobs end"};
-  if (!is_accepting(state, node))
-    return {NodeState::Draining, "it no longer reports a GPU that one of its jobs holds"};
-  return {NodeState::Ready, why_kept(state, node)};
-}
-
-int ready_nodes(const State& state, const LiveGroup& group) {
-  return static_cast<int>(std::ranges::count_if(group.nodes, [&](NodeId id) {
-    const LiveNode& node = state.nodes.at(id);
-    if (!node.stored.is_managed()) return is_accepting(state, node);
-    return node.stored.ready_at && !node.stored.released_because && !node.retiring;
-  }));
-}
-
-std::vector<std::string> errors_of(const State& state, const NodeGroup& group) {
-  const LiveGroup& live = state.groups.at(group.metadata.name);
-  std::vector<std::string> errors = obstacles_to_renting(state, group);
-  if (group.boot_failures.in_a_row > 0 && !is_paused(state, group))
-    errors.push_back("a node failed to boot: " + group.boot_failures.last);
-  if (!live.resize_calls.error.empty()) errors.push_back("its provider says: " + live.resize_calls.error);
-  for (const auto& [site, sweep] : state.sweeps) {
-    const auto is_there = [&](const Market& market) { return market.offer.site == site; };
-    if (sweep.calls.failures >= kFailuresWorthTelling && std::ranges::any_of(live.markets, is_there))
-      errors.push_back("its provider's instances cannot be listed: " + sweep.calls.error);
-  }
-  const auto present = live.joined.size() - live.silent.size();
-  if (!group.spec.is_rented() && std::cmp_less(present, group.spec.min_nodes)) {
-    errors.push_back(fmt::format("{} of the {} that it expects are connected", present,
-                                 counted(group.spec.min_nodes, "node")));
-  }
-  if (std::ranges::any_of(live.silent, [&](NodeId id) { return state.nodes.at(id).silent_with_group; })) {
-    errors.emplace_back("most of its nodes fell silent together; check the network and the server's address");
-  }
-  for (const NodeId id : live.nodes) {
-    const LiveNode& node = state.nodes.at(id);
-    if (node.renewal_calls.failures >= kFailuresWorthTelling && !node.stored.released_because) {
-      errors.push_back(fmt::format(
-          "the time at which its provider releases {} cannot be moved, and its jobs would end with it: {}",
-          node.stored.name, node.renewal_calls.error));
-    }
-    if (node.calls.failures < kFailuresWorthTelling) continue;
-    errors.push_back(fmt::format("{} calls about {} have failed, and it may be costing money: {}",
-                                 node.calls.failures, node.stored.name, node.calls.error));
-  }
-  return errors;
-}
-
-NodeGroupState state_of(const State& state, const NodeGroup& group) {
-  const LiveGroup& live = state.groups.at(group.metadata.name);
-  const bool has_failed = !live.offer_calls.error.empty();
-  const auto has_node = [&](auto is_such) {
-    return std::ranges::any_of(live.nodes, [&](NodeId id) { return is_such(state.nodes.at(id)); });
-  };
-  switch (group.phase) {
-    case Phase::Creating: return has_failed ? NodeGroupState::CreateFailed : NodeGroupState::Creating;
-    case Phase::Updating: return has_failed ? NodeGroupState::UpdateFailed : NodeGroupState::Updating;
-    case Phase::Resuming: return NodeGroupState::Resuming;
-    case Phase::Suspended: return live.nodes.empty() ? NodeGroupState::Suspended : NodeGroupState::Suspending;
-    case Phase::Deleted: return NodeGroupState::Deleted;
-    case Phase::Deleting:
-      return has_node([](const LiveNode& node) { return node.calls.failures >= kFailuresWorthTelling; })
-                 ? NodeGroupState::DeleteFailed
-                 : NodeGroupState::Deleting;
-    case Phase::Active: break;
-  }
-  if (is_paused(state, group)) return NodeGroupState::Paused;
-  const bool is_replacing =
-      group.spec.is_rented() && has_node([&](const LiveNode& node) { return is_outdated(state, node); });
-  return is_replacing ? NodeGroupState::Updating : NodeGroupState::Active;
-}
-
-/// Adds the GPUs of a node that has joined to the totals of a pool or an overview.
-void count_gpus(auto& totals, const LiveNode& node) {
-  totals.gpus += node.stored.shape().gpus.count;
-  totals.gpus_in_use += node.used.gpus;
-  if (const auto& registration = node.stored.registration) {
-    totals.simulated_gpus +=
-        static_cast<int>(std::ranges::count_if(registration->inventory.gpus, &Device::simulated));
-  }
-}
-
-void count_job(auto& totals, const Job& job) {
-  ++(job.is_waiting() ? totals.jobs_queued : totals.jobs_running);
-}
-
-bool is_in_service(const Node& node) {
-  return node.ready_at && !node.released_because && !node.is_managed();
-}
-
-std::optional<std::string> overpromise_in(const State& state, const Pool& pool) {
-  const schedule::Board& board = state.scheduler.board();
-  const schedule::PoolShare& share = board.shares.pools().at(pool.metadata.name);
-  GpuAmount owned;
-  for (const schedule::Kind& kind : board.cluster.kinds()) {
-    if (!kind.rented && share.policy.find_group(kind.group) != nullptr)
-      owned += whole_gpus(kind.shape.gpus.count).part(kind.nodes, 1);
-  }
-  if (const auto engine = state.engines.find(pool.metadata.name); engine != state.engines.end())
-    owned = engine->second.survey ? engine->second.capacity : share.guaranteed;
-  if (share.guaranteed <= owned) return std::nullopt;
-  return fmt::format("pool {}: workspaces are guaranteed {} GPUs, and its static nodes have {}",
-                     pool.metadata.name, share.guaranteed, owned);
-}
-
-}  // namespace
 
 NodeResource present(const State& state, const LiveNode& node) {
   NodeResource resource = weir::present(node.stored);
@@ -309,101 +149,6 @@ std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& sta
     if (job.state == JobState::Queued && why_kept_back(state, job)) jobs.emplace_back(&job, std::nullopt);
   }
   return jobs;
-}
-
-Overview overview(const State& state) {
-  Overview overview{.installation = state.installation,
-                    .epoch = state.epoch,
-                    .nodes = static_cast<int>(state.nodes.size())};
-  if (state.pause) overview.attention.push_back(state.pause->reason);
-  for (const auto& [name, group] : state.configuration.groups) {
-    overview.nodes_ready += ready_nodes(state, state.groups.at(name));
-    for (const std::string& error : errors_of(state, group))
-      overview.attention.push_back(fmt::format("group {}: {}", name, error));
-  }
-  for (const auto& [name, workspace] : state.configuration.workspaces) {
-    const auto& budget = workspace.spec.budget;
-    const BudgetStatus status = budget ? budget_status(state, name) : BudgetStatus{};
-    if (!budget || !is_low(*budget, status)) continue;
-    overview.attention.push_back(
-        fmt::format("workspace {} has spent {} {}, {} its budget of {}", name, status.spent, budget->currency,
-                    status.spent > budget->amount ? "which overruns" : "most of", budget->amount));
-  }
-  for (const auto& [site, sweep] : state.sweeps) {
-    if (sweep.calls.failures >= kFailuresWorthTelling && sweep.needed_at < state.now - 5min) {
-      overview.attention.push_back(
-          fmt::format("{} had instances of a group that is gone, and cannot be listed: {}", summary(site),
-                      sweep.calls.error));
-    }
-    for (const std::string& id : sweep.unwanted) {
-      overview.attention.push_back(
-          fmt::format("the {} instance {} belongs to no node, and is being terminated", site.provider, id));
-    }
-  }
-  std::vector<std::string> unreachable;
-  std::vector<LedgerRow> next_hour;
-  for (const auto& [id, node] : state.nodes) {
-    if (node.stored.books)
-      next_hour.push_back({.basis = node.stored.basis(), .cost = node.stored.books->price_per_hour});
-    if (!is_in_service(node.stored)) continue;
-    count_gpus(overview, node);
-    if (!node.connection) unreachable.push_back(node.stored.name);
-    std::vector<std::string> ailments = ailments_of(state, node);
-    if (is_quarantined(node.stored)) ailments.insert(ailments.begin(), why_drained(node.stored));
-    if (!ailments.empty())
-      overview.attention.push_back(fmt::format("node {}: {}", node.stored.name, join(ailments, "; ")));
-    if (!is_within(node.stored.shape(), node.used)) {
-      overview.attention.push_back(fmt::format("node {} now has {}, which is less than its jobs hold",
-                                               node.stored.name, summary(node.stored.shape())));
-    }
-  }
-  if (!unreachable.empty()) overview.attention.push_back("unreachable: " + join_some(unreachable));
-  for (const auto& [pool, engine] : state.engines) {
-    for (const auto& [id, handover] : engine.handovers) {
-      const Attempt& attempt = state.jobs.at(handover.job).attempts.back();
-      for (const Rank& rank : attempt.ranks) {
-        const std::optional<Cost> price =
-            node_of(state, rank) == nullptr ? price_by_gpu(attempt, rank) : std::nullopt;
-        if (price) next_hour.push_back({.basis = attempt.handover->own_basis, .cost = *price});
-      }
-    }
-  }
-  overview.cost_per_hour = summarise(next_hour, CostGrouping::NodeGroup).totals;
-  for (const auto& [id, job] : state.jobs) {
-    count_job(overview, job);
-    if (!job.has_current_attempt()) continue;
-    for (const Rank& rank : job.attempts.back().ranks) {
-      if (stuck_from(state, job, rank).value_or(Time::max()) > state.now) continue;
-      overview.attention.push_back(fmt::format(
-          "the processes of job {} cannot be killed; restart or delete the node {}", id, rank.node_name));
-    }
-  }
-  for (const auto& [name, pool] : state.configuration.pools) {
-    if (const auto warning = overpromise_in(state, pool)) overview.attention.push_back(*warning);
-  }
-  for (const auto& [name, engine] : state.engines) {
-    if (const std::string trouble = engine_trouble(engine); !trouble.empty())
-      overview.attention.push_back(fmt::format("pool {}: {}", name, trouble));
-  }
-  for (const auto& [name, webhook] : state.configuration.webhooks) {
-    if (const std::optional<Time> since = webhook.status.failing_since)
-      overview.attention.push_back(
-          fmt::format("webhook {} has been failing since {}; `weir get webhooks` says why", name, *since));
-  }
-  // Pools can share an engine's nodes.
-  std::set<std::string_view> counted_nodes;
-  for (const auto& [name, engine] : state.engines) {
-    if (!engine.survey) continue;
-    for (const engine::Node& node : engine.survey->nodes) {
-      if (!counted_nodes.insert(node.name).second) continue;
-      overview.gpus += node.shape.gpus.count;
-      overview.gpus_in_use += node.used.gpus;
-      if (!node.shape.group.empty()) continue;
-      ++overview.nodes;
-      overview.nodes_ready += node.trouble.empty() && engine.is_ready() ? 1 : 0;
-    }
-  }
-  return overview;
 }
 
 std::vector<LedgerRow> open_ledger_rows(const State& state) {

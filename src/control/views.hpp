@@ -23,9 +23,6 @@ JobSnapshot snapshot(const State& state, const Job& job);
 /// positions. Those that the scheduler may not start come last, and have none.
 std::vector<std::pair<const Job*, std::optional<int>>> queue_of(const State& state);
 
-/// All but the fields that tell of the server and the caller.
-Overview overview(const State& state);
-
 /// What has accrued on live nodes and is not in the ledger yet.
 std::vector<LedgerRow> open_ledger_rows(const State& state);
 

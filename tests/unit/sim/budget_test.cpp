@@ -1,5 +1,6 @@
 #include "control/admission.hpp"
 #include "control/estimates.hpp"
+#include "control/overview.hpp"
 #include "sim/world_fixture.hpp"
 
 namespace weir::sim {

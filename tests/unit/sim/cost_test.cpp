@@ -1,3 +1,4 @@
+#include "control/overview.hpp"
 #include "sim/world_fixture.hpp"
 
 namespace weir::sim {
