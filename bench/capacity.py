@@ -10,6 +10,8 @@ from fleet import Fleet
 from queues import GPUS, cpu_seconds, memory_mib, scratch
 
 ARRAY = 1000
+# None has a higher priority than the jobs that run.
+REQUESTS = [(gpus, priority) for gpus in (1, 2, 4, 8) for priority in range(97, 102)]
 WINDOW_SECONDS = 30
 SUBMISSIONS_PER_SECOND = 200
 
@@ -22,8 +24,10 @@ def fill(fleet: Fleet, history: int, running: int, waiting: int) -> None:
             fleet.await_jobs("finished", count)
     fleet.await_jobs("finished", history)
     fleet.tell_agents("hold")
-    fleet.submit(running + waiting)
+    fleet.submit(running)
     fleet.await_jobs("started", history + running)
+    for gpus, priority in REQUESTS:
+        fleet.submit(waiting // len(REQUESTS), gpus=gpus, priority=priority)
 
 
 def measure(fleet: Fleet) -> Figures:

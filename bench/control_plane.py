@@ -35,6 +35,18 @@ def kubernetes(parent: str) -> Iterator[Kubernetes]:
         yield Kubernetes(folder, stack, NODES)
 
 
+def microseconds_for_a_job(parent: str, depth: int) -> float:
+    """Fills the queue to `depth` and empties it, until as many jobs have run as at the largest depth."""
+    with fleet(parent, 8) as weir:
+        before = cpu_seconds(weir.server.pid)
+        for total in range(depth, max(DEPTHS) + 1, depth):
+            weir.tell_agents("hold")
+            weir.submit(depth)
+            weir.tell_agents("finish")
+            weir.await_jobs("finished", total)
+        return 1e6 * (cpu_seconds(weir.server.pid) - before) / max(DEPTHS)
+
+
 def measure_weir(parent: str) -> Figures:
     with fleet(parent, NODES) as weir:
         weir.set_drained(True)
@@ -45,15 +57,9 @@ def measure_weir(parent: str) -> Figures:
         began = weir.set_drained(False)
         weir.await_jobs("started", BACKLOG)
         figures[PLACING] = BACKLOG / (weir.tell_agents()["last_start_at"] - began)
-    for depth in DEPTHS:
-        with fleet(parent, 8) as weir:
-            before = cpu_seconds(weir.server.pid)
-            weir.submit(depth)
-            weir.tell_agents("finish")
-            weir.await_jobs("finished", depth)
-            spent = cpu_seconds(weir.server.pid) - before
-        figures[Figure(f"server's CPU for a job, {depth} queued", "us")] = 1e6 * spent / depth
-    return figures
+    costs = [microseconds_for_a_job(parent, depth) for depth in DEPTHS]
+    figures |= {Figure(f"server's CPU for a job, {depth} queued", "us"): cost for depth, cost in zip(DEPTHS, costs, strict=True)}
+    return figures | {Figure("the second, of the first", "%"): 100 * costs[1] / costs[0]}
 
 
 def measure_kubernetes(parent: str) -> Figures:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from queues import PROGRAMS, Shell, wait_until
 
-JOB = {"apiVersion": "weir/v1", "kind": "Job", "spec": {"command": ["true"], "gpus": {"count": 1}}}
 QUICKLY = 0.01
 
 
@@ -49,8 +48,10 @@ class Fleet:
     def await_jobs(self, milestone: str, count: int) -> None:
         wait_until(lambda: self.tell_agents()[milestone] == count, f"{count} jobs to be {milestone}", 0.1)
 
-    def submit(self, count: int, per_second: int = 0) -> dict[str, float]:
-        return self.shell.post(self._url, self._state / "ca.crt", "/weir/v1/jobs", JOB, count, per_second)
+    def submit(self, count: int, per_second: int = 0, gpus: int = 1, priority: int = 101) -> dict[str, float]:
+        spec = {"command": ["true"], "gpus": {"count": gpus}, "priority": priority}
+        job = {"apiVersion": "weir/v1", "kind": "Job", "spec": spec}
+        return self.shell.post(self._url, self._state / "ca.crt", "/weir/v1/jobs", job, count, per_second)
 
     def set_drained(self, drained: bool) -> float:
         """Drains or resumes every node in one request, and gives the time just before it."""

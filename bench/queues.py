@@ -17,6 +17,8 @@ PATIENCE_SECONDS = 600
 # Any faster, and the polling itself would slow the queue down.
 POLL_SECONDS = 0.5
 SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
+# About 2 KiB, as a login shell has. Both systems keep it with each job.
+LOGIN_VARIABLES = {f"SETTING_{number}": "x" * 40 for number in range(40)}
 PROGRAMS = Path(os.environ.get("WEIR_BIN_DIR", Path(__file__).parents[1] / "build/release")).resolve()
 DATA_SETS = Path(os.environ.get("WEIR_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 
@@ -24,8 +26,8 @@ DATA_SETS = Path(os.environ.get("WEIR_DATA", Path(__file__).resolve().parents[2]
 class Queue(Protocol):
     """Every job takes one GPU."""
 
-    def submit(self, command: list[str], copies: int | None = None) -> str:
-        """Queues a job, or an array of `copies`, and gives its id."""
+    def submit(self, command: list[str], copies: int | None = None, seed: int = 0) -> str:
+        """Queues a job, or an array of `copies`, and gives its id. The client has `seed` in its environment."""
 
     def wait(self, jobs: list[str]) -> None:
         """Returns when these jobs, which are all there are, have finished."""
@@ -47,15 +49,15 @@ class Shell:
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         self.folder = folder
-        self.env = {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}", "HOME": str(folder)}
+        self.env = {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}", "HOME": str(folder)} | LOGIN_VARIABLES
         self._stack = stack
 
-    def run(self, *words: str) -> str:
+    def run(self, *words: str, seed: int = 0) -> str:
         done = subprocess.run(
             words,
             executable=shutil.which(words[0], path=self.env["PATH"]),
             cwd=self.folder,
-            env=self.env,
+            env=self.env | {"SEED": str(seed)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             text=True,

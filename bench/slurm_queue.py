@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from queues import CPUS, GPUS, SYSTEM_PATH, Queue, Shell, wait_until
+from queues import POLL_SECONDS, CPUS, GPUS, SYSTEM_PATH, Queue, Shell, wait_until
+
+FEW_JOBS = 60
 
 
 class Slurm:
@@ -18,15 +20,20 @@ class Slurm:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
 
-    def submit(self, command: list[str], copies: int | None = None) -> str:
+    def submit(self, command: list[str], copies: int | None = None, seed: int = 0) -> str:
         array = [f"--array=0-{copies - 1}"] if copies else []
         # Like Weir, it then writes a file only for a job that has output.
         output = "/dev/null" if command == ["true"] else "%j.out"
         flags = ["--parsable", "--gres=gpu:1", f"--output={output}", *array]
-        return self._shell.run("sbatch", *flags, f"--wrap={shlex.join(command)}").strip()
+        return self._shell.run("sbatch", *flags, f"--wrap={shlex.join(command)}", seed=seed).strip()
 
     def wait(self, jobs: list[str]) -> None:
-        wait_until(lambda: not self._shell.run("squeue", "--noheader", "--format=%i"), "Slurm's jobs")
+        def unfinished() -> int:
+            return len(self._shell.run("squeue", "--noheader", "--array", "--format=%i").split())
+
+        # Near the end it looks more often, so that no pause counts against Slurm.
+        wait_until(lambda: unfinished() < FEW_JOBS, "most of Slurm's jobs")
+        wait_until(lambda: unfinished() == 0, "Slurm's jobs", POLL_SECONDS / 10)
 
     def count_succeeded(self, jobs: list[str]) -> int:
         completed = self._shell.run("squeue", "--noheader", "--array", "--states=COMPLETED", "--format=%F")

@@ -4,7 +4,6 @@ Each run has a fresh cluster, and the systems take turns, so that other load on 
 """
 
 import argparse
-import math
 import os
 import signal
 import statistics
@@ -20,6 +19,9 @@ from queues import GPUS, PROGRAMS, Queue, memory_mib, scratch
 from slurm_queue import slurm, why_no_slurm
 from weir_queue import weir
 
+# Weir keeps a supervisor for a second, in case another job comes.
+SECONDS_TO_REST = 1.2
+
 
 def jobs_per_second(queue: Queue, count: int, submit: Callable[[], list[str]]) -> float:
     """From before the first submission until the last job has finished."""
@@ -33,13 +35,14 @@ def jobs_per_second(queue: Queue, count: int, submit: Callable[[], list[str]]) -
 
 
 def milliseconds_to_start(queue: Queue) -> float:
-    """From before the client starts until the job reads the clock."""
+    """From before the client starts until the job reads the clock, on a cluster that has come to rest."""
+    time.sleep(SECONDS_TO_REST)
     start = time.time_ns()
     return (int(queue.run(["date", "+%s%N"])) - start) / 1e6
 
 
 def measure(queue: Queue, jobs: int, starts: int) -> Figures:
-    delays = sorted(milliseconds_to_start(queue) for _ in range(starts))
+    delays = [milliseconds_to_start(queue) for _ in range(starts)]
     submitters: dict[str, Callable[[], list[str]]] = {
         "one array": lambda: [queue.submit(["true"], jobs)],
         "submitted one by one": lambda: [queue.submit(["true"]) for _ in range(jobs)],
@@ -48,7 +51,6 @@ def measure(queue: Queue, jobs: int, starts: int) -> Figures:
     return {
         **{Figure(label, "jobs/s"): jobs_per_second(queue, jobs, each) for label, each in submitters.items()},
         Figure("submit to start, median", "ms"): statistics.median(delays),
-        Figure("submit to start, p99", "ms"): delays[math.ceil(0.99 * starts) - 1],
     }
 
 
@@ -69,6 +71,13 @@ def measure_backlog(queue: Queue, waiting: int) -> Figures:
         Figure(f"{waiting} waiting: memory after listing", "MiB"): memory_mib(queue.server_pid()),
         Figure(f"{waiting} waiting: listing them", "ms"): statistics.median(times),
     }
+
+
+def measure_varied_backlog(queue: Queue, waiting: int) -> Figures:
+    """The same, but no two jobs have the same environment."""
+    with ThreadPoolExecutor(4) as clients:
+        list(clients.map(lambda seed: queue.submit(["sleep", "3600"], seed=seed), range(GPUS + waiting)))
+    return {Figure(f"{waiting} waiting: memory, if all differ", "MiB"): memory_mib(queue.server_pid())}
 
 
 def per_second(action: Callable[[], object], count: int = 500) -> float:
@@ -97,7 +106,7 @@ def measure_floors(folder: Path) -> Figures:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=positive, default=1000, help="jobs per measurement (%(default)s)")
-    parser.add_argument("--starts", type=positive, default=200, help="timed starts per run (%(default)s)")
+    parser.add_argument("--starts", type=positive, default=15, help="timed starts per run (%(default)s)")
     parser.add_argument("--waiting", type=positive, default=10_000, help="jobs to list (%(default)s)")
     parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of (%(default)s)")
     parser.add_argument("--no-slurm", action="store_true", help="measure only Weir")
@@ -124,8 +133,9 @@ def main() -> None:
             for name, system in systems.items():
                 with scratch(arguments.folder) as folder, system(folder) as queue:
                     runs[name].append(measure(queue, arguments.jobs, arguments.starts))
-                with scratch(arguments.folder) as folder, system(folder) as queue:
-                    runs[name][-1] |= measure_backlog(queue, arguments.waiting)
+                for backlog in (measure_backlog, measure_varied_backlog):
+                    with scratch(arguments.folder) as folder, system(folder) as queue:
+                        runs[name][-1] |= backlog(queue, arguments.waiting)
 
     medians = {title: report(title, figures) for title, figures in runs.items()}
     if skipped:

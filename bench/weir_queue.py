@@ -13,9 +13,9 @@ class Weir:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
 
-    def submit(self, command: list[str], copies: int | None = None) -> str:
+    def submit(self, command: list[str], copies: int | None = None, seed: int = 0) -> str:
         array = [f"--array=0-{copies - 1}"] if copies else []
-        return self._shell.run("weir", "submit", "--gpus=1", *array, "--", *command).strip()
+        return self._shell.run("weir", "submit", "--gpus=1", *array, "--", *command, seed=seed).strip()
 
     def wait(self, jobs: list[str]) -> None:
         # Waiting for the last in the queue is one request, and leaves at most a few that ran beside it.

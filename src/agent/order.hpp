@@ -9,7 +9,7 @@
 // until it has nothing more to write, so no process id is needed to tell whether the attempt is supervised.
 //
 // One that could take another order says so with a byte on its line, before it closes the socket. It then
-// ends only when the line does, so an order that is sent to it is never lost.
+// waits for as long as the line lasts.
 
 #include <string>
 

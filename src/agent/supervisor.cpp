@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -319,12 +320,23 @@ Result<Order> take_order(os::Fd& file) {
   return manifest::from_json<Order>(WEIR_TRY(os::read_all(taken.get(), "the order", kLargestOrder)));
 }
 
+/// What jobs inherit from this process, and an admin, or a job of its own account, could change.
+std::string heritage() {
+  cpu_set_t cpus{};
+  ::sched_getaffinity(0, sizeof cpus, &cpus);
+  return fmt::format("{} {} {} {} {}", ::getpriority(PRIO_PROCESS, 0), ::sched_getscheduler(0),
+                     std::string_view(reinterpret_cast<const char*>(&cpus), sizeof cpus),
+                     os::read_file("/proc/self/limits").value_or(""),
+                     os::read_file("/proc/self/oom_score_adj").value_or(""));
+}
+
 Result<> follow_orders(const os::Fd& line) {
+  const std::string original = heritage();
   for (auto given = await_message(line); given.size() == 2; given = await_message(line)) {
     Order order = WEIR_TRY(take_order(given.front()));
     Supervisor supervisor(std::move(order), std::move(given.back()));
     WEIR_TRY(supervisor.run());
-    if (!supervisor.could_take_another()) break;
+    if (!supervisor.could_take_another() || heritage() != original) break;
     os::send_byte(line, kFree);
   }
   return {};

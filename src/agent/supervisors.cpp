@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "agent/agent.hpp"
 #include "manifest/codec.hpp"
@@ -29,7 +30,7 @@ os::Fd supervisors_cgroup(const os::Cgroup& node) {
 }  // namespace
 
 Supervisors::~Supervisors() {
-  for (Spare& spare : spares_) dismiss(std::move(spare.supervisor));
+  for (const Spare& spare : spares_) dismiss(spare.supervisor);
 }
 
 Result<Supervisors::Hired> Supervisors::hire(const Order& order, const os::Fd& listener) {
@@ -37,7 +38,7 @@ Result<Supervisors::Hired> Supervisors::hire(const Order& order, const os::Fd& l
   const std::vector descriptors{file.get(), listener.get()};
   while (std::optional<Hired> spare = take_spare(order)) {
     if (os::send_message(spare->line, kOrderMessage, descriptors)) return *std::move(spare);
-    dismiss(*std::move(spare));
+    dismiss(*spare);
   }
   return spawn(order, descriptors);
 }
@@ -45,14 +46,14 @@ Result<Supervisors::Hired> Supervisors::hire(const Order& order, const os::Fd& l
 Result<> Supervisors::release(Hired supervisor) {
   std::optional<os::Child> spawned = std::exchange(supervisor.spawned, std::nullopt);
   if (os::receive_message(supervisor.line).bytes.empty()) {
-    dismiss(std::move(supervisor));
+    dismiss(supervisor);
     if (!spawned) return {};
     const auto executed = spawned->await_exec();
     return executed ? Result<>() : Failure(executed.error().error);
   }
   const auto spare = spares_.insert(spares_.begin(), Spare{.supervisor = std::move(supervisor)});
   spare->dismissal = loop_.after(kLongestIdleness, [this, spare] {
-    dismiss(std::move(spare->supervisor));
+    dismiss(spare->supervisor);
     spares_.erase(spare);
   });
   return {};
@@ -84,8 +85,9 @@ Result<Supervisors::Hired> Supervisors::spawn(const Order& order, const std::vec
   return Hired{.pid = pid, .spawned = std::move(child), .line = std::move(line), .account = order.owner.name};
 }
 
-void Supervisors::dismiss(Hired supervisor) {
-  supervisor.line = os::Fd();
+void Supervisors::dismiss(const Hired& supervisor) {
+  // One that has been stopped would never see its line end. Until it is reaped, the id is its own.
+  ::kill(supervisor.pid, SIGKILL);
   reaper_.post([pid = supervisor.pid] { os::reap(pid); });
 }
 

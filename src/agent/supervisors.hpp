@@ -26,7 +26,7 @@ class Supervisors {
   Supervisors(net::EventLoop& loop, const StateDirectory& state) : loop_(loop), state_(state) {}
   Supervisors(const Supervisors&) = delete;
   Supervisors& operator=(const Supervisors&) = delete;
-  /// Waits for those without an attempt to end. The others go on.
+  /// Ends those that have no attempt. The others go on.
   ~Supervisors();
 
   /// After an error, no supervisor has the order.
@@ -43,7 +43,7 @@ class Supervisors {
 
   std::optional<Hired> take_spare(const Order& order);
   Result<Hired> spawn(const Order& order, const std::vector<int>& descriptors) const;
-  void dismiss(Hired supervisor);
+  void dismiss(const Hired& supervisor);
 
   net::EventLoop& loop_;
   const StateDirectory& state_;

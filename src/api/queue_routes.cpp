@@ -19,7 +19,7 @@ Result<> reply_with_briefs(Call& call, std::span<const JobSnapshot> jobs, std::i
   ListOf<JobBrief> list;
   list.items.reserve(jobs.size());
   for (const JobSnapshot& job : jobs | std::views::take(limit))
-    list.items.push_back(brief_of(present(job), now));
+    list.items.push_back(brief_of(to_text(job.job.id), job.job.spec(), status_of(job), now));
   if (std::ssize(jobs) > limit) list.next = list.items.back().id;
   return call.reply(list);
 }

@@ -33,7 +33,9 @@ Exit login(const Arguments& arguments) {
   auth::Token key = WEIR_TRY(auth::Token::parse(WEIR_TRY(key_for_login(arguments))));
   login.token = key.print();
   if (arguments.has("--ca-file")) login.ca_file = WEIR_TRY(os::absolute_path(arguments.text("--ca-file")));
-  login.state_dir = stored_login().value_or(Login{}).state_dir;
+  const Login before = stored_login().value_or(Login{});
+  login.state_dir = before.state_dir;
+  login.is_from_up = before.is_from_up && before.url == login.url;
 
   Client client = WEIR_TRY(Client::create(login));
   const auto overview = WEIR_TRY(client.fetch_as<Overview>({.path = "/status"}));

@@ -23,9 +23,8 @@ std::string rent_in_prose(const std::optional<RentChoice>& rent, std::optional<T
   const std::string hourly = in_cents(rent->cost_per_hour) + " an hour";
   const std::string price = rent->cost ? fmt::format("up to {} ({})", in_cents(*rent->cost), hourly) : hourly;
   // If Weir is not going to rent, money may be why, and no start is promised.
-  std::string text =
-      rents_at ? fmt::format("Rent: could start {}, for {}\n", from_now(now + rent->starts_in, now), price)
-               : fmt::format("Rent: {}\n", price);
+  std::string text = fmt::format("Rent: {} {}, for {}\n", rents_at ? "could start" : "nodes would be ready",
+                                 from_now(now + rent->starts_in, now), price);
   std::string nodes = summary(*rent);
   if (rent->overhead.amount > Money())
     nodes += fmt::format("; boot, idle time and unused GPUs add up to {}", in_cents(rent->overhead));

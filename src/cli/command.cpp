@@ -47,7 +47,8 @@ Failure unexpected_word(const Command& command, const std::string& word) {
   }
   const std::string_view flag = split(word, '=').front();
   std::string hint = suggestion(flag, flags);
-  if (hint.empty() && command.takes_command) hint = "; the flags of a command or script go after --";
+  if (hint.empty() && (command.takes_command || command.allows_command))
+    hint = "; the flags of a command or script go after --";
   return fail(ErrorCode::Invalid, "unknown flag {}{}", in_quotes(flag), hint);
 }
 

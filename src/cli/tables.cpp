@@ -124,10 +124,10 @@ Table tabulate(std::span<const JobResource> jobs) {
   const Time now = os::now();
   Table table{.columns = {"id", "name", "user", "pool", "priority", "gpus", "state", "time", "node", "cost",
                           "reason"}};
-  for (const JobResource& job : jobs) {
-    const JobBrief brief = brief_of(job, now);
+  for (const auto& [version, kind, metadata, spec, status] : jobs) {
+    const JobBrief brief = brief_of(metadata.name, spec, status, now);
     std::vector<std::string>& row = table.rows.emplace_back(first_cells(brief));
-    row.push_back(job.status.cost.amount == Money() ? "" : print_cost(job.status.cost));
+    row.push_back(status.cost.amount == Money() ? "" : print_cost(status.cost));
     row.push_back(reason_of(brief));
   }
   return table;
@@ -152,9 +152,8 @@ Table job_records(std::span<const JobResource> jobs) {
                           "total_gpus", "nodes",      "gpu_model", "cpus",           "memory",    "submit",
                           "duration",   "time_limit", "state",     "reason",         "exit_code", "node",
                           "cost",       "currency",   "position",  "estimated_start"}};
-  for (const JobResource& job : jobs) {
-    const auto& [version, kind, metadata, spec, status] = job;
-    const JobBrief brief = brief_of(job, now);
+  for (const auto& [version, kind, metadata, spec, status] : jobs) {
+    const JobBrief brief = brief_of(metadata.name, spec, status, now);
     table.rows.push_back(
         {metadata.name,
          spec.display_name,

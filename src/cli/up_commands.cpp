@@ -81,7 +81,8 @@ Commands up_commands() {
            .run = up},
           {.name = "down",
            .summary = "Stop what `weir up` started, and the local provider's nodes",
-           .details = "Waiting jobs, history and logs stay for the next `weir up`.",
+           .details = "Waiting jobs, history and logs stay for the next `weir up`. A login that it set aside "
+                      "comes back.",
            .parameters =
                {kStateDirFlag,
                 {"--force", "",

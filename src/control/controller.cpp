@@ -47,6 +47,17 @@ bool is_awaiting_agents(const State& state, Alarm& alarm) {
          !alarm.due(state.started_at + kTimeToReconnect);
 }
 
+std::vector<schedule::KindId> kinds_under(const State& state, std::span<const schedule::Start> starts) {
+  std::vector<schedule::KindId> kinds;
+  for (const schedule::Start& start : starts) {
+    for (const schedule::Seat& seat : start.seats) {
+      if (const schedule::Host* host = state.scheduler.board().cluster.find_host(seat.node))
+        kinds.push_back(host->kind);
+    }
+  }
+  return kinds;
+}
+
 }  // namespace
 
 Controller::Controller(Snapshot stored, Time now)
@@ -253,12 +264,15 @@ void Controller::start_and_rent(Alarm& alarm) {
   const bool has_queue = !state_.scheduler.board().queue.empty();
   const schedule::Decisions decisions =
       state_.scheduler.run(has_queue ? current_prospects(state_) : schedule::Prospects());
+  const std::vector<schedule::KindId> kinds = kinds_under(state_, decisions.starts);
   for (const schedule::Start& start : decisions.starts) start_attempt(state_, start);
   for (const schedule::Stop& stop : decisions.stops) preempt(state_, stop);
   state_.forecasts.is_stale = true;
   review_nodes(state_);
-  // Jobs that have started reserve what they really got, which may leave money for others.
-  state_.wants_pass = !decisions.starts.empty() && review_admissions(state_, alarm);
+  // Jobs that have started reserve what they really got, which may leave money for others. And a node whose
+  // sponsor they have changed is open to other jobs.
+  state_.wants_pass = !decisions.starts.empty() &&
+                      (review_admissions(state_, alarm) || kinds != kinds_under(state_, decisions.starts));
   if (!state_.wants_pass) autoscale(state_);
 }
 
@@ -277,6 +291,8 @@ void Controller::review() {
 }
 
 Output Controller::settle() {
+  state_.terms.trim(state_.submissions.size());
+  state_.sealed_environments.trim(state_.submissions.size());
   tend_waiting(state_);
   if (state_.is_frozen()) {
     stand_still();

@@ -11,8 +11,14 @@ class Interner {
  public:
   std::shared_ptr<const T> share(T value) {
     if (const auto known = values_.find(value); known != values_.end()) return *known;
-    if (values_.size() >= sweep_at_) sweep();
     return *values_.insert(std::make_shared<const T>(std::move(value))).first;
+  }
+
+  /// Drops the values that nobody else holds, once there are over twice as many as can be in use. So it takes
+  /// a few steps for each value, however often it is called.
+  void trim(std::size_t most_in_use) {
+    if (values_.size() > 2 * most_in_use)
+      std::erase_if(values_, [](const Shared& each) { return each.use_count() == 1; });
   }
 
  private:
@@ -25,14 +31,7 @@ class Interner {
     bool operator()(const T& one, const Shared& other) const { return one < *other; }
   };
 
-  /// Drops what nobody else holds. Waiting until the set has doubled keeps that to a few steps a value.
-  void sweep() {
-    std::erase_if(values_, [](const Shared& each) { return each.use_count() == 1; });
-    sweep_at_ = 2 * (values_.size() + 1);
-  }
-
   std::set<Shared, ByValue> values_;
-  std::size_t sweep_at_ = 0;
 };
 
 }  // namespace weir

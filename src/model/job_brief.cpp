@@ -8,7 +8,11 @@ namespace {
 std::string title_of(const JobSpec& spec) {
   constexpr std::size_t kLongest = 32;
   if (!spec.display_name.empty()) return spec.display_name;
-  std::string command = join(spec.command, " ");
+  std::string command;
+  for (const std::string& word : spec.command) {
+    if (command.size() > kLongest) break;
+    command.append(command.empty() ? "" : " ").append(word, 0, kLongest + 1);
+  }
   if (command.size() <= kLongest) return command;
   command.resize(valid_utf8_prefix(std::string_view(command).substr(0, kLongest - 3)));
   return command + "...";
@@ -32,9 +36,8 @@ std::optional<Duration> run_time(const JobStatus& status, Time now) {
 
 }  // namespace
 
-JobBrief brief_of(const JobResource& job, Time now) {
-  const auto& [version, kind, metadata, spec, status] = job;
-  JobBrief brief{.id = metadata.name,
+JobBrief brief_of(std::string id, const JobSpec& spec, const JobStatus& status, Time now) {
+  JobBrief brief{.id = std::move(id),
                  .title = title_of(spec),
                  .user = status.user,
                  .pool = spec.pool,

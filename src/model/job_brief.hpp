@@ -37,6 +37,6 @@ struct JobBrief {
   }
 };
 
-JobBrief brief_of(const JobResource& job, Time now);
+JobBrief brief_of(std::string id, const JobSpec& spec, const JobStatus& status, Time now);
 
 }  // namespace weir

@@ -44,6 +44,38 @@ std::string why_stopping(const Job& job) {
   return fmt::format("{}; waiting for its processes on {} to end", why, join_some(nodes));
 }
 
+JobResource resource_of(const Submission& submission, const JobId& id, JobStatus status) {
+  const std::string name = to_text(id);
+  return {.metadata = {.name = name,
+                       .description = submission.description,
+                       .labels = submission.labels,
+                       .annotations = submission.annotations,
+                       .uid = "job-" + name,
+                       .resource_version = std::to_string(submission.version)},
+          .spec = submission.spec,
+          .status = std::move(status)};
+}
+
+/// An array is in the state of its most telling element.
+int weight(JobState state) {
+  constexpr std::array kLeastFirst{JobState::Succeeded, JobState::Cancelled, JobState::Failed,
+                                   JobState::Queued,    JobState::Stopping,  JobState::Starting,
+                                   JobState::Running};
+  return static_cast<int>(std::ranges::find(kLeastFirst, state) - kLeastFirst.begin());
+}
+
+int& counter_for(ArrayStatus& counts, JobState state) {
+  switch (state) {
+    case JobState::Queued: return counts.queued;
+    case JobState::Succeeded: return counts.succeeded;
+    case JobState::Failed: return counts.failed;
+    case JobState::Cancelled: return counts.cancelled;
+    default: return counts.running;
+  }
+}
+
+}  // namespace
+
 JobStatus status_of(const JobSnapshot& snapshot) {
   const Job& job = snapshot.job;
   JobStatus status{.state = job.state,
@@ -79,38 +111,6 @@ JobStatus status_of(const JobSnapshot& snapshot) {
   if (job.submission->replica) status.service = job.submission->replica->service;
   return status;
 }
-
-JobResource resource_of(const Submission& submission, const JobId& id, JobStatus status) {
-  const std::string name = to_text(id);
-  return {.metadata = {.name = name,
-                       .description = submission.description,
-                       .labels = submission.labels,
-                       .annotations = submission.annotations,
-                       .uid = "job-" + name,
-                       .resource_version = std::to_string(submission.version)},
-          .spec = submission.spec,
-          .status = std::move(status)};
-}
-
-/// An array is in the state of its most telling element.
-int weight(JobState state) {
-  constexpr std::array kLeastFirst{JobState::Succeeded, JobState::Cancelled, JobState::Failed,
-                                   JobState::Queued,    JobState::Stopping,  JobState::Starting,
-                                   JobState::Running};
-  return static_cast<int>(std::ranges::find(kLeastFirst, state) - kLeastFirst.begin());
-}
-
-int& counter_for(ArrayStatus& counts, JobState state) {
-  switch (state) {
-    case JobState::Queued: return counts.queued;
-    case JobState::Succeeded: return counts.succeeded;
-    case JobState::Failed: return counts.failed;
-    case JobState::Cancelled: return counts.cancelled;
-    default: return counts.running;
-  }
-}
-
-}  // namespace
 
 JobResource present(const JobSnapshot& snapshot) {
   return resource_of(*snapshot.job.submission, snapshot.job.id, status_of(snapshot));

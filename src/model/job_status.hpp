@@ -136,6 +136,7 @@ struct JobSnapshot {
   std::optional<int> position;
 };
 
+JobStatus status_of(const JobSnapshot& snapshot);
 JobResource present(const JobSnapshot& snapshot);
 
 /// An array as a whole, from all of its elements.

@@ -132,13 +132,21 @@ class Pass {
   void use_provisions() {
     if (board_.provided_nodes.empty()) return;
     std::vector<const Line*> unprovided;
+    // By senior jobs so far. A gang behind them must not keep one from the nodes that it has waited for.
+    std::set<NodeId> reserved;
     for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare&) { return true; })) {
       Provision* provision = line->provision.get();
       const int provided = provision != nullptr ? provision->jobs : 0;
       const bool lacks_nodes =
           std::ssize(line->jobs) > provided && !limit_on(*line, cluster_) && !line->array;
+      if (const auto senior = line->bid->senior; senior && provided == 0) {
+        const std::vector<NodeId>& nodes = board_.queue.seniors().at(*senior).nodes;
+        reserved.insert(nodes.begin(), nodes.end());
+      }
       if (provision != nullptr && provision->gathers) {
-        reservations_.hold(*line, provision->nodes);
+        std::map<NodeId, int> nodes = provision->nodes;
+        for (const NodeId node : reserved) nodes.erase(node);
+        reservations_.hold(*line, nodes);
         line->gathers_in = number_;
       } else if (provision != nullptr) {
         take_provided(*line, std::exchange(provision->nodes, {}), unprovided);

@@ -60,6 +60,7 @@ def test_up_sets_a_login_aside_until_down(bare):
     installation = bare.json("status")["installation"]
     del bare.env["WEIR_URL"], bare.env["WEIR_TOKEN"]
     assert "set aside" in bare.weir(*UP).stderr
+    bare.weir("login", "--token-file", bare.root / "home/.local/state/weir/admin.token")
     bare.weir("up")
     assert bare.json("status")["installation"] != installation
     assert bare.url in bare.weir("down").stderr

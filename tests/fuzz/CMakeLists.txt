@@ -17,8 +17,9 @@ endif()
 # files that need more.
 weir_layer(parsers
   SOURCES model/*.cpp manifest/*.cpp protocol/*.cpp auth/*.cpp net/*.cpp gateway/proof.cpp
-    os/clock.cpp os/environment.cpp os/fd.cpp os/file.cpp os/tar.cpp os/tree.cpp
-    batch/directives.cpp batch/options.cpp batch/quantities.cpp batch/step.cpp batch/task.cpp
+    os/clock.cpp os/environment.cpp os/exec_plan.cpp os/fd.cpp os/file.cpp os/process.cpp os/process_table.cpp
+    os/spawn.cpp os/tar.cpp os/tree.cpp
+    batch/allocation.cpp batch/directives.cpp batch/options.cpp batch/quantities.cpp batch/step.cpp batch/task.cpp
     agent/amd.cpp agent/gpu_report.cpp agent/nvidia.cpp agent/smi_log.cpp
     api/dialects/pcs/constraints.cpp api/dialects/pcs/signed_request.cpp api/dialects/smarter/checks.cpp
     engines/engine.cpp engines/login/spool.cpp engines/pbs/listings.cpp engines/slurm/listings.cpp

@@ -42,15 +42,22 @@ TEST_P(Reuse, AGangsSupervisorServesNoOther) {
   EXPECT_NE(supervisor_of(kNext), supervisor_of(kAttempt));
 }
 
+TEST_P(Reuse, ASupervisorThatItsJobHasChangedServesNoOther) {
+  EXPECT_EQ(run(script("prlimit --pid $PPID --nofile=64:64")).exit_code, 0);
+  run(next("true"));
+  EXPECT_NE(supervisor_of(kNext), supervisor_of(kAttempt));
+}
+
 TEST_P(Reuse, ASpareThatHasDiedIsPassedOver) {
   run(script("true"));
   must(os::end_process(supervisor_of(kAttempt), SIGKILL, os::kPatience));
   EXPECT_EQ(run(next("exit 4")).exit_code, 4);
 }
 
-TEST_P(Reuse, ASpareEndsWhenNoAttemptComes) {
+TEST_P(Reuse, ASpareEndsWhenNoAttemptComesEvenIfItIsStopped) {
   run(script("true"));
   const os::Process spare = supervisor();
+  os::send_signal(spare, SIGSTOP);
   await([&] { return !any_alive({spare}); });
   EXPECT_FALSE(any_alive({spare}));
 }

@@ -17,7 +17,10 @@ TEST(Interner, LetsGoOfWhatNobodyHolds) {
   Interner<int> numbers;
   const auto held = numbers.share(-1);
   const std::weak_ptr dropped = numbers.share(-2);
-  for (int number = 0; number < 10; ++number) numbers.share(number);
+  numbers.trim(1);
+  EXPECT_FALSE(dropped.expired());
+  numbers.share(0);
+  numbers.trim(1);
   EXPECT_TRUE(dropped.expired());
   EXPECT_EQ(numbers.share(-1), held);
 }

@@ -107,6 +107,22 @@ TEST(Chaos, KeepsEveryInvariant) {
   }
 }
 
+std::vector<std::string> violations_in(int seed) {
+  const Scratch scratch;
+  World world(scratch.database(), seed);
+  run_chaos(world);
+  return world.stage.violations;
+}
+
+// Each takes a coincidence that the first few hundred seeds lack.
+TEST(Chaos, AGangThatGathersHoldsNoNodeThatAJobAheadHasReserved) {
+  EXPECT_EQ(violations_in(15382), std::vector<std::string>());
+}
+
+TEST(Chaos, ANodeThatAStartGivesANewSponsorIsOfferedAgainAtOnce) {
+  EXPECT_EQ(violations_in(16584), std::vector<std::string>());
+}
+
 TEST(Chaos, GivesOneHistoryForOneSeed) {
   const auto history = [](int seed) {
     const Scratch scratch;
