@@ -1,7 +1,8 @@
+import { withQuery } from "../address";
 import { jobPath } from "../api/client";
 import { useLive } from "../api/live";
 import { useRights } from "../api/session";
-import type { Explanation } from "../api/types";
+import type { Explanation, QueueEntry, Window } from "../api/types";
 import { number, SECOND } from "../format";
 import { Card, Loaded } from "../parts/Card";
 import { RentNow } from "../parts/JobActions";
@@ -45,14 +46,24 @@ function Holders({ holders }: Explanation) {
   );
 }
 
+/** The queue knows whether only its burstAfter keeps it from renting, even if it should start sooner than that. */
+function RentAtOnce({ job }: { job: string }) {
+  const entry = useLive<Window<QueueEntry>>(
+    withQuery("queue/waiting", { search: job }),
+    8 * SECOND,
+  ).data?.items.find((each) => each.job === job || each.job.startsWith(`${job}.`));
+  return entry ? (
+    <div class="buttons">
+      <RentNow {...entry} />
+    </div>
+  ) : null;
+}
+
 export function JobWait({ job, workspace }: { job: string; workspace: string }) {
   const { mayEdit } = useRights();
   const why = useLive<Explanation>(`${jobPath(job)}/why`, 8 * SECOND);
   return (
-    <Card
-      title="When it starts"
-      aside={why.data && mayEdit(workspace) && <RentNow {...why.data} job={job} />}
-    >
+    <Card title="When it starts" aside={why.data?.rent && mayEdit(workspace) && <RentAtOnce job={job} />}>
       <Loaded live={why}>
         {(explanation) => (
           <>

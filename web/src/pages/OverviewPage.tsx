@@ -13,7 +13,7 @@ import { Attention } from "./Attention";
 import { NoNodes } from "./GpusPage";
 import { SUBMIT_EXAMPLE } from "./QueuePage";
 
-function Figures({ status }: { status: Status }) {
+function Figures({ status, unreachable }: { status: Status; unreachable: number }) {
   const totals = (basis: string) =>
     status.costPerHour
       .filter((each) => each.basis === basis)
@@ -28,6 +28,7 @@ function Figures({ status }: { status: Status }) {
     <div class="stats">
       <Stat label="GPUs in use" to="gpus" value={inUse}>
         {number(status.nodesReady)} of {counted(status.nodes, "node")} ready
+        {unreachable > 0 && ` · ${counted(unreachable, "GPU")} unreachable`}
         {status.simulatedGpus > 0 && ` · ${counted(status.simulatedGpus, "simulated GPU")}`}
       </Stat>
       <Stat label="Jobs waiting" to="queue" value={number(status.jobsQueued)}>
@@ -129,7 +130,7 @@ export function OverviewPage() {
             budgets={budgets.data?.items ?? []}
             idleGpus={gpus.data?.counts.idle ?? 0}
           />
-          <Figures status={now} />
+          <Figures status={now} unreachable={gpus.data?.counts.unreachable ?? 0} />
           <Card title="Every GPU">
             <Loaded live={gpus}>{(map) => <GpuSummary {...map} />}</Loaded>
           </Card>

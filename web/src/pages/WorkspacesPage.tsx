@@ -147,7 +147,7 @@ export function WorkspacesPage() {
                   ["limit", "Guarantee"],
                 ]}
               />
-              <p class="dim aside">Waits are of the last seven days.</p>
+              <p class="dim aside">Rented GPUs are never borrowed. Waits are of the last seven days.</p>
             </div>
             {unusedLast.map((workspace) => (
               <WorkspaceCard

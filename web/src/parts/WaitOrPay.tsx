@@ -47,7 +47,7 @@ export function WaitOrPay({ quote }: { quote: Quote }) {
         )}
         <p class="dim">
           {rentNote.startsWith("it would") && "Would Weir rent? "}
-          <Message text={rentNote} />
+          <Message text={rentNote.replace("; --burst-after 0", "; 0 in “Rent after waiting”")} />
         </p>
       </section>
     </div>
