@@ -26,7 +26,11 @@ Checked<std::unique_ptr<Attachment>> Attachment::await(Client& client, net::Even
     JobResource job = WEIR_TRY(client.fetch_as<JobResource>({.path = path}));
     if (is_finished(job.status.state)) return fail(ErrorCode::Conflict, "{}", describe_state(job));
     auto socket = client.dial(loop, request);
-    if (socket) return std::unique_ptr<Attachment>(new Attachment(std::move(job), *std::move(socket)));
+    if (socket) {
+      // It may have started between the two requests, and only then is its end known.
+      if (job.status.state != JobState::Running) job = WEIR_TRY(client.fetch_as<JobResource>({.path = path}));
+      return std::unique_ptr<Attachment>(new Attachment(std::move(job), *std::move(socket)));
+    }
 
     const Problem& problem = socket.error();
     // The server may have stopped between the two requests, but not time after time.

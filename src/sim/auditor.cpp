@@ -101,6 +101,9 @@ void Auditor::stored(const Changes& changes) {
       job->second.submission = submission;
   }
   for (const Job& job : changes.jobs) {
+    // An attempt that ends before the restore is accepted is in doubt, however that is done.
+    if (restores_.is_held() && job.hold && !job.attempts.empty())
+      records_.doubted_up_to = std::max(records_.doubted_up_to, job.attempts.back().ranks.front().id);
     check_history(job);
     if (!job.attempts.empty()) check_attempt(job, job.attempts.back());
     if (is_finished(job.state)) check_result(job);

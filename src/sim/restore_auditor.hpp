@@ -19,6 +19,7 @@ class RestoreAuditor {
   void acts(const Effects& effects);
   void check(const control::State& state);
 
+  bool is_held() const { return is_held_; }
   bool was_ever_stored(const std::string& launch_token) const {
     return launch_tokens_.contains(launch_token);
   }
