@@ -58,7 +58,10 @@ def measure_weir(parent: str) -> Figures:
         weir.await_jobs("started", BACKLOG)
         figures[PLACING] = BACKLOG / (weir.tell_agents()["last_start_at"] - began)
     costs = [microseconds_for_a_job(parent, depth) for depth in DEPTHS]
-    figures |= {Figure(f"server's CPU for a job, {depth} queued", "us"): cost for depth, cost in zip(DEPTHS, costs, strict=True)}
+    figures |= {
+        Figure(f"server's CPU for a job, {depth} queued", "us"): cost
+        for depth, cost in zip(DEPTHS, costs, strict=True)
+    }
     return figures | {Figure("the second, of the first", "%"): 100 * costs[1] / costs[0]}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from queues import POLL_SECONDS, CPUS, GPUS, SYSTEM_PATH, Queue, Shell, wait_until
+from queues import CPUS, GPUS, POLL_SECONDS, SYSTEM_PATH, Queue, Shell, wait_until
 
 FEW_JOBS = 60
 

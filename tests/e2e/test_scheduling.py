@@ -47,9 +47,9 @@ def test_the_brief_queue_has_the_same_jobs_page_by_page(bare):
     first = bare.http("GET", "queue/brief?limit=2").json()
     rest = bare.http("GET", f"queue/brief?limit=2&after={first['next']}").json()
     assert "next" not in rest
-    assert [(each["id"], each["title"], each["gpus"], each["position"]) for each in first["items"] + rest["items"]] == [
-        (f"{array}.{index}", "sweep", "h100:2", index) for index in (1, 2, 3)
-    ]
+    assert [
+        (each["id"], each["title"], each["gpus"], each["position"]) for each in first["items"] + rest["items"]
+    ] == [(f"{array}.{index}", "sweep", "h100:2", index) for index in (1, 2, 3)]
 
 
 def test_the_queue_can_be_filtered(bare):
