@@ -27,7 +27,7 @@ class Queue(Protocol):
     """Every job takes one GPU."""
 
     def submit(self, command: list[str], copies: int | None = None, seed: int = 0) -> str:
-        """Queues a job, or an array of `copies`, and gives its id. The client has `seed` in its environment."""
+        """Queues a job, or an array of `copies`, and gives its id. `seed` goes into its environment."""
 
     def wait(self, jobs: list[str]) -> None:
         """Returns when these jobs, which are all there are, have finished."""
