@@ -125,6 +125,15 @@ const Applicants* find_applicants(const State& state, const Job& job) {
   return applicants.admitted.contains(job.id) || applicants.barred.contains(job.id) ? &applicants : nullptr;
 }
 
+Holds holds_of(const State& state, const std::string& workspace) {
+  Holds holds;
+  const auto applications = state.admission.by_workspace.find(workspace);
+  if (applications != state.admission.by_workspace.end()) {
+    for (const auto& [key, applicants] : applications->second.in_order) holds = holds + applicants.holds;
+  }
+  return holds;
+}
+
 /// Why jobs with these rentables may use none, when `money_left` is all that their workspace has for them.
 std::optional<Wait> why_not(const State& state, const JobSpec& spec, std::span<const Rentable> rentables,
                             std::optional<Money> money_left) {
@@ -259,11 +268,7 @@ std::optional<Wait> why_unaffordable(const State& state, const JobSpec& spec,
 }
 
 BudgetStatus budget_status(const State& state, const std::string& workspace) {
-  Holds holds;
-  const auto applications = state.admission.by_workspace.find(workspace);
-  if (applications != state.admission.by_workspace.end()) {
-    for (const auto& [key, applicants] : applications->second.in_order) holds = holds + applicants.holds;
-  }
+  const Holds holds = holds_of(state, workspace);
   const Account account = account_of_workspace(state, workspace);
   const Money spent = account.spent + account.fresh_spent;
   return {.spent = spent,
@@ -271,6 +276,13 @@ BudgetStatus budget_status(const State& state, const std::string& workspace) {
           .left = std::max(account.left_after(holds), Money()),
           .currency = account.budget->currency,
           .renews_at = period_around(state.now, account.budget->period).to};
+}
+
+std::optional<Money> left_for_launches(const State& state, const std::string& workspace) {
+  if (budget_of(state, workspace) == nullptr) return std::nullopt;
+  const Holds holds = holds_of(state, workspace);
+  const Account account = account_of_workspace(state, workspace);
+  return std::max(holds.overhead, account.available() - holds.work) - account.fresh();
 }
 
 std::shared_ptr<const schedule::Terms> current_terms(const State& state, JobId job) {

@@ -41,6 +41,12 @@ std::optional<Wait> why_unaffordable(const State& state, const JobSpec& spec,
 /// The workspace must have a budget.
 BudgetStatus budget_status(const State& state, const std::string& workspace);
 
+/// What the workspace has for the boot and the idle time of further nodes. Nothing if it has no budget.
+///
+/// A waiting job counts on the nodes that were rented for its workspace and have yet to run a job. If it
+/// cannot use them after all, its own node is one more than it holds money for.
+std::optional<Money> left_for_launches(const State& state, const std::string& workspace);
+
 /// The terms with which the scheduler has the job, or null if it does not.
 std::shared_ptr<const schedule::Terms> current_terms(const State& state, JobId job);
 std::shared_ptr<const schedule::Terms> with_reach(const schedule::Terms& terms, std::optional<Reach> reach);

@@ -1,5 +1,7 @@
 #include "control/autoscale.hpp"
 
+#include "control/admission.hpp"
+#include "control/budgets.hpp"
 #include "control/consolidation.hpp"
 #include "control/instances.hpp"
 #include "control/markets.hpp"
@@ -25,6 +27,10 @@ const schedule::PoolPolicy& pool_of(const Unserved& waiting) {
 
 const Request& request_of(const Unserved& waiting) {
   return *waiting.line->want().request;
+}
+
+const std::string& workspace_of(const Unserved& waiting) {
+  return waiting.line->first().terms->workspace;
 }
 
 /// One round of decisions about all rented groups.
@@ -74,11 +80,35 @@ class Autoscaler {
     need_positions_.push_back(index);
   }
 
-  void launch_for(const Unserved& waiting, const scale::Launch& planned, bool is_for_gang) {
-    launch(state_, state_.configuration.groups.at(planned.group), planned.offer,
-           {.why = is_for_gang ? "for a waiting gang" : "for waiting jobs",
-            .rental = {.sponsor = waiting.line->first().terms->workspace},
-            .reach = is_for_gang ? Reach{} : request_of(waiting).each.reach});
+  /// Launches all of these, which are of one group, or none if the workspace cannot pay for them.
+  bool launch_for(const Unserved& waiting, std::span<const scale::Launch> launches) {
+    const NodeGroup& group = state_.configuration.groups.at(launches.front().group);
+    if (!take_money(workspace_of(waiting), group, launches)) {
+      unpaid_.insert(waiting.line);
+      return false;
+    }
+    const bool is_for_gang = scale::is_gang(request_of(waiting), pool_of(waiting));
+    for (const scale::Launch& each : launches) {
+      launch(state_, group, each.offer,
+             {.why = is_for_gang ? "for a waiting gang" : "for waiting jobs",
+              .rental = {.sponsor = workspace_of(waiting)},
+              .reach = is_for_gang ? Reach{} : request_of(waiting).each.reach});
+    }
+    return true;
+  }
+
+  bool take_money(const std::string& workspace, const NodeGroup& group,
+                  std::span<const scale::Launch> launches) {
+    const auto [entry, is_new] = money_.try_emplace(workspace);
+    std::optional<Money>& left = entry->second;
+    if (is_new) left = left_for_launches(state_, workspace);
+    if (!left) return true;
+    Money price;
+    for (const scale::Launch& each : launches) price += each.offer.price_per_hour();
+    const Money overhead = cost_of(price, boot_time(group) + wind_down_time(group));
+    if (overhead > *left && overhead > Money()) return false;
+    *left -= overhead;
+    return true;
   }
 
   /// For the jobs so far that take one node each. Returns whether it launched anything.
@@ -92,9 +122,10 @@ class Autoscaler {
         awaited_.insert(node);
       }
     }
+    bool has_launched = false;
     for (const scale::Launch& each : plan.launches)
-      launch_for(waiting_[need_positions_[each.need]], each, false);
-    return !plan.launches.empty();
+      has_launched |= launch_for(waiting_[need_positions_[each.need]], {&each, 1});
+    return has_launched;
   }
 
   /// Returns whether it launched anything.
@@ -115,8 +146,10 @@ class Autoscaler {
         keep_headroom_for(waiting);
         break;
       }
-      for (const scale::Launch& each : plan->launches) launch_for(waiting, each, true);
-      if (!plan->launches.empty()) return true;
+      if (!plan->launches.empty()) {
+        if (launch_for(waiting, plan->launches)) return true;
+        break;
+      }
       // With all of them ready, it waits for something that no new node would change.
       const auto is_ready = [&](NodeId id) { return is_accepting(state_, state_.nodes.at(id)); };
       if (std::ranges::all_of(plan->nodes, is_ready)) break;
@@ -144,9 +177,7 @@ class Autoscaler {
                                          static_cast<int>(state_.groups.at(each.first).nodes.size());
     }
     const auto plan = scale::plan_gang(request_of(gang), pool_of(gang), supplies, ready_nodes());
-    if (!plan || plan->launches.empty()) return false;
-    launch_for(gang, plan->launches.front(), true);
-    return true;
+    return plan && !plan->launches.empty() && launch_for(gang, std::span(plan->launches).first(1));
   }
 
   /// Of the shapes that the group could run the request on, the one of which it lacks the fewest nodes.
@@ -218,7 +249,13 @@ class Autoscaler {
       }
       provision.wait = std::make_shared<const Wait>(WaitReason::NodeStarting, std::move(message));
     }
-    if (provision.jobs < waiting.jobs) {
+    if (unpaid_.contains(waiting.line)) {
+      provision.obstacle = std::make_shared<const Wait>(
+          WaitReason::Budget,
+          fmt::format("workspace {} cannot pay for the boot and the idle time of another node, beside those "
+                      "that were rented for it and have run no job",
+                      workspace_of(waiting)));
+    } else if (provision.jobs < waiting.jobs) {
       const auto [known, is_new] = obstacles_.try_emplace(&waiting.line->want());
       if (is_new) known->second = unblock(waiting);
       provision.obstacle = known->second;
@@ -296,6 +333,9 @@ class Autoscaler {
   /// By group: the gang that its headroom is kept for.
   ByName<JobId> kept_for_;
   std::map<const schedule::Want*, std::shared_ptr<const Wait>> obstacles_;
+  /// By workspace: what it has left for launches, if it has a budget.
+  ByName<std::optional<Money>> money_;
+  std::set<const schedule::Line*> unpaid_;
   std::set<NodeId> awaited_;
   std::set<std::string_view> made_room_;
 };

@@ -58,6 +58,21 @@ class Paying : public WorldTest {
 using Budgets = Paying;
 using Bursting = Paying;
 
+TEST_F(Budgets, ANodeThatAJobCannotUseDoesNotPayForTheBootOfItsOwn) {
+  rent({.instance_types = {type_with("one", 1, "40"), type_with("four", 4, "40")},
+        .scale_down_after = Timeout{30min}});
+  set_budget("90");
+  world.cancel(submit_for(1h)).value();
+  const JobId large = submit_for(1h, 4);
+  world.run_for(1min);
+  EXPECT_THAT(launched_types(), ElementsAre("one"));
+  EXPECT_EQ(wait_of(large).reason, WaitReason::Budget);
+  EXPECT_THAT(wait_of(large).message, HasSubstr("another node"));
+
+  set_budget("110");
+  EXPECT_TRUE(reaches(large, JobState::Running, 10min));
+}
+
 TEST_F(Budgets, OfTwoJobsThatEachFitTheBudgetOneRentsAndTheOtherTakesOwnedGpus) {
   own_and_rent({type_with("one", 1, "40")});
   set_budget("100");
