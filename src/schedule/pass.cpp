@@ -132,7 +132,8 @@ class Pass {
   void use_provisions() {
     if (board_.provided_nodes.empty()) return;
     std::vector<const Line*> unprovided;
-    // By senior jobs so far. A gang behind them must not keep one from the nodes that it has waited for.
+    // By senior jobs so far. A gang behind them must not keep one from the nodes that it has waited for, nor
+    // from those that it could take back from its passers.
     std::set<NodeId> reserved;
     for (Line* line : lines_in_order(board_.queue, board_.now, [](const PoolShare&) { return true; })) {
       Provision* provision = line->provision.get();
@@ -142,6 +143,9 @@ class Pass {
       if (const auto senior = line->bid->senior; senior && provided == 0) {
         const std::vector<NodeId>& nodes = board_.queue.seniors().at(*senior).nodes;
         reserved.insert(nodes.begin(), nodes.end());
+        for (const auto& [job, passer] : cluster_.passers_of(*senior)) {
+          for (const Seat& seat : passer->seats) reserved.insert(seat.node);
+        }
       }
       if (provision != nullptr && provision->gathers) {
         std::map<NodeId, int> nodes = provision->nodes;

@@ -67,7 +67,7 @@ TEST(Chaos, KeepsEveryInvariant) {
     ADD_FAILURE() << "WEIR_SEEDS=" << seed << ": " << world.stage.violations.front();
     ASSERT_LT(++failures, kMostFailures);
   }
-  if (all.size() < 200) return;
+  if (os::environment_variable("WEIR_SEEDS")) return;
   // A simulation in which nothing ever goes wrong would pass as well.
   for (const char* what :
        {"Cause completed",    "Cause nonZeroExit", "Cause timeLimit",      "Cause cancelled",
@@ -107,9 +107,10 @@ TEST(Chaos, KeepsEveryInvariant) {
   }
 }
 
-std::vector<std::string> violations_in(int seed) {
+std::vector<std::string> violations_in(int seed, Sabotage sabotage = Sabotage::None) {
   const Scratch scratch;
   World world(scratch.database(), seed);
+  world.stage.sabotage = sabotage;
   run_chaos(world);
   return world.stage.violations;
 }
@@ -117,6 +118,10 @@ std::vector<std::string> violations_in(int seed) {
 // Each takes a coincidence that the first few hundred seeds lack.
 TEST(Chaos, AGangThatGathersHoldsNoNodeThatAJobAheadHasReserved) {
   EXPECT_EQ(violations_in(15382), std::vector<std::string>());
+}
+
+TEST(Chaos, AGangThatGathersHoldsNoNodeThatAJobAheadCouldTakeBack) {
+  EXPECT_EQ(violations_in(38909), std::vector<std::string>());
 }
 
 TEST(Chaos, ANodeThatAStartGivesANewSponsorIsOfferedAgainAtOnce) {
@@ -138,11 +143,7 @@ TEST(Chaos, GivesOneHistoryForOneSeed) {
 
 std::string first_violation(Sabotage sabotage) {
   for (int seed = 1; seed <= 300; ++seed) {
-    const Scratch scratch;
-    World world(scratch.database(), seed);
-    world.stage.sabotage = sabotage;
-    run_chaos(world);
-    if (!world.stage.violations.empty()) return world.stage.violations.front();
+    if (const auto found = violations_in(seed, sabotage); !found.empty()) return found.front();
   }
   return "none";
 }
