@@ -156,6 +156,16 @@ void add_credentials(const State& state, std::vector<ReviewItem>& items) {
   }
 }
 
+/// One that the backup has as held may have been let go since, and whoever lets it go again must know that.
+Result<> hold_in_doubt(State& state, std::string_view actor, Job& job) {
+  const std::string warning = may_have_run(state.restoration.value());
+  if (!job.hold) return hold(state, actor, job.id, warning);
+  *job.hold += "; " + warning;
+  state.save(job);
+  state.record(job, "held", warning, std::string(actor));
+  return {};
+}
+
 Result<> settle_doubted(State& state, std::string_view actor, Doubted fate) {
   if (fate == Doubted::Run) return {};
   std::vector<JobId> ids;
@@ -164,7 +174,7 @@ Result<> settle_doubted(State& state, std::string_view actor, Doubted fate) {
   }
   for (const JobId id : ids) {
     if (fate == Doubted::Cancel) cancel(state, actor, id);
-    if (fate == Doubted::Hold) WEIR_TRY(hold(state, actor, id, may_have_run(state.restoration.value())));
+    if (fate == Doubted::Hold) WEIR_TRY(hold_in_doubt(state, actor, state.jobs.at(id)));
   }
   return {};
 }

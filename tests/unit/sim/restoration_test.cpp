@@ -192,6 +192,16 @@ TEST_F(Restoring, AStartFromTheBackupIsNotSentToAGpuThatALaterJobStillHas) {
   EXPECT_THAT(causes_of(id), ElementsAre(Cause::NodeFault, Cause::Completed));
 }
 
+TEST_F(Restoring, AJobThatItsUserHadHeldIsSaidToHaveRunToo) {
+  own();
+  const JobId id = submit(1);
+  world.set_held(id, true).value();
+  world.back_up();
+  restore();
+  accept();
+  EXPECT_THAT(wait_of(id).message, HasSubstr("held by admin; it may have run since the backup"));
+}
+
 TEST_F(Restoring, NoIdIsGivenOutAgain) {
   rent({});
   world.back_up();
