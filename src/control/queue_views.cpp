@@ -3,6 +3,7 @@
 #include "control/choices.hpp"
 #include "control/views.hpp"
 #include "control/waiting.hpp"
+#include "model/job_brief.hpp"
 #include "model/text.hpp"
 
 namespace weir::control {
@@ -11,13 +12,7 @@ namespace {
 std::string title_of(const Submission& submission) {
   constexpr std::size_t kLongest = 120;
   if (!submission.spec.display_name.empty()) return submission.spec.display_name;
-  if (submission.replica) return submission.replica->service;
-  std::string title;
-  for (const std::string& word : submission.spec.command) {
-    if (title.size() >= kLongest) break;
-    title.append(title.empty() ? "" : " ").append(word, 0, kLongest);
-  }
-  return title.substr(0, valid_utf8_prefix(std::string_view(title).substr(0, kLongest)));
+  return submission.replica ? submission.replica->service : command_start(submission.spec, kLongest);
 }
 
 std::vector<std::string> nodes_kept_for(const State& state, JobId job) {

@@ -8,14 +8,9 @@ namespace {
 std::string title_of(const JobSpec& spec) {
   constexpr std::size_t kLongest = 32;
   if (!spec.display_name.empty()) return spec.display_name;
-  std::string command;
-  for (const std::string& word : spec.command) {
-    if (command.size() > kLongest) break;
-    command.append(command.empty() ? "" : " ").append(word, 0, kLongest + 1);
-  }
-  if (command.size() <= kLongest) return command;
-  command.resize(valid_utf8_prefix(std::string_view(command).substr(0, kLongest - 3)));
-  return command + "...";
+  // Enough to see whether one more character follows, however long that is.
+  const std::string command = command_start(spec, kLongest + 4);
+  return command.size() <= kLongest ? command : command_start(spec, kLongest - 3) + "...";
 }
 
 std::string gpus_wanted(const JobSpec& spec) {
@@ -35,6 +30,16 @@ std::optional<Duration> run_time(const JobStatus& status, Time now) {
 }
 
 }  // namespace
+
+std::string command_start(const JobSpec& spec, std::size_t longest) {
+  std::string line;
+  for (const std::string& word : spec.command) {
+    if (line.size() >= longest) break;
+    line.append(line.empty() ? "" : " ").append(word, 0, longest);
+  }
+  line.resize(valid_utf8_prefix(std::string_view(line).substr(0, longest)));
+  return line;
+}
 
 JobBrief brief_of(std::string id, const JobSpec& spec, const JobStatus& status, Time now) {
   JobBrief brief{.id = std::move(id),

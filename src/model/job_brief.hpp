@@ -37,6 +37,9 @@ struct JobBrief {
   }
 };
 
+/// The command as one line, cut to at most `longest` bytes between characters. Its length costs nothing.
+std::string command_start(const JobSpec& spec, std::size_t longest);
+
 JobBrief brief_of(std::string id, const JobSpec& spec, const JobStatus& status, Time now);
 
 }  // namespace weir
