@@ -56,6 +56,12 @@ int exec_server(std::span<char*> arguments) {
   return report(os::fail_errno("run", *program).error());
 }
 
+std::string hint_for(std::string_view unknown, std::span<const std::string_view> commands) {
+  if (find_kind(unknown)) return fmt::format(" (did you mean `weir get {}`?)", unknown);
+  if (unknown == "describe") return " (`weir get KIND NAME -o yaml` shows all of a resource)";
+  return suggestion(unknown, commands);
+}
+
 int dispatch(std::vector<std::string> words) {
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
@@ -80,11 +86,9 @@ int dispatch(std::vector<std::string> words) {
     const bool asked = words.back() == "--help" || words.back() == "-h";
     return print_and_exit(family) == kDone && asked ? kDone : kWrongUsage;
   }
-  const std::string hint = find_kind(words.front())
-                               ? fmt::format(" (did you mean `weir get {}`?)", words.front())
-                               : suggestion(words.front(), names);
-  return report(
-      wrong_usage("unknown command {}{}; `weir --help` lists them", in_quotes(words.front()), hint).error());
+  return report(wrong_usage("unknown command {}{}; `weir --help` lists them", in_quotes(words.front()),
+                            hint_for(words.front(), names))
+                    .error());
 }
 
 }  // namespace

@@ -86,6 +86,9 @@ Result<Time> restore(const std::string& backup, const Destination& destination) 
 Result<> move_store(const Destination& destination) {
   if (!os::exists(ServerFiles{destination.state_dir}.database()))
     return fail(ErrorCode::NotFound, "{} has no SQLite store", destination.state_dir);
+  if (const auto server = WEIR_TRY(os::DirectoryLock::holder(destination.state_dir)))
+    return fail(ErrorCode::Conflict, "the server of {} runs, as process {}; stop it, then move its store",
+                destination.state_dir, *server);
   const StateDirectory directory =
       WEIR_TRY(StateDirectory::claim(destination.state_dir, destination.database));
   const ServerFiles& files = directory.files;

@@ -59,6 +59,7 @@ def test_every_command_that_a_message_recommends_exists(machine):
     ("line", "hint"),
     [
         ("sumbit", 'did you mean "submit"'),
+        ("describe job 1", "weir get KIND NAME -o yaml"),
         ("submit --gpu 1 -- true", "--gpus"),
         ("submit true", "after --"),
         ("submit --", "after --"),

@@ -218,7 +218,7 @@ def test_a_store_moves_to_postgresql_while_its_jobs_run(cluster, postgres):
     cluster.await_log(job, "before")
     events = cluster.events()
     flags = ("--state-dir", cluster.state, "--database", postgres.new_database())
-    assert str(cluster.server.popen.pid) in cluster.refusal("move-store", *flags)
+    assert f"{cluster.server.popen.pid}; stop it, then move" in cluster.refusal("move-store", *flags)
     cluster.server.end(signal.SIGTERM)
     assert "weir move-store" in cluster.refusal("server", *flags, "--listen", "127.0.0.1:0")
 
