@@ -3,6 +3,7 @@
 import base64
 import http.client
 import json
+import subprocess
 import sys
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from engine_pool import EnginePool
 from harness import PATIENCE, REPOSITORY, is_alive, resource, wait_until
-from kubernetes_bed import SERVER_NAME
+from kubernetes_bed import SERVER_NAME, TOOLS
 
 pytestmark = pytest.mark.engines("Kubernetes")
 
@@ -73,6 +74,28 @@ def test_each_kind_of_credential_and_of_trust_works(server, bed):
         engine["kubernetes"]["kubeconfig"] = str(bed.write_kubeconfig(root / f"{number}.yaml", user, cluster))
         EnginePool(server, bed, engine)
         assert server.weir("run", "--", "echo", str(number)).stdout == f"{number}\n"
+
+
+def test_the_manuals_recipe_makes_a_kubeconfig_that_works(server, bed):
+    engine = bed.engine(server)
+    manual = (REPOSITORY / "docs/kubernetes.md").read_text()
+    recipe = next(block for block in manual.split("```") if "set-credentials weir" in block)
+    (server.root / "ca.crt").write_bytes((bed.root / "ca.crt").read_bytes())
+    admin = bed.write_kubeconfig(server.root / "admin.yaml", {"tokenFile": str(bed.root / "admin.token")})
+    subprocess.run(
+        [
+            "/bin/sh",
+            "-ec",
+            recipe.removeprefix("sh").replace("--namespace weir", f"--namespace {bed.namespace}"),
+        ],
+        cwd=server.root,
+        env={"PATH": str(TOOLS), "KUBECONFIG": admin, "API": f"https://127.0.0.1:{bed.proxy.port}"},
+        check=True,
+        timeout=PATIENCE,
+    )
+    engine["kubernetes"]["kubeconfig"] = str(server.root / "weir.kubeconfig")
+    EnginePool(server, bed, engine)
+    assert server.weir("run", "--", "echo", "in").stdout == "in\n"
 
 
 def test_credentials_that_cannot_work_are_named_and_never_shown(server, bed):
