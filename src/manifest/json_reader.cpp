@@ -19,8 +19,11 @@ class TreeBuilder {
   static constexpr std::size_t max_string_size = -1;
   // NOLINTEND(readability-identifier-naming)
 
-  TreeBuilder(std::string_view source, std::size_t most_values)
-      : source_(source), most_values_(most_values) {}
+  TreeBuilder(std::string_view source, std::size_t most_values) : source_(source), most_values_(most_values) {
+    constexpr std::size_t kEnoughForMost = 24;
+    stack_.reserve(kEnoughForMost);
+    open_.reserve(kEnoughForMost);
+  }
 
   void next_line() { ++line_; }
   int line() const { return line_; }
@@ -82,24 +85,25 @@ class TreeBuilder {
     return verdict_.has_value();
   }
 
-  Value next(Kind kind) {
+  bool push(Kind kind) {
     const bool is_member = !open_.empty() && stack_[open_.back()].kind == Kind::Map;
-    return {.kind = kind,
-            .text = std::exchange(text_, {}),
-            .key = std::exchange(key_, {}),
-            .position = {.line = is_member ? key_line_ : line_}};
+    Value& value = stack_.emplace_back();
+    value.kind = kind;
+    value.text.swap(text_);
+    value.key.swap(key_);
+    value.position.line = is_member ? key_line_ : line_;
+    return count_value();
   }
 
   bool scalar(Kind kind, json::string_view last_part) {
     add(text_, last_part);
-    stack_.push_back(next(kind));
-    return count_value();
+    return push(kind);
   }
 
   bool open(Kind kind) {
-    stack_.push_back(next(kind));
+    if (!push(kind)) return false;
     open_.push_back(stack_.size() - 1);
-    return count_value();
+    return true;
   }
 
   bool close() {

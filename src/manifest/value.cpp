@@ -1,9 +1,7 @@
 #include "manifest/value.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <memory_resource>
 
 #include "model/text.hpp"
 
@@ -53,16 +51,15 @@ Failure fail_in(std::string_view source, Position position, std::string_view mes
 }
 
 Result<> check_unique_keys(std::string_view source, const Value& map) {
-  // Every map that is read comes here, and most fit this.
-  std::array<std::byte, 2048> room;  // NOLINT(*-member-init): it is only memory.
-  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
-  std::pmr::map<std::string_view, int> lines(&memory);
+  // Every map that is read comes here, and most are so small that a search is quicker than an index.
+  const bool is_small = map.children.size() <= 24;
+  std::map<std::string_view, const Value*> index;
   for (const Value& member : map.children) {
-    const auto [first, is_new] = lines.emplace(member.key, member.position.line);
-    if (is_new) continue;
+    const Value* first = is_small ? map.find(member.key) : index.emplace(member.key, &member).first->second;
+    if (first == &member) continue;
     return fail_in(source, member.position,
                    fmt::format("repeated key {} (first on line {}); remove one of the two",
-                               in_quotes(member.key), first->second));
+                               in_quotes(member.key), first->position.line));
   }
   return {};
 }

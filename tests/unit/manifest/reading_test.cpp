@@ -89,6 +89,10 @@ TEST(Manifest, WithRepeatedKeysNamesBothLinesOfTheFirst) {
   const std::string complaint = R"( repeated key "z" (first on line 2); remove one of the two)";
   EXPECT_EQ(understood("a: 1\nz: 1\nz: 2\na: 2"), "f.yaml:3:1:" + complaint);
   EXPECT_EQ(understood("{\"a\": 1,\n\"z\": 1,\n\"z\": 2,\n\"a\": 2}", "f.json"), "f.json:3:" + complaint);
+
+  std::string large = "a: 1\nz: 1\nz: 2";
+  for (int key = 0; key < 100; ++key) large += fmt::format("\nk{}: 1", key);
+  EXPECT_EQ(understood(large), "f.yaml:3:1:" + complaint);
 }
 
 TEST(Manifest, WithAFaultSaysWhereAndWhy) {

@@ -255,6 +255,23 @@ TEST_P(AStore, LoadsJobsInOrderWithOneSubmissionForAnArray) {
   EXPECT_EQ(jobs[0].submission, jobs[1].submission);
 }
 
+TEST_P(AStore, LoadsEachOfManyJobsWithItsOwnSubmission) {
+  Changes changes;
+  for (int id = 1; id <= 700; ++id) {
+    changes.submissions.push_back(submission(id));
+    for (int index = 0; index < id % 3; ++index) changes.jobs.push_back({.id = {{id}, index}});
+  }
+  must(store_->commit(changes));
+  const std::vector<Job> jobs = must(store_->load()).jobs;
+  ASSERT_EQ(ids_of(jobs), ids_of(changes.jobs));
+  for (const Job& job : jobs) EXPECT_EQ(job.submission->id, job.id.submission);
+}
+
+TEST_P(AStore, NamesAJobWhoseSubmissionIsMissing) {
+  must(store_->commit({.submissions = {submission(1)}, .jobs = {{{{1}}}, {{{2}}}}}));
+  EXPECT_EQ(store_->load().error().message, "the store has job 2 but not its submission");
+}
+
 TEST_P(AStore, FindsASubmissionByItsUsersKeyWhateverTheText) {
   const std::string text("'; DROP TABLE jobs; -- \"é\0end"sv);
   const auto keyed = submission(2);
