@@ -43,6 +43,7 @@ def measure(fleet: Fleet) -> Figures:
     fleet.server.wait()
     began = time.perf_counter()
     fleet.start_server()
+    figures[Figure("restart, until the state is loaded", "s")] = time.perf_counter() - began
     fleet.submit(1)
     figures[Figure("restart, until a job is taken", "s")] = time.perf_counter() - began
     fleet.await_agents()
