@@ -137,8 +137,10 @@ Checked<manifest::Value> Client::fetch_all(ApiRequest request) {
   manifest::Value all{.kind = manifest::Value::Kind::List, .key = "items"};
   while (true) {
     manifest::Value page = WEIR_TRY(fetch(request));
-    if (manifest::Value* items = page.find("items"))
-      std::ranges::move(items->children, std::back_inserter(all.children));
+    if (manifest::Value* items = page.find("items")) {
+      all.children.insert(all.children.end(), std::move_iterator(items->children.begin()),
+                          std::move_iterator(items->children.end()));
+    }
     const manifest::Value* next = page.find("next");
     if (next == nullptr) break;
     std::erase_if(request.query.parameters, [](const auto& parameter) { return parameter.first == "after"; });

@@ -62,6 +62,7 @@ std::string to_terminal(const Table& table) {
     std::ranges::transform(table.columns, std::back_inserter(rows.emplace_back()), heading);
   for (const Row& row : table.rows) {
     Row& shown = rows.emplace_back();
+    shown.reserve(row.size());
     for (const std::string& cell : row) shown.push_back(cell.empty() ? "-" : printable(cell));
   }
   std::vector<std::size_t> widths(rows.empty() ? 0 : rows.front().size());

@@ -20,10 +20,15 @@ Exit queue(const Arguments& arguments) {
   for (const std::string filter : {"pool", "workspace", "user"}) {
     if (arguments.has("--" + filter)) request.query.add(filter, arguments.text("--" + filter));
   }
-  const manifest::Value list = WEIR_TRY(client.fetch_all(std::move(request)));
+  if (format == Format::Table) {
+    // The reply is gone before the table is made, which then needs no fresh memory.
+    const auto briefs = WEIR_TRY(Client::decode<ListOf<JobBrief>>(WEIR_TRY(client.fetch_all(request))));
+    WEIR_TRY(print(to_terminal(tabulate_queue(briefs.items))));
+    return kDone;
+  }
+  const manifest::Value list = WEIR_TRY(client.fetch_all(request));
   return show(format, list, [&]() -> Result<Table> {
-    if (format == Format::Csv) return job_records(WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items);
-    return tabulate_queue(WEIR_TRY(Client::decode<ListOf<JobBrief>>(list)).items);
+    return job_records(WEIR_TRY(Client::decode<ListOf<JobResource>>(list)).items);
   });
 }
 
