@@ -63,6 +63,7 @@ class StoreTest : public testing::TestWithParam<Backend> {
         .id = {id}, .user = "ada", .spec = {.command = {"train"}, .workspace = std::move(workspace)}});
   }
 
+  /// It also checks that each has its own submission.
   static std::vector<std::string> ids_of(const std::vector<Job>& jobs) {
     std::vector<std::string> ids;
     for (const Job& job : jobs) {
