@@ -140,9 +140,9 @@ class Pass {
       const int provided = provision != nullptr ? provision->jobs : 0;
       const bool lacks_nodes =
           std::ssize(line->jobs) > provided && !limit_on(*line, cluster_) && !line->array;
-      if (const auto senior = line->bid->senior; senior && provided == 0) {
+      if (const auto senior = line->bid->senior) {
         const std::vector<NodeId>& nodes = board_.queue.seniors().at(*senior).nodes;
-        reserved.insert(nodes.begin(), nodes.end());
+        if (provided == 0) reserved.insert(nodes.begin(), nodes.end());
         for (const auto& [job, passer] : cluster_.passers_of(*senior)) {
           for (const Seat& seat : passer->seats) reserved.insert(seat.node);
         }

@@ -27,7 +27,8 @@ bool must_yield(const schedule::Board& board, const Tenant& tenant, const Line& 
   const bool may_be_protected = terms.workspace != waiting.workspace && own != workspaces.end() &&
                                 own->second.quota_in(terms.pool).guaranteed_gpus > 0;
   return tenant.stage == schedule::Stage::Running && terms.preemptible && terms.pool == waiting.pool &&
-         !may_be_protected && std::ranges::count(tenant.passed, line.first().job) > 0;
+         terms.priority <= waiting.priority && !may_be_protected &&
+         std::ranges::count(tenant.passed, line.first().job) > 0;
 }
 
 bool fits_without_passers(const schedule::Board& board, const Line& line) {

@@ -122,6 +122,7 @@ TEST(Chaos, AGangThatGathersHoldsNoNodeThatAJobAheadHasReserved) {
 
 TEST(Chaos, AGangThatGathersHoldsNoNodeThatAJobAheadCouldTakeBack) {
   EXPECT_EQ(violations_in(38909), std::vector<std::string>());
+  EXPECT_EQ(violations_in(73504), std::vector<std::string>()) << "while a node boots for that job";
 }
 
 TEST(Chaos, ANodeThatAStartGivesANewSponsorIsOfferedAgainAtOnce) {
