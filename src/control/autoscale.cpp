@@ -105,7 +105,7 @@ class Autoscaler {
     if (!left) return true;
     Money price;
     for (const scale::Launch& each : launches) price += each.offer.price_per_hour();
-    const Money overhead = cost_of(price, boot_time(group) + wind_down_time(group));
+    const Money overhead = cost_beyond_jobs(group, price);
     if (overhead > *left && overhead > Money()) return false;
     *left -= overhead;
     return true;

@@ -70,7 +70,7 @@ bool is_fresh(const LiveNode& node) {
 Money overhead_of(const State& state, const NodeGroup& group, std::int64_t nodes) {
   const std::vector<Market>& markets = state.groups.at(group.metadata.name).markets;
   const Money price = markets.empty() ? Money() : markets.front().highest_price.value_or(Money());
-  return cost_of(price.part(nodes, 1), boot_time(group) + wind_down_time(group));
+  return cost_beyond_jobs(group, price.part(nodes, 1));
 }
 
 /// For what the nodes' books do not show: a job that waits in an engine, or runs on its own nodes.
@@ -150,6 +150,10 @@ bool can_pay_for(const State& state, const std::string& workspace, const NodeGro
 Duration wind_down_time(const NodeGroup& group) {
   const Duration to_terminate = group.spec.provider == ProviderKind::Local ? Duration(1s) : 1min;
   return group.spec.scale_down_after.value_or(Timeout{}).length.value_or(0ms) + to_terminate;
+}
+
+Money cost_beyond_jobs(const NodeGroup& group, Money price_per_hour) {
+  return cost_of(price_per_hour, boot_time(group) + wind_down_time(group));
 }
 
 void note_spending(State& state, const LedgerRow& row) {

@@ -52,6 +52,9 @@ bool can_pay_for(const State& state, const std::string& workspace, const NodeGro
 /// What a node costs beyond its jobs, from the end of the last until it is gone.
 Duration wind_down_time(const NodeGroup& group);
 
+/// What new nodes of the group, at this price for all of them, cost to boot and to wind down.
+Money cost_beyond_jobs(const NodeGroup& group, Money price_per_hour);
+
 /// Adds a row that goes to the ledger to its workspace's spending.
 void note_spending(State& state, const LedgerRow& row);
 

@@ -101,8 +101,7 @@ bool is_worth_vacating(const State& state, const LiveNode& node) {
   if (cost_of(offer.price_per_hour(), rest) <= loss || !can_pay_again(state, node)) return false;
   const std::optional<Money> price = price_elsewhere(state, node, needs);
   return price && *price < offer.price_per_hour() &&
-         cost_of(offer.price_per_hour() - *price, rest) >
-             loss + cost_of(*price, boot_time(group) + wind_down_time(group));
+         cost_of(offer.price_per_hour() - *price, rest) > loss + cost_beyond_jobs(group, *price);
 }
 
 }  // namespace

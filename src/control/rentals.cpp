@@ -57,7 +57,7 @@ std::vector<Rentable> rentables_for(const State& state, const JobSpec& spec, Mon
                    .share_per_hour = share_of(price, market.shape, spread->each).part(spread->nodes, 1) +
                                      share_of(price, market.shape, spread->rest.value_or(Claim{})),
                    .work = cost_of(all, horizon_of(state, spec) + wind_down_time(group)),
-                   .overhead = cost_of(all, boot_time(group) + wind_down_time(group))});
+                   .overhead = cost_beyond_jobs(group, all)});
       rentable.bar = bar_on(state, spec, rentable, spent);
     }
   }
